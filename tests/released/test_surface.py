@@ -1,0 +1,40 @@
+"""A program written against a release keeps working: its names, paths, arguments and flags stay."""
+
+import json
+import pkgutil
+from pathlib import Path
+
+import pytest
+from released.surface import flags, parameters
+
+ENTRIES = [
+    pytest.param(key, entry, id=f"{path.stem}-{key}")
+    for path in sorted(Path(__file__).parent.glob("*.json"))
+    for key, entry in json.loads(path.read_text()).items()
+]
+NAMES = [each for each in ENTRIES if "homes" in each.values[1]]
+COMMANDS = [each for each in ENTRIES if "flags" in each.values[1]]
+
+
+@pytest.mark.parametrize(("key", "entry"), NAMES)
+def test_a_name_imports_from_where_it_did(key, entry):
+    name = key.partition(":")[2]
+    for home in entry["homes"]:
+        assert pkgutil.resolve_name(f"{home}:{name}") is pkgutil.resolve_name(key)
+
+
+@pytest.mark.parametrize(("key", "entry"), NAMES)
+def test_a_call_means_what_it_did(key, entry):
+    value = pkgutil.resolve_name(key)
+    for member, released in entry["members"].items():
+        now = parameters(getattr(value, member) if member else value)
+        positional = [each for each in released if each[1].startswith("POSITIONAL")]
+        assert now[: len(positional)] == positional
+        assert [each for each in released if each not in now] == []
+        added = [each for each in now if each not in released]
+        assert all(default is not None or kind.startswith("VAR") for _, kind, default in added)
+
+
+@pytest.mark.parametrize(("command", "entry"), COMMANDS)
+def test_a_command_keeps_its_flags(command, entry):
+    assert set(entry["flags"]) <= set(flags(command))
