@@ -16,9 +16,9 @@ import numpy as np
 from default_sets import MOST_SMALL_SAMPLES, fit, labelled, named_sets, percent
 
 import mvtensor as mvt
-from mvtensor.partition import cuts
-from mvtensor.preprocessing import kinds
-from mvtensor.solvers.default import fusion, labelling, reduction
+from mvtensor.methods.default import fusion, labelling, reduction
+from mvtensor.ops.partition import cuts
+from mvtensor.ops.scaling import kinds
 
 SMALLEST_SHARE, FEWEST_ROWS = 0.1, 5
 

@@ -14,7 +14,7 @@ import pandas as pd
 from default_sets import fit, percent
 
 import mvtensor as mvt
-from mvtensor.data import absent_rows
+from mvtensor.core.data import absent_rows
 
 SEEDS = range(3)
 

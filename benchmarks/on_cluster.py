@@ -13,8 +13,8 @@ from measure import GB, Clusters, read_through, run_parts, timed
 from sklearn.base import BaseEstimator
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, MultiViewClustering
-from mvtensor.blocks import Blocks, Partial
-from mvtensor.blocks.cluster import connect
+from mvtensor.core.blocks import Blocks, Partial
+from mvtensor.core.blocks.cluster import connect
 
 TALL = Clusters(10_000_000, (100, 100, 100), 20)
 WIDE = Clusters(140_000, (512, 2048, 1024), 20, unit_rows=True, sorted_by_class=True)

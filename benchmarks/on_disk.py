@@ -8,7 +8,7 @@ from measure import GB, Clusters, isolated, read_through, run_parts, timed
 from sklearn.base import BaseEstimator
 
 from mvtensor import DTCMVSC, SLRMVTC, MultiViewClustering
-from mvtensor.blocks.sources import MappedArray
+from mvtensor.core.blocks.sources import MappedArray
 
 TALL = Clusters(10_000_000, (100, 100, 100), 20)
 WIDE = Clusters(280_000, (512, 2048, 1024), 20, unit_rows=True, sorted_by_class=True)

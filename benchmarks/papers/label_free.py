@@ -5,9 +5,9 @@ import pandas as pd
 from study import main, show
 
 from mvtensor import DTCMVSC, SLRMVTC, datasets
+from mvtensor.bench.search import built_in_grid
+from mvtensor.bench.tables import percent
 from mvtensor.evaluation import Method, summarize
-from mvtensor.evaluation.search import built_in_grid
-from mvtensor.evaluation.tables import percent
 
 MOST_SAMPLES = 2000
 

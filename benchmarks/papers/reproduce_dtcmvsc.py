@@ -8,8 +8,8 @@ from study import cell, draw_grid, main, panels, show, shuffled, with_settings
 
 from mvtensor import DTCMVSC
 from mvtensor.evaluation import Method, summarize
-from mvtensor.plots.style import category_colors
-from mvtensor.solvers.dtcmvsc.labelling import spectral_embedding
+from mvtensor.explain.plots.style import category_colors
+from mvtensor.methods.dtcmvsc.labelling import spectral_embedding
 
 COMMON = {
     "lambda_latent": 1.0,

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from mvtensor import datasets, progress_bar
+from mvtensor.bench.tables import Table, as_markdown, percent
 from mvtensor.evaluation import benchmark
-from mvtensor.evaluation.tables import Table, as_markdown, percent
 
 
 @dataclass(frozen=True)

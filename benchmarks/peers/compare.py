@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from mvtensor import progress_bar
+from mvtensor.bench.summary import is_fair, mean_ranks
+from mvtensor.bench.tables import Table, accuracy_matrix, as_markdown, percent
 from mvtensor.evaluation import Method, benchmark, summarize
-from mvtensor.evaluation.summary import is_fair, mean_ranks
-from mvtensor.evaluation.tables import Table, accuracy_matrix, as_markdown, percent
 
 # Smallest first: a method that runs out of time is not tried on the larger ones.
 SETS = [

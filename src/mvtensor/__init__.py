@@ -3,20 +3,22 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mvtensor import _moved  # noqa: F401
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from mvtensor import datasets, evaluation, explain, metrics, plots
-    from mvtensor.blocks import Compute
-    from mvtensor.data import MultiViewData
-    from mvtensor.errors import InputError, MvtensorError, MvtensorWarning
-    from mvtensor.estimators.default import MultiViewClustering
-    from mvtensor.estimators.dtcmvsc import DTCMVSC
-    from mvtensor.estimators.slrmvtc import SLRMVTC
+    from mvtensor.core.blocks import Compute
+    from mvtensor.core.data import MultiViewData
+    from mvtensor.core.errors import InputError, MvtensorError, MvtensorWarning
+    from mvtensor.core.progress import progress_bar
+    from mvtensor.explain.report import write_report
     from mvtensor.io import read_views
-    from mvtensor.persistence import load, save
-    from mvtensor.progress import progress_bar
-    from mvtensor.report import write_report
+    from mvtensor.io.models import load, save
+    from mvtensor.methods.default.estimator import MultiViewClustering
+    from mvtensor.methods.dtcmvsc.estimator import DTCMVSC
+    from mvtensor.methods.slrmvtc.estimator import SLRMVTC
 
 __all__ = [
     "DTCMVSC",
@@ -41,19 +43,19 @@ __all__ = [
 
 # Names load on first use: scikit-learn takes seconds to import, and `--help` must not wait.
 _MODULE_OF = {
-    "DTCMVSC": "estimators.dtcmvsc",
-    "SLRMVTC": "estimators.slrmvtc",
-    "Compute": "blocks",
-    "InputError": "errors",
-    "MultiViewClustering": "estimators.default",
-    "MultiViewData": "data",
-    "MvtensorError": "errors",
-    "MvtensorWarning": "errors",
-    "load": "persistence",
-    "progress_bar": "progress",
+    "DTCMVSC": "methods.dtcmvsc.estimator",
+    "SLRMVTC": "methods.slrmvtc.estimator",
+    "Compute": "core.blocks",
+    "InputError": "core.errors",
+    "MultiViewClustering": "methods.default.estimator",
+    "MultiViewData": "core.data",
+    "MvtensorError": "core.errors",
+    "MvtensorWarning": "core.errors",
+    "load": "io.models",
+    "progress_bar": "core.progress",
     "read_views": "io",
-    "save": "persistence",
-    "write_report": "report",
+    "save": "io.models",
+    "write_report": "explain.report",
 }
 
 

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from mvtensor import DTCMVSC, Compute
-from mvtensor.blocks import Largest, Partial, map_ordered, open_blocks, parse_memory
-from mvtensor.blocks.threads import n_threads, serial_blas
-from mvtensor.linalg import product
-from mvtensor.partition import prototypes_of
+from mvtensor.core.blocks import Largest, Partial, map_ordered, open_blocks, parse_memory
+from mvtensor.core.blocks.threads import n_threads, serial_blas
+from mvtensor.ops.linalg import product
+from mvtensor.ops.partition import prototypes_of
 
 
 def blas_threads():

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mvtensor import InputError, MultiViewClustering
-from mvtensor.data import Table, absent_rows, as_data, join_tables
+from mvtensor.core.data import Table, absent_rows, as_data, join_tables
 
 
 @pytest.fixture

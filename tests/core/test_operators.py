@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from mvtensor import Compute, linalg
-from mvtensor.blocks import open_blocks
-from mvtensor.solvers.dtcmvsc.admm import adaptive_weights
-from mvtensor.solvers.slrmvtc.bases import FourierBasis, GraphBasis
+from mvtensor.core.blocks import open_blocks
+from mvtensor.methods.dtcmvsc.admm import adaptive_weights
+from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
 
 
 @pytest.fixture(params=range(6))

@@ -9,8 +9,8 @@ import pytest
 from scipy.io import savemat
 
 from mvtensor import datasets
-from mvtensor.datasets import named, registry
-from mvtensor.errors import InputError, MvtensorError
+from mvtensor.bench.datasets import named, registry
+from mvtensor.core.errors import InputError, MvtensorError
 
 TOY = datasets.make_views(30, (4, 3), 2, random_state=0)
 

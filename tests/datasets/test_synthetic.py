@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from mvtensor.data import absent_rows
+from mvtensor.core.data import absent_rows
+from mvtensor.core.errors import InputError
 from mvtensor.datasets import make_views
-from mvtensor.errors import InputError
 
 
 def test_shapes_names_and_type():

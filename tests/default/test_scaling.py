@@ -5,10 +5,10 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from mvtensor import InputError, MultiViewClustering
-from mvtensor.blocks import open_blocks
-from mvtensor.data import absent_rows
-from mvtensor.linalg import dense
-from mvtensor.preprocessing import fit_scalers, statistics_of
+from mvtensor.core.blocks import open_blocks
+from mvtensor.core.data import absent_rows
+from mvtensor.ops.linalg import dense
+from mvtensor.ops.scaling import fit_scalers, statistics_of
 
 N = 120
 KINDS = {

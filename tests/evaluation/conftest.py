@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mvtensor.data import MultiViewData
+from mvtensor.core.data import MultiViewData
 
 
 @pytest.fixture(scope="session")

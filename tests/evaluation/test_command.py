@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+from mvtensor.bench import page
 from mvtensor.cli.app import main
-from mvtensor.evaluation import page
 
 CUT = "evaluation.toys:Cut"
 

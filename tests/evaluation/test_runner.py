@@ -10,13 +10,13 @@ import psutil
 import pytest
 from scipy import sparse
 
-from mvtensor import datasets, progress
-from mvtensor.data import MultiViewData
-from mvtensor.errors import InputError
-from mvtensor.evaluation import Method, benchmark, page, summarize
-from mvtensor.evaluation.isolation import Worker
-from mvtensor.evaluation.labelled import LabelledSet, load_sets
-from mvtensor.evaluation.summary import order_effects
+from mvtensor.bench import Method, benchmark, datasets, page, summarize
+from mvtensor.bench.isolation import Worker
+from mvtensor.bench.labelled import LabelledSet, load_sets
+from mvtensor.bench.summary import order_effects
+from mvtensor.core import progress
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import InputError
 
 CUT, BY_POSITION, FAULTY = (f"evaluation.toys:{name}" for name in ("Cut", "ByPosition", "Faulty"))
 

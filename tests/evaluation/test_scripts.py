@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvtensor.evaluation.summary import SCORES, summarize
+from mvtensor.bench.summary import SCORES, summarize
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 

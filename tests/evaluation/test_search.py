@@ -5,10 +5,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from mvtensor import DTCMVSC, SLRMVTC, metrics
+from mvtensor.bench import LabelFreeSearch, criterion, neighbor_agreement
+from mvtensor.bench.baselines import EachView, JoinedKMeans, JoinedSpectral
+from mvtensor.core.errors import InputError
 from mvtensor.datasets import make_views
-from mvtensor.errors import InputError
-from mvtensor.evaluation import LabelFreeSearch, criterion, neighbor_agreement
-from mvtensor.evaluation.baselines import EachView, JoinedKMeans, JoinedSpectral
 
 
 @pytest.fixture(scope="module")

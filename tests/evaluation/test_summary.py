@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvtensor.evaluation import summarize
-from mvtensor.evaluation.summary import SCORES, mean_ranks, order_effects
-from mvtensor.evaluation.tables import (
+from mvtensor.bench.summary import SCORES, mean_ranks, order_effects
+from mvtensor.bench.tables import (
     Best,
     Table,
     accuracy_matrix,
@@ -15,6 +14,7 @@ from mvtensor.evaluation.tables import (
     tables_of,
     warnings_of,
 )
+from mvtensor.evaluation import summarize
 
 
 def runs(

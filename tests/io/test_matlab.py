@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from mvtensor import InputError, read_views
-from mvtensor.data import absent_rows
+from mvtensor.core.data import absent_rows
 from mvtensor.io.contents import to_dense
 
 

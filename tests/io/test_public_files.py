@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from mvtensor import read_views
-from mvtensor.data import absent_rows
+from mvtensor.core.data import absent_rows
 
 HANDWRITTEN = [216, 76, 64, 6, 240, 47]
 THREE_SOURCES = [3560, 3631, 3068]

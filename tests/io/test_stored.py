@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from mvtensor import InputError, MultiViewClustering, read_views
-from mvtensor.data import is_stored
+from mvtensor.core.data import is_stored
 from mvtensor.io import options
 from mvtensor.io.contents import to_dense
 

@@ -9,8 +9,8 @@ from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 from sklearn.cluster import KMeans
 
 from mvtensor import DTCMVSC, Compute, metrics
-from mvtensor.solvers.dtcmvsc import labelling
-from mvtensor.solvers.dtcmvsc import solve as solve_function
+from mvtensor.methods.dtcmvsc import labelling
+from mvtensor.methods.dtcmvsc import solve as solve_function
 
 N_ITER = 32
 

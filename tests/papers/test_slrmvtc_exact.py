@@ -7,9 +7,9 @@ from reference import slrmvtc as reference
 from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 
 from mvtensor import SLRMVTC, Compute, metrics
-from mvtensor.blocks import open_blocks
-from mvtensor.solvers.slrmvtc import Settings, admm, similarity, walk
-from mvtensor.solvers.slrmvtc.bases import FourierBasis, GraphBasis
+from mvtensor.core.blocks import open_blocks
+from mvtensor.methods.slrmvtc import Settings, admm, similarity, walk
+from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
 
 N_ITER = 25
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mvtensor as mvt
-from mvtensor.persistence.schema import ESTIMATORS, FORMAT_VERSION
+from mvtensor.io.models.schema import ESTIMATORS, FORMAT_VERSION
 
 MODELS = Path(__file__).parent / "models"
 PATHS = sorted(path for path in MODELS.glob("v*/*.npz") if len(path.suffixes) == 1)

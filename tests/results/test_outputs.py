@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvtensor.errors import InputError
-from mvtensor.outputs import output_folder, write_csv
+from mvtensor.core.errors import InputError
+from mvtensor.io.results import output_folder, write_csv
 
 NAMES = ["a.txt", "b.txt", "c.txt"]
 EARLIER = {"a.txt": "old a", "c.txt": "old c", "notes.txt": "mine"}
@@ -121,7 +121,7 @@ def test_numbers_read_back_exactly(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr("mvtensor.outputs.csv._BLOCK_CELLS", 1000)
+    monkeypatch.setattr("mvtensor.io.results.csv._BLOCK_CELLS", 1000)
     values = np.random.default_rng(0).normal(size=50_001)
     tracemalloc.start()
     write_csv(tmp_path / "t.csv", {"row": range(len(values)), "x": values})

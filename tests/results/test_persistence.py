@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 import mvtensor as mvt
-from mvtensor.persistence.schema import ESTIMATORS
+from mvtensor.io.models.schema import ESTIMATORS
 
 METHODS = ["auto", "dtcmvsc", "fourier", "graph"]
 

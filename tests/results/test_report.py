@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mvtensor as mvt
-from mvtensor.report import write_report
+from mvtensor.explain.report import write_report
 
 SECTIONS = ["found", "map", "views", "markers", "uncertain", "convergence", "scores", "settings"]
 MARKUP = '<img src=x id="live">$\\x{{7*7}}細胞'

@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MvtensorError, progress
-from mvtensor.blocks import Partial, open_blocks
-from mvtensor.blocks.cluster import connect
+from mvtensor.core.blocks import Partial, open_blocks
+from mvtensor.core.blocks.cluster import connect
 
 UNEVEN = (13, 290, 1, 200, 96)
 

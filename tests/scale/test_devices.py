@@ -7,8 +7,8 @@ from scipy import sparse
 from shapes import SHAPES
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MultiViewClustering, metrics
-from mvtensor.blocks import layout, open_blocks, state
-from mvtensor.graph import neighbours
+from mvtensor.core.blocks import layout, open_blocks, state
+from mvtensor.ops.graph import neighbours
 
 
 @pytest.fixture(params=["torch", "array_api_strict"])

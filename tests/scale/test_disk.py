@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, MultiViewClustering, MvtensorError, metrics
-from mvtensor.blocks.sources import reopenable
+from mvtensor.core.blocks.sources import reopenable
 from mvtensor.datasets import make_views
 
 

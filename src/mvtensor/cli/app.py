@@ -15,7 +15,7 @@ from mvtensor.cli.console import make_console, print_error, warnings_as_notices
 from mvtensor.cli.demo import demo
 from mvtensor.cli.inspect import inspect
 from mvtensor.cli.predict import predict
-from mvtensor.errors import MvtensorError
+from mvtensor.core.errors import MvtensorError
 
 app = App(
     name="mvtensor",

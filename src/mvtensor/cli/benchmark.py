@@ -9,15 +9,15 @@ from cyclopts import Parameter
 from mvtensor.cli.console import make_console, print_notice
 from mvtensor.cli.options import OutputFolder, parse_settings
 from mvtensor.cli.reading import ReadingFlags, read
-from mvtensor.errors import InputError, name_some
-from mvtensor.progress import progress_bar
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
     from rich.console import Console
 
-    from mvtensor.evaluation import Method
-    from mvtensor.evaluation.tables import Table
+    from mvtensor.bench import Method
+    from mvtensor.bench.tables import Table
 
 _LEFT_TO_THE_FILES = {"ARI", "Macro F1", "Pair F", "Peak MB"}
 
@@ -73,10 +73,10 @@ def benchmark(
     truth
         A file of true classes. Implies --join.
     """
-    from mvtensor import evaluation
-    from mvtensor.evaluation.labelled import LabelledSet, load_sets
-    from mvtensor.evaluation.publish import check_destination
-    from mvtensor.evaluation.runner import DEFAULT_METHODS
+    from mvtensor import bench
+    from mvtensor.bench.labelled import LabelledSet, load_sets
+    from mvtensor.bench.publish import check_destination
+    from mvtensor.bench.runner import DEFAULT_METHODS
 
     names = [name.strip() for text in methods or DEFAULT_METHODS for name in text.split(",")]
     chosen = _methods(list(filter(None, names)), settings or [], grid or [])
@@ -94,7 +94,7 @@ def benchmark(
             console.print(f"  {notice}", style="dim")
     console.print(f"Finished runs are kept in {output}, and the same command resumes from them.")
     with progress_bar():
-        results = evaluation.benchmark(
+        results = bench.benchmark(
             sets,
             chosen,
             order=order,
@@ -111,7 +111,7 @@ def benchmark(
 
 
 def _methods(names: list[str], settings: list[str], grids: list[str]) -> list["Method"]:
-    from mvtensor.evaluation.methods import as_methods
+    from mvtensor.bench.methods import as_methods
 
     methods = as_methods(names)
     owners = [method.name for method in methods]
@@ -148,8 +148,8 @@ def _value(text: str) -> Any:
 
 
 def _print_results(console: "Console", results: "pd.DataFrame") -> None:
-    from mvtensor.evaluation import summarize
-    from mvtensor.evaluation.tables import tables_of, warnings_of
+    from mvtensor.bench import summarize
+    from mvtensor.bench.tables import tables_of, warnings_of
 
     summary = summarize(results)
     for table in tables_of(summary):

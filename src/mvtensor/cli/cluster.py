@@ -19,8 +19,8 @@ from mvtensor.cli.options import (
     parse_settings,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.errors import InputError, name_some
-from mvtensor.progress import progress_bar, report
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.progress import progress_bar, report
 
 _ESTIMATORS = {"auto": "MultiViewClustering", "dtcmvsc": "DTCMVSC", "slrmvtc": "SLRMVTC"}
 _OWN_FLAGS = {"n_clusters": "-k", "random_state": "--seed", "scaling": "--scaling"}
@@ -72,7 +72,7 @@ def cluster(
         Leave out report.html and the fits that measure stability.
     """
     from mvtensor.cli import results
-    from mvtensor.report.provenance import row_order_notices
+    from mvtensor.explain.report.provenance import row_order_notices
 
     model = _make_estimator(method, n_clusters, seed, parse_settings(settings or []))
     compute = make_compute(computing)

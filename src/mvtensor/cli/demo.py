@@ -24,7 +24,7 @@ def demo(*, output: OutputFolder = Path("mvtensor-demo")) -> None:
     from sklearn.datasets import load_digits
 
     from mvtensor.cli.cluster import cluster
-    from mvtensor.outputs import output_folder, write_csv
+    from mvtensor.io.results import output_folder, write_csv
 
     digits = load_digits()
     tables = {f"{name}.csv": columns for name, columns in digit_views(digits.images).items()}

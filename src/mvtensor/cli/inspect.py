@@ -9,10 +9,10 @@ from cyclopts import Parameter
 
 from mvtensor.cli.console import make_console
 from mvtensor.cli.reading import ReadingFlags, count, print_notices, read
-from mvtensor.errors import name_some
+from mvtensor.core.errors import name_some
 
 if TYPE_CHECKING:
-    from mvtensor.data import MultiViewData
+    from mvtensor.core.data import MultiViewData
 
 _NAMES_SHOWN = 3
 _CLASSES_SHOWN = 12
@@ -48,8 +48,8 @@ def _describe(data: "MultiViewData") -> dict[str, Any]:
     import pandas as pd
     from scipy import sparse
 
-    from mvtensor.data import is_stored
-    from mvtensor.preprocessing import describe_views
+    from mvtensor.core.data import is_stored
+    from mvtensor.ops.scaling import describe_views
 
     views = [
         asdict(summary)
@@ -81,7 +81,7 @@ def _count_complete(data: "MultiViewData", summaries: list[dict[str, Any]]) -> i
     """The samples that have every view."""
     import numpy as np
 
-    from mvtensor.data import absent_rows
+    from mvtensor.core.data import absent_rows
 
     lacks_one = np.zeros(data.n_samples, dtype=bool)
     for view, summary in zip(data.views, summaries, strict=True):

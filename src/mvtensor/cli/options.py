@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from mvtensor.errors import InputError, name_some
+from mvtensor.core.errors import InputError, name_some
 
 if TYPE_CHECKING:
-    from mvtensor.blocks import Compute
+    from mvtensor.core.blocks import Compute
 
 _WORDS = {"none": None, "true": True, "false": False}
 
@@ -52,7 +52,7 @@ class ComputeFlags:
 
 
 def make_compute(flags: ComputeFlags | None) -> "Compute":
-    from mvtensor.blocks import Compute
+    from mvtensor.core.blocks import Compute
 
     return Compute(**asdict(flags or ComputeFlags()))
 

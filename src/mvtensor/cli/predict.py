@@ -17,11 +17,11 @@ from mvtensor.cli.options import (
     make_compute,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.errors import InputError, name_some
-from mvtensor.progress import progress_bar, report
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.progress import progress_bar, report
 
 if TYPE_CHECKING:
-    from mvtensor.data import MultiViewData
+    from mvtensor.core.data import MultiViewData
 
 
 def predict(
@@ -47,7 +47,7 @@ def predict(
         A file of known classes, to score against.
     """
     from mvtensor.cli import results
-    from mvtensor.persistence import load
+    from mvtensor.io.models import load
 
     model = model.expanduser()
     model = model / results.MODEL if model.is_dir() else model

@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from mvtensor.data import MultiViewData
+    from mvtensor.core.data import MultiViewData
 
 _GROUP = Group("Reading files", sort_key=10)
 
@@ -91,8 +91,8 @@ def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = Tr
     """Show in a few lines what was read. Views on disk are not worth a pass for this."""
     import pandas as pd
 
-    from mvtensor.data import is_stored
-    from mvtensor.preprocessing import describe_views
+    from mvtensor.core.data import is_stored
+    from mvtensor.ops.scaling import describe_views
 
     heading = f"{count(data.n_samples, 'sample')} in {count(len(data.views), 'view')}"
     if data.labels is not None:

@@ -11,14 +11,15 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
-from mvtensor import explain, metrics
-from mvtensor.blocks import Compute
-from mvtensor.data import MultiViewData
-from mvtensor.errors import InputError
-from mvtensor.outputs import output_folder, write_csv
-from mvtensor.persistence import save
-from mvtensor.progress import report
-from mvtensor.report.provenance import row_order_notices, versions
+from mvtensor import explain
+from mvtensor.core.blocks import Compute
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import InputError
+from mvtensor.core.progress import report
+from mvtensor.explain.report.provenance import row_order_notices, versions
+from mvtensor.io.models import save
+from mvtensor.io.results import output_folder, write_csv
+from mvtensor.ops import metrics
 
 LABELS, EMBEDDING, SUMMARY = PREDICT_FILES = ("labels.csv", "embedding.csv", "summary.json")
 MODEL, REPORT = "model.npz", "report.html"
@@ -70,8 +71,8 @@ def write_fit(
     save(model, folder / MODEL)
     stability = None
     if n_resamples is not None:
-        from mvtensor.report.findings import gather
-        from mvtensor.report.page import render
+        from mvtensor.explain.report.findings import gather
+        from mvtensor.explain.report.page import render
 
         # The fits on subsets are too small to gain from a cluster or a device.
         local = Compute(memory=run.compute.memory, scratch=run.compute.scratch)

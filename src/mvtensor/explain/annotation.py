@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 
 
 def annotate(mdata: Any, model: Any, *, key: str = "mvtensor") -> None:

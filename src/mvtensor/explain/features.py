@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mvtensor.core.validation import check_integer
 from mvtensor.explain.sampling import SampledView, draw_sample, sampled_views
-from mvtensor.linalg import dense
-from mvtensor.validation import check_integer
+from mvtensor.ops.linalg import dense
 
 _LARGEST_EFFECT = 20
 

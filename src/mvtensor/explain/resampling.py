@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from mvtensor.blocks import Compute
-from mvtensor.data import MultiViewData, select_rows
-from mvtensor.errors import InputError
+from mvtensor.core.blocks import Compute
+from mvtensor.core.data import MultiViewData, select_rows
+from mvtensor.core.errors import InputError
+from mvtensor.core.progress import listening, report
+from mvtensor.core.validation import check_integer
 from mvtensor.explain.sampling import draw_sample
-from mvtensor.progress import listening, report
-from mvtensor.validation import check_integer
 
 _SHARE = 0.8
 _SMALL_FIT = 2_000

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from mvtensor.arrays import to_host
-from mvtensor.data import MultiViewData, absent_rows, as_data, is_stored, select_rows
-from mvtensor.errors import InputError, name_some
-from mvtensor.estimators.new_samples import line_up
-from mvtensor.linalg import CentredSparse
+from mvtensor.core.arrays import to_host
+from mvtensor.core.data import MultiViewData, absent_rows, as_data, is_stored, select_rows
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.methods.new_samples import line_up
+from mvtensor.ops.linalg import CentredSparse
 
 N_UNCERTAIN = 20
 _MAX_ROWS = 6_250

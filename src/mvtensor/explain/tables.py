@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mvtensor.errors import InputError
-from mvtensor.metrics import match_clusters
+from mvtensor.core.errors import InputError
+from mvtensor.ops.metrics import match_clusters
 
 
 def assignments(model: Any) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
+from mvtensor.core.validation import check_integer
 from mvtensor.explain.sampling import (
     N_UNCERTAIN,
     Sample,
@@ -19,8 +20,7 @@ from mvtensor.explain.sampling import (
     uncertain_rows,
 )
 from mvtensor.explain.tables import rows_table
-from mvtensor.linalg import dense
-from mvtensor.validation import check_integer
+from mvtensor.ops.linalg import dense
 
 _N_COMPONENTS = 50
 _N_VOTERS = 10

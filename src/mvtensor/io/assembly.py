@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.data import MultiViewData, Table, join_tables, select_rows
-from mvtensor.data.rows import ABSENT
-from mvtensor.errors import InputError
+from mvtensor.core.data import MultiViewData, Table, join_tables, select_rows
+from mvtensor.core.data.rows import ABSENT
+from mvtensor.core.errors import InputError
 from mvtensor.io import identifiers
 from mvtensor.io import labels as true_classes
 from mvtensor.io.contents import Contents, Labels, Matrix

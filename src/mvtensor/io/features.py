@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.data import MultiViewData
-from mvtensor.errors import name_some
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import name_some
 from mvtensor.io import vocabulary
 from mvtensor.io.arrays.variables import from_one_hot, is_whole, looks_like_classes
 from mvtensor.io.contents import Labels, Matrix, take_columns, to_dense

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mvtensor.data import MultiViewData
-from mvtensor.errors import InputError, name_some
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io import vocabulary
 from mvtensor.io.arrays.variables import from_one_hot, looks_like_classes
 from mvtensor.io.contents import Labels, TextGrid

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import psutil
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 
 MAX_BYTES: int = psutil.virtual_memory().total
 # A sparse matrix can declare any shape in a few bytes, and each row and column costs memory later.

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from mvtensor.errors import InputError, name_some
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io import limits
 
 Axis = Literal["rows", "columns"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
 from mvtensor.io.contents import Contents, Matrix
 from mvtensor.io.identifiers import shared_part

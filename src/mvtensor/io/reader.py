@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from mvtensor.data import MultiViewData
-from mvtensor.errors import InputError
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import InputError
 from mvtensor.io import labels as true_classes
 from mvtensor.io.assembly import assemble, no_views
 from mvtensor.io.contents import Contents

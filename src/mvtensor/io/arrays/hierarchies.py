@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io.arrays import single_cell
 from mvtensor.io.arrays.nodes import is_array, is_sparse_group, read_matrix
 from mvtensor.io.arrays.roles import sort_variables

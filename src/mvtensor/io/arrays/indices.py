@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from mvtensor.data import select_rows
-from mvtensor.data.rows import ABSENT
+from mvtensor.core.data import select_rows
+from mvtensor.core.data.rows import ABSENT
 from mvtensor.io.arrays.variables import Variable, is_whole
 from mvtensor.io.contents import to_dense
 from mvtensor.io.options import NONE, Reading

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import limits, vocabulary
 from mvtensor.io.arrays.single import single_array
 from mvtensor.io.arrays.single_cell import split_feature_types

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io.arrays.indices import as_positions, cells_of
 from mvtensor.io.arrays.variables import MOST_VIEWS, Variable
 from mvtensor.io.contents import Matrix, to_dense

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.arrays.roles import sort_variables
 from mvtensor.io.arrays.variables import MOST_VIEWS, Variable, from_array, from_frame

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 from scipy import sparse
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.arrays.roles import sort_variables
 from mvtensor.io.arrays.single import single_array

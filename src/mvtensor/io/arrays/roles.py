@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvtensor.errors import InputError, name_some
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.arrays import masks
 from mvtensor.io.arrays.choice import choose_views
 from mvtensor.io.arrays.indices import place_by_indices

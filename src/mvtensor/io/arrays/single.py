@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io.arrays.roles import sort_variables
 from mvtensor.io.arrays.variables import from_array
 from mvtensor.io.contents import Contents, Labels, Matrix

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvtensor.errors import InputError, import_extra, name_some
+from mvtensor.core.errors import InputError, import_extra, name_some
 from mvtensor.io import vocabulary
 from mvtensor.io.arrays.nodes import is_array, is_sparse_group, read_matrix
 from mvtensor.io.arrays.variables import looks_like_classes

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mvtensor.errors import InputError, import_extra
+from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io.files import failing_as
 from mvtensor.io.stored.base import STRETCH_CELLS, StoredView, changed_on_disk, unreachable
 

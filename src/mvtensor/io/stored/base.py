@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 
 # The most cells read at once on the way to a slice that keeps only some of them.
 STRETCH_CELLS = 2**21

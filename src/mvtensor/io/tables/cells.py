@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
 from mvtensor.io.contents import Matrix, empty_rows
 from mvtensor.io.options import Reading

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.tables.numbers import is_missing, is_number, parse_number

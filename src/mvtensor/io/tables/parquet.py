@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvtensor.errors import InputError, import_extra
+from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io import limits, vocabulary
 from mvtensor.io.contents import Contents, Matrix, TextGrid
 from mvtensor.io.files import view_name

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from mvtensor.errors import InputError
+from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.contents import Contents, TextGrid
 from mvtensor.io.files import open_text, view_name

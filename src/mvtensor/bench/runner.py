@@ -1,0 +1,210 @@
+"""Running a benchmark: every method on every set, under limits, resuming where it stopped."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from mvtensor.bench import publish
+from mvtensor.bench.isolation import Outcome, Worker
+from mvtensor.bench.journal import Journal
+from mvtensor.bench.labelled import LabelledSet, Source, load_sets, rehearsal_of
+from mvtensor.bench.methods import EACH_VIEW, Method, as_methods
+from mvtensor.bench.plan import Run, candidates_of, plan_runs
+from mvtensor.bench.summary import SCORES
+from mvtensor.core.blocks import parse_memory
+from mvtensor.core.errors import InputError
+from mvtensor.core.progress import listening, report
+from mvtensor.core.validation import check_choice, check_integer
+from mvtensor.ops import metrics
+
+_COLUMNS = [
+    *(
+        "dataset",
+        "method",
+        "order",
+        "run",
+        "status",
+        "seconds",
+        "cpu_seconds",
+        "peak_memory_mb",
+        *SCORES,
+    ),
+    *("criterion", "chosen_with_labels", "message", "seed", "n_clusters", "estimator"),
+    *("settings", "versions", "file_sha256", "data_sha256"),
+]
+_NUMBERS = ["seconds", "cpu_seconds", "peak_memory_mb", *SCORES, "criterion"]
+_LONGEST_MESSAGE = 400
+DEFAULT_METHODS = ("auto", "kmeans", "spectral")
+
+
+def benchmark(
+    datasets: Iterable[Source | LabelledSet] | Mapping[str, Source],
+    methods: Iterable[str | Method] = DEFAULT_METHODS,
+    *,
+    order: Literal["shuffled", "filed", "both"] = "shuffled",
+    runs: int = 3,
+    seed: int = 0,
+    time_limit: float = 600,
+    memory_limit: str | int | None = None,
+    skip_larger: bool = False,
+    retry: bool = False,
+    output: str | os.PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """Score methods against the true classes of data sets, with k the number of classes.
+
+    Each fit takes place in another process and gets only the views, as a list of arrays.
+
+    Parameters
+    ----------
+    datasets : list, or dict by name, of names, files or MultiViewData with labels
+    methods : list of str or Method
+        Text is a built-in method or an import path; see `Method`.
+    order : "shuffled", "filed" or "both"
+        Rows as filed also bring the two controls.
+    runs, seed : int
+        Run i, counted from 0, shuffles and fits with the seed ``seed + i``.
+    time_limit : float
+        Seconds for one fit.
+    memory_limit : str or int, optional
+        What one fit may take beyond its input, such as "4GB". By default, 80% of what is free.
+    skip_larger : bool
+        After a time-out, skip the same method and settings on later sets with more samples.
+    retry : bool
+        Make again the runs that `output` records as failed.
+    output : path, optional
+        A folder for ``results.csv``, the tables and the page. Runs that it already records are
+        not made again.
+
+    Returns
+    -------
+    DataFrame
+        A row a run, as in ``results.csv``. `summarize` averages it.
+    """
+    _check(order, runs, seed, time_limit)
+    free = psutil.virtual_memory().available
+    memory = int(0.8 * free) if memory_limit is None else parse_memory(memory_limit)
+    methods = as_methods(methods)
+    folder = None if output is None else Path(output)
+    if folder:
+        publish.check_destination(folder)
+    sets = load_sets(datasets)
+    orders: list[str] = ["shuffled", "filed"] if order == "both" else [order]
+
+    rows: list[dict[str, Any]] = []
+    with Worker(time_limit, memory) as worker:
+        candidates = [each for method in methods for each in candidates_of(method, worker)]
+        plan = list(plan_runs(sets, candidates, orders, int(runs), int(seed)))
+        runner = _Runner(worker, Journal(folder, forget_failures=retry), skip_larger)
+        for done, run in enumerate(plan):
+            report(f"{run.dataset.name}: {run.candidate.method}", done, len(plan))
+            with listening(lambda *_: None):
+                rows.append(_row(run, runner.outcome(run)))
+    results = _table(rows)
+    if folder:
+        publish.write(folder, results, sets)
+    return results
+
+
+def _check(order: str, runs: int, seed: int, time_limit: float) -> None:
+    check_choice("order", order, ("shuffled", "filed", "both"))
+    if check_integer("seed", seed, 0) + check_integer("runs", runs, 1) > 2**32:
+        raise InputError(f"Seeds must stay below 2³², and {seed} with {runs} runs does not.")
+    if not (isinstance(time_limit, Real) and time_limit > 0):
+        raise InputError(f"The time limit must be a positive number of seconds: {time_limit!r}.")
+
+
+class _Runner:
+    """Finds each run's outcome: in the journal, or by fitting and scoring."""
+
+    def __init__(self, worker: Worker, journal: Journal, skip_larger: bool) -> None:
+        self._worker, self._journal, self._skip_larger = worker, journal, skip_larger
+        self._timed_out: list[Run] = []
+        self._graph: tuple[LabelledSet, Any] | None = None
+
+    def outcome(self, run: Run) -> dict[str, Any]:
+        outcome = self._journal.find(run.identity())
+        if outcome is None or self._is_outdated(outcome, run):
+            if smaller := self._smaller_timed_out(run):
+                message = f"Not run: it timed out on {smaller.name}, which is smaller."
+                return {"status": "skipped", "message": message}
+            outcome = self._measure(run)
+            self._journal.add(run.identity(), outcome)
+        if outcome["status"] == "timeout":
+            self._timed_out.append(run)
+        return outcome
+
+    def _is_outdated(self, outcome: dict[str, Any], run: Run) -> bool:
+        """A failure stands unless it might now end otherwise."""
+        if outcome["status"] == "timeout":
+            return bool(self._worker.time_limit > outcome["time_limit"])
+        if outcome["status"] == "out of memory":
+            return bool(self._worker.memory_limit > 1.1 * outcome["memory_limit"])
+        return outcome["status"] == "ok" and run.needs_criterion and "criterion" not in outcome
+
+    def _smaller_timed_out(self, run: Run) -> LabelledSet | None:
+        same = (r.dataset for r in self._timed_out if r.candidate == run.candidate)
+        smaller = (s for s in same if s.data.n_samples < run.dataset.data.n_samples)
+        return next(smaller, None) if self._skip_larger else None
+
+    def _measure(self, run: Run) -> dict[str, Any]:
+        rows = run.dataset.row_order(run.order, run.seed)
+        views = run.dataset.noise(run.seed) if run.candidate.on_noise else run.dataset.views(rows)
+        rehearsal = rehearsal_of(views, run.dataset.n_classes)
+        fitted = self._worker.fit(run.candidate.path, run.arguments, views, rehearsal)
+        outcome: dict[str, Any] = {
+            "status": fitted.status,
+            "peak_memory_mb": round(fitted.peak_bytes / 1e6, 1),
+            "time_limit": self._worker.time_limit,
+            "memory_limit": self._worker.memory_limit,
+        }
+        outcome |= self._score(run, rows, fitted) if fitted.status == "ok" else {}
+        message = outcome.get("message", fitted.content)
+        return outcome | {"message": " ".join(message.split())[:_LONGEST_MESSAGE]}
+
+    def _score(self, run: Run, rows: np.ndarray, fitted: Outcome) -> dict[str, Any]:
+        labels, message = fitted.content["labels"], fitted.content["message"]
+        truth = run.dataset.classes[rows]
+        if run.candidate.path == EACH_VIEW:
+            best = int(np.argmax([metrics.score(truth, each)["acc"] for each in labels]))
+            labels, message = labels[best], f"Best view: {run.dataset.data.view_names[best]}."
+        if labels.shape not in (truth.shape, (*truth.shape, 1)):
+            problem = f"It gave labels of shape {labels.shape} for {len(truth):,} samples."
+            return {"status": "error", "message": problem}
+        scored = {**fitted.content["times"], "message": message}
+        if run.needs_criterion:
+            scored["criterion"] = self._criterion(run.dataset, labels.ravel()[np.argsort(rows)])
+        return scored | metrics.score(truth, labels)
+
+    def _criterion(self, dataset: LabelledSet, labels: np.ndarray) -> float:
+        from mvtensor.bench.criterion import Neighborhoods
+
+        if self._graph is None or self._graph[0] is not dataset:
+            self._graph = dataset, Neighborhoods.of(dataset.data)
+        return float(self._graph[1].agreement(labels))
+
+
+def _row(run: Run, outcome: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **run.identity(),
+        **outcome,
+        "dataset": run.dataset.name,
+        "method": run.candidate.method,
+        "run": run.number,
+        "criterion": outcome.get("criterion") if run.needs_criterion else math.nan,
+        "chosen_with_labels": run.candidate.path == EACH_VIEW,
+        "n_clusters": run.dataset.n_classes,
+        "settings": json.dumps(run.candidate.settings, ensure_ascii=False),
+        "file_sha256": run.dataset.file_sha256,
+    }
+
+
+def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))

@@ -1,0 +1,115 @@
+"""Choosing an estimator's settings without true classes."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClusterMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from mvtensor.bench.criterion import Neighborhoods
+from mvtensor.bench.methods import grid_points
+from mvtensor.core.blocks import Compute
+from mvtensor.core.data import as_data
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.progress import listening, report
+from mvtensor.core.validation import check_n_clusters
+from mvtensor.methods.dtcmvsc.estimator import DTCMVSC
+from mvtensor.methods.slrmvtc.estimator import SLRMVTC
+
+Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
+
+
+class LabelFreeSearch(ClusterMixin, BaseEstimator):
+    """Fit every setting of a grid, and keep the fit with the best `neighbor_agreement`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Its other arguments, ``n_clusters`` and ``random_state`` among them, stay as they are.
+    grid : dict of lists, or a list of them, optional
+        Every combination within a dict is tried. `DTCMVSC` and `SLRMVTC` have a built-in grid.
+
+    Attributes
+    ----------
+    best_estimator_ : estimator
+        The fit that was kept, to save, explain or plot.
+    best_params_ : dict
+    best_score_ : float
+    labels_ : ndarray of shape (n_samples,)
+        In the order of ``best_estimator_.sample_ids_``, if the views have IDs.
+    results_ : DataFrame
+        A row a setting, with its ``score``, or the ``error`` with which it was refused.
+
+    Examples
+    --------
+    >>> search = LabelFreeSearch(mvtensor.DTCMVSC(7, random_state=0)).fit(views)  # doctest: +SKIP
+    """
+
+    def __init__(self, estimator: Any, grid: Grid | None = None) -> None:
+        self.estimator = estimator
+        self.grid = grid
+
+    def fit(self, views: Any, y: None = None, *, compute: Compute | None = None) -> Self:
+        """Search. `views` is anything that the estimator takes, and `y` is ignored."""
+        data = as_data(views)
+        points = self._points(data.n_samples)
+        neighborhoods = Neighborhoods.of(data)
+        options = {} if compute is None else {"compute": compute}
+        rows, best = [], None
+        for done, point in enumerate(points):
+            report("Trying settings", done, len(points))
+            model = clone(self.estimator).set_params(**point)
+            with listening(lambda *_: None), warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                try:
+                    model.fit(views, **options)
+                except InputError as error:
+                    rows.append({**point, "score": np.nan, "error": str(error)})
+                    continue
+            score = neighborhoods.agreement(model.labels_)
+            rows.append({**point, "score": score, "error": ""})
+            if best is None or score > best[0]:
+                best = score, point, model, caught
+        if best is None:
+            raise InputError(f"No setting could be fitted. The first said: {rows[0]['error']}")
+        self.best_score_, self.best_params_, self.best_estimator_, caught = best
+        self.labels_, self.results_ = self.best_estimator_.labels_, pd.DataFrame(rows)
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=2)
+        return self
+
+    def predict(self, views: Any, **options: Any) -> np.ndarray:
+        """The clusters of new samples, by the fit that was kept."""
+        check_is_fitted(self)
+        return self.best_estimator_.predict(views, **options)
+
+    def transform(self, views: Any, **options: Any) -> np.ndarray:
+        """The embedding of new samples, by the fit that was kept."""
+        check_is_fitted(self)
+        return self.best_estimator_.transform(views, **options)
+
+    def _points(self, n_samples: int) -> list[dict[str, Any]]:
+        grid = built_in_grid(self.estimator, n_samples) if self.grid is None else self.grid
+        points = grid_points(grid)
+        names = {name for point in points for name in point}
+        if unknown := sorted(names.difference(self.estimator.get_params())):
+            raise InputError(
+                f"{type(self.estimator).__name__} has no setting {name_some(unknown)}."
+            )
+        return points
+
+
+def built_in_grid(estimator: Any, n_samples: int) -> Grid:
+    if isinstance(estimator, DTCMVSC):
+        c = check_n_clusters(estimator.n_clusters, n_samples)
+        ranks = [-(-c // 3), c, 2 * c, 3 * c]
+        return {"n_components": [None], "rank": ranks, "lambda_latent": [1.0, 0.1]}
+    if isinstance(estimator, SLRMVTC):
+        noise = {"lambda_noise": [1e-5, 1e-4, 1e-3]}
+        if estimator.basis == "graph":
+            return {**noise, "gamma": [1e-5, 1e-3, 1e-1]}
+        return {**noise, "n_bands": [6, 22, 40]}
+    raise InputError(f"There is no built-in grid for {type(estimator).__name__}: give one.")

@@ -1,0 +1,31 @@
+"""Views in memory, as the methods under test, the baselines and the criterion take them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import to_host
+from mvtensor.core.blocks import open_blocks
+from mvtensor.core.data import as_data, is_stored
+from mvtensor.ops.scaling import fit_scalers, survey
+
+
+def in_memory(view: Any) -> Any:
+    """A NumPy or SciPy array of floats: products of a file's small integers would overflow."""
+    stored = is_stored(view)
+    rows = view[0 : view.shape[0]] if stored else view
+    if not sparse.issparse(rows):
+        rows = np.asarray(rows) if stored else to_host(rows)
+    return rows if rows.dtype in (np.float32, np.float64) else rows.astype(np.float64)
+
+
+def scaled_views(views: Any) -> list[Any]:
+    """Dense arrays, or `CentredSparse` ones. An absent sample gets the view's mean row."""
+    data = as_data(views)
+    with open_blocks(data.views) as blocks:
+        scalers = fit_scalers(blocks, survey(blocks, data), ["auto"] * len(data.views))
+    return [
+        scaler.apply(view.astype(float, copy=False))
+        for scaler, view in zip(scalers, data.views, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Views and annotations, row blocks and their engines, errors and progress."""

@@ -1,0 +1,89 @@
+"""The interface that solvers are written against."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from typing import Any, Self
+
+import numpy as np
+
+from mvtensor.core import progress
+from mvtensor.core.arrays import Array, like, take_rows
+from mvtensor.core.blocks.kernel import Block, Cutter, Gathered, Job, Partial, Transform, combine
+from mvtensor.core.blocks.layout import Layout
+
+
+class Blocks(ABC):
+    """The rows of all views, in blocks.
+
+    A block's views are floating arrays of one type on one device, or CSR arrays on the host.
+    Kernels and transforms must be picklable, since they may run in another process.
+    """
+
+    def __init__(self, views: list[Any], layout: Layout) -> None:
+        self.layout = layout
+        self.n_rows = int(views[0].shape[0])
+        self.widths = [int(view.shape[1]) for view in views]
+        self._views = views
+        self._cut = Cutter(layout.model, layout.block_rows, ())
+        self._cache: dict[int, Any] | None = None
+
+    def place(self, values: Any, dtype: Any = None) -> Array:
+        """`values` on the blocks' device and, if floating, in their type."""
+        return like(values, self.layout.model, dtype)
+
+    def map(self, transform: Transform) -> Self:
+        """The same rows, with `transform` applied to each block's views as a sweep reads it."""
+        mapped = copy.copy(self)
+        mapped._cut = Cutter(
+            self.layout.model, self.layout.block_rows, (*self._cut.transforms, transform)
+        )
+        mapped._cache = None
+        return mapped
+
+    def cached(self) -> Self:
+        """The same rows, kept after the next sweep if there is room. For many sweeps."""
+        cached = copy.copy(self)
+        if cached._cache is None and self._has_room_for_cache():
+            cached._cache = {}
+        return cached
+
+    def sweep(
+        self,
+        kernel: Callable[..., Partial],
+        *arguments: Any,
+        inputs: Array | None = None,
+        stateful: bool = False,
+        stage: str | None = None,
+    ) -> Partial:
+        """Call ``kernel(block, *arguments)`` on every block, and combine what comes back.
+
+        `inputs` has a row a sample, and each block receives its own. Blocks keep their `state`
+        from one `stateful` sweep to the next. `stage` names the sweep on the progress bar.
+        """
+        with closing(self._run(Job(kernel, arguments), inputs, stateful)) as partials:
+            return combine(self._reported(partials, stage), self.n_rows)
+
+    def take(self, rows: np.ndarray) -> list[Any]:
+        """The given sorted rows of each view, in one pass."""
+        return [gathered.joined() for gathered in self.sweep(_take, rows).sums]
+
+    def _reported(self, partials: Iterable[Partial], stage: str | None) -> Iterator[Partial]:
+        for done, partial in enumerate(partials, 1):
+            if stage:
+                progress.report(stage, done, len(self.layout.parts))
+            yield partial
+
+    @abstractmethod
+    def _has_room_for_cache(self) -> bool: ...
+
+    @abstractmethod
+    def _run(
+        self, job: Job, inputs: Array | None, stateful: bool
+    ) -> Generator[Partial, None, None]:
+        """The result of each part, in row order."""
+
+
+def _take(block: Block, rows: np.ndarray) -> Partial:
+    return Partial([Gathered([take_rows(view, block.positions(rows))]) for view in block.views])

@@ -1,0 +1,6 @@
+"""Public multi-view data sets by name, and synthetic ones."""
+
+from mvtensor.bench.datasets import *  # noqa: F403
+from mvtensor.bench.datasets import __all__ as __all__
+
+__path__: list[str] = []  # A package, so that `_moved` is asked for the modules below it.

@@ -1,0 +1,69 @@
+"""CSV files that are quick to write at any length and safe to open in a spreadsheet."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+import pandas as pd
+
+from mvtensor.core.progress import report
+
+_BLOCK_CELLS = 250_000
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
+# Semicolons and tabs split cells too, in some locales.
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Any] | pd.DataFrame) -> None:
+    """Write equally long columns as UTF-8, a block of rows at a time.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe. All other text, and
+    every number, reads back unchanged. Missing values are empty, and an index is not written.
+    """
+    named = {name: np.asarray(v) if hasattr(v, "iloc") else v for name, v in columns.items()}
+    n_rows = len(next(iter(named.values())))
+    step = max(1, _BLOCK_CELLS // len(named))
+    with Path(path).open("wb") as file:
+        file.write(b",".join(map(_text_cell, named)) + b"\n")
+        for start in range(0, n_rows, step):
+            block = [_as_array(column[start : start + step]) for column in named.values()]
+            file.write(b"\n".join(map(b",".join, zip(*_pieces(block), strict=True))) + b"\n")
+            report(f"Writing {Path(path).name}", min(start + step, n_rows), n_rows)
+
+
+def _as_array(column: Any) -> np.ndarray:
+    if isinstance(column, range):
+        return np.arange(column.start, column.stop, column.step)
+    return column if isinstance(column, np.ndarray) else np.asarray(column, dtype=object)
+
+
+def _pieces(block: list[np.ndarray]) -> Iterator[list[bytes]]:
+    """For each column of text, and each run of numeric columns, its part of every line."""
+    for dtype, columns in groupby(block, key=_numeric_type):
+        if dtype:
+            # A JSON table is CSV in brackets, and orjson is many times quicker than pandas.
+            table = orjson.dumps(np.stack(list(columns), axis=1), option=orjson.OPT_SERIALIZE_NUMPY)
+            yield table[2:-2].split(b"],[")
+            continue
+        for column in columns:
+            cells = zip(column, pd.isna(column).tolist(), strict=True)
+            yield [b"" if is_missing else _text_cell(value) for value, is_missing in cells]
+
+
+def _numeric_type(column: np.ndarray) -> str | None:
+    return column.dtype.name if column.dtype.kind in "iuf" and np.isfinite(column).all() else None
+
+
+def _text_cell(value: object) -> bytes:
+    text = str(value)
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    if _NEEDS_QUOTES.search(text):
+        text = '"' + text.replace('"', '""') + '"'
+    return text.encode(errors="backslashreplace")

@@ -1,0 +1,103 @@
+"""What all three estimators share: names and IDs, new samples, and scikit-learn's conventions."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from mvtensor.core.blocks import Blocks, Compute, open_blocks
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import InputError, MvtensorWarning
+from mvtensor.methods.new_samples import line_up
+from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
+
+
+class Assignment(NamedTuple):
+    """Where new samples belong. Each array has a row for each of `sample_ids`.
+
+    `sample_ids` is None when the views have no IDs; rows are then in the order given.
+    """
+
+    sample_ids: np.ndarray | None
+    labels: np.ndarray
+    confidence: np.ndarray
+    embedding: np.ndarray
+
+
+class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
+    labels_: np.ndarray
+    confidence_: np.ndarray
+    embedding_: np.ndarray
+
+    @abstractmethod
+    def fit(self, views: Any, y: None = None, *, compute: Compute | None = None) -> Self: ...
+
+    @abstractmethod
+    def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
+        """Labels, confidence and embedding, for checked and unscaled blocks of new samples."""
+
+    def assign(self, views: Any, *, compute: Compute | None = None) -> Assignment:
+        """Place new samples in the fitted clusters.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+            As for `fit`. Named columns may come in any order. A view that is left out of a dict,
+            or is None in a list, is one that all these samples lack.
+        compute : Compute, optional
+
+        Returns
+        -------
+        Assignment
+            A named tuple of `sample_ids`, `labels`, `confidence` and `embedding`.
+        """
+        check_is_fitted(self, "labels_")
+        data = line_up(views, self.view_names_, self.feature_names_, self.n_features_)
+        with open_blocks(data.views, compute) as blocks:
+            statistics = survey(blocks, data)
+            assignment = Assignment(data.sample_ids, *self._assign(blocks, statistics))
+        _count_filled_cells(statistics)
+        return assignment
+
+    def predict(self, views: Any, *, compute: Compute | None = None) -> np.ndarray:
+        """The cluster of each new sample. `assign` also gives the IDs and the confidence."""
+        return self.assign(views, compute=compute).labels
+
+    def transform(self, views: Any, *, compute: Compute | None = None) -> np.ndarray:
+        """New samples in the coordinates of `embedding_`."""
+        return self.assign(views, compute=compute).embedding
+
+    def fit_transform(self, views: Any, y: None = None, **options: Any) -> np.ndarray:
+        """Fit, and return `embedding_`."""
+        return self.fit(views, **options).embedding_
+
+    def _survey(self, blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
+        statistics = survey(blocks, data)
+        for name, view in zip(data.view_names, statistics, strict=True):
+            if view.n_present == 0:
+                raise InputError(f"View {name!r} is empty: every value in it is missing.")
+        return statistics
+
+    def _remember_input(
+        self, data: MultiViewData, statistics: Sequence[ViewStatistics], scalers: list[Scaler]
+    ) -> None:
+        """Call once the solver has succeeded, so that a failed fit leaves the earlier one whole."""
+        self.n_filled_cells_ = _count_filled_cells(statistics)
+        self.sample_ids_ = data.sample_ids
+        self.view_names_ = list(data.view_names)
+        self.feature_names_ = list(data.feature_names)
+        self.scaling_ = [scaler.name for scaler in scalers]
+        self.n_features_ = [view.width for view in statistics]
+        self._scalers_ = scalers
+
+
+def _count_filled_cells(statistics: Sequence[ViewStatistics]) -> int:
+    if count := sum(view.n_missing_cells for view in statistics):
+        filler = "their column's mean, or 0 under TF-IDF"
+        message = f"Missing cells were filled with {filler}: {count:,} in all."
+        warnings.warn(message, MvtensorWarning, stacklevel=4)
+    return count

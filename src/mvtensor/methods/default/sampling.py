@@ -1,0 +1,100 @@
+"""The rows that a fit learns from, chosen and ordered by their values alone."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
+from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.data.rows import densified
+from mvtensor.ops.scaling import CACHED_CELLS, ViewStatistics
+
+# The graphs are built on the landmarks. The cheaper steps learn from this many times as many rows.
+_ROWS_A_LANDMARK = 5
+_MOST_CELLS = 50_000_000
+_SPARSE_DENSITY = 0.15
+_MULTIPLIER_BITS = 16
+_ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def draw_sample(
+    blocks: Blocks, statistics: list[ViewStatistics], n_landmarks: int, rng: np.random.Generator
+) -> tuple[np.ndarray, list[Any]]:
+    """A random sample in random order: its row numbers, and those rows of each view. Two passes.
+
+    The draw is from the rows sorted by a checksum, and each view is stored as its density says.
+    So the same table gives the same sample in any row order, block size or storage.
+    """
+    as_sparse = [view.density < _SPARSE_DENSITY for view in statistics]
+    row_cells = sum(
+        view.width * (2 * view.density if is_sparse else 1)
+        for view, is_sparse in zip(statistics, as_sparse, strict=True)
+    )
+    affordable = int(_MOST_CELLS / max(row_cells, 1))
+    size = min(blocks.n_rows, max(n_landmarks, min(_ROWS_A_LANDMARK * n_landmarks, affordable)))
+
+    rows = _canonical_order(blocks, statistics)[rng.choice(blocks.n_rows, size, replace=False)]
+    rising = np.sort(rows)
+    gathered = blocks.sweep(_take, rising, as_sparse, stage="Sampling").sums
+    order = np.searchsorted(rising, rows)
+    return rows, [take_rows(gathered.pop(0).joined(), order) for _ in statistics]
+
+
+def _canonical_order(blocks: Blocks, statistics: list[ViewStatistics]) -> np.ndarray:
+    # Values become whole numbers so small that their weighted sums are exact in float64. The
+    # checksum then does not depend on the order of summation, which differs between libraries.
+    rng = np.random.default_rng(0)
+    scales, multipliers = [], []
+    for view in statistics:
+        levels = 2.0 ** (52 - _MULTIPLIER_BITS) / view.width
+        scales.append(levels / max(view.extent, 1e-200))
+        multipliers.append(rng.integers(1, 2**_MULTIPLIER_BITS, (2, view.width)).astype(float))
+    (checksums,) = blocks.sweep(_checksums, scales, multipliers, stage="Ordering the rows").rows
+    return np.argsort(checksums)
+
+
+def _checksums(block: Block, scales: list[float], multipliers: list[np.ndarray]) -> Partial:
+    checksums = np.zeros(block.n_rows, np.uint64)
+    for view, scale, weights in zip(block.views, scales, multipliers, strict=True):
+        for sums in _exact_sums(view, scale, weights):
+            checksums = checksums * _ODD_MIXER + sums.astype(np.int64).view(np.uint64)
+    return Partial(rows=[checksums])
+
+
+def _exact_sums(view: Any, scale: float, multipliers: np.ndarray) -> np.ndarray:
+    if sparse.issparse(view):
+        whole = np.nan_to_num(np.round(as_float64(view.data) * scale))
+        return (sparse.csr_array((whole, view.indices, view.indptr), view.shape) @ multipliers.T).T
+    xp, factors, sums = namespace(view), like(multipliers, view, namespace(view).float64), []
+    for rows in row_spans(view, view.shape[1], CACHED_CELLS):
+        whole = xp.astype(view[rows, :], xp.float64)
+        whole *= scale
+        whole = xp.round(whole)
+        if xp.isnan(xp.min(view[rows, :])):
+            whole = xp.where(xp.isnan(whole), 0.0, whole)
+        sums.append([to_host(whole @ factors[index, :]) for index in range(2)])
+    return np.concatenate(sums, axis=1)
+
+
+def _take(block: Block, rows: np.ndarray, as_sparse: list[bool]) -> Partial:
+    pieces = []
+    for view, is_sparse in zip(block.views, as_sparse, strict=True):
+        piece = take_rows(view, block.positions(rows))
+        pieces.append(Gathered([_stored_sparse(piece) if is_sparse else _stored_dense(piece)]))
+    return Partial(pieces)
+
+
+def _stored_dense(piece: Any) -> Any:
+    return densified(piece) if sparse.issparse(piece) else piece
+
+
+def _stored_sparse(piece: Any) -> sparse.csr_array:
+    """On the host, even for a block that a device holds dense."""
+    if sparse.issparse(piece):
+        piece.sum_duplicates()
+        piece.eliminate_zeros()
+    else:
+        piece = np.array(to_host(piece))
+        piece[np.isnan(piece).all(axis=1), 1:] = 0
+    return sparse.csr_array(piece)

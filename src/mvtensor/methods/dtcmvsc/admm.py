@@ -1,0 +1,169 @@
+"""The iteration of the paper's section 3.3, with the pre-training of its section 4.5.
+
+The paper's symbols, with views along the first axis:
+
+=====================  ==========================================
+latent                 W, V × n × m
+projection             S, V × m × k
+consensus              W*
+view_weights           β
+Split.low_rank         J for W, and K for S
+Split.multiplier       Y_W, Y_S
+Split.penalty          ρ₁, ρ₂
+pulled                 X_v H_vᵀ, which is X_v X_vᵀ W_v S_v
+=====================  ==========================================
+
+The data enters only through `pulled`, so H_v is never formed, and "n" may be any coordinates in
+which the products ``X_v X_vᵀ`` can be applied: see `spaces`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mvtensor.ops.linalg import polar, shrink_tensor, tensor_norm
+
+_PRETRAINING_SWEEPS = 3
+_PRETRAINING_ANCHOR = 1e-3
+_ADAPT_EVERY = 10
+_ADAPT_PENALTIES_FROM = 20
+_RESIDUAL_IMBALANCE = 10
+_PENALTY_GROWTH = 1.1
+_MAX_PENALTY = 1e6
+_WEIGHT_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Settings:
+    n_components: int
+    rank: int
+    lambda_latent: float
+    lambda_projection: float
+    lambda_consensus: float
+    eta: float
+    max_iter: int
+    tol: float
+
+
+class Views(Protocol):
+    squared_norms: np.ndarray
+
+    def multiply(self, matrices: np.ndarray) -> np.ndarray:
+        """``X_v X_vᵀ matrices[v]`` for each view."""
+
+
+class Iterate(NamedTuple):
+    consensus: np.ndarray
+    view_weights: np.ndarray
+    record: dict[str, float]
+
+
+class Split:
+    """One tensor nuclear norm's share of ADMM: steps 5 to 8."""
+
+    def __init__(self, tensor: np.ndarray, weight: float) -> None:
+        self.weight, self.penalty = weight, 1.0
+        self.low_rank, self.multiplier = tensor, np.zeros_like(tensor)
+        self.primal = self.dual = 0.0
+
+    def pull(self) -> np.ndarray:
+        return (self.penalty * self.low_rank - self.multiplier) / 2
+
+    def update(self, tensor: np.ndarray) -> None:
+        earlier = self.low_rank
+        shifted = tensor + self.multiplier / self.penalty
+        self.low_rank = shrink_tensor(shifted, self.weight / self.penalty)
+        gap = tensor - self.low_rank
+        self.multiplier += self.penalty * gap
+        self.primal = float(np.linalg.norm(gap))
+        self.dual = self.penalty * float(np.linalg.norm(self.low_rank - earlier))
+
+    def adapt_penalty(self) -> None:
+        if self.primal > _RESIDUAL_IMBALANCE * self.dual:
+            grown = min(_PENALTY_GROWTH * self.penalty, _MAX_PENALTY)
+            self.multiplier *= grown / self.penalty
+            self.penalty = grown
+
+
+def pretrain(views: Views, start: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """Latent and projection matrices after a few sweeps on the reconstruction term alone."""
+    n_views = len(views.squared_norms)
+    latent = np.stack([start] * n_views)
+    projection = np.stack([np.eye(start.shape[1], rank)] * n_views)
+    for _ in range(_PRETRAINING_SWEEPS):
+        pulled = views.multiply(latent @ projection)
+        latent = _anchored_polars(pulled @ projection.mT, latent)
+        projection = _anchored_polars(latent.mT @ pulled, projection)
+    return latent, projection
+
+
+def iterate(views: Views, start: np.ndarray, settings: Settings) -> Iterator[Iterate]:
+    """The consensus after each iteration, without end."""
+    latent, projection = pretrain(views, start, settings.rank)
+    pulled = views.multiply(latent @ projection)
+    latent_split = Split(latent, settings.lambda_latent)
+    projection_split = Split(projection, settings.lambda_projection)
+    view_weights, consensus = np.ones(len(latent)), latent.mean(axis=0)
+    for iteration in count(1):
+        weights, earlier = view_weights[:, None, None], consensus
+        fit = pulled @ projection.mT + settings.lambda_consensus / 2 * consensus
+        latent = _polars(weights * fit + latent_split.pull(), latent)
+        consensus = np.average(latent, axis=0, weights=view_weights)
+        projection = _polars(weights * (latent.mT @ pulled) + projection_split.pull(), projection)
+        subspaces = latent @ projection
+        pulled = views.multiply(subspaces)
+        latent_split.update(latent)
+        projection_split.update(projection)
+
+        explained = np.einsum("vij,vij->v", subspaces, pulled)
+        errors = _resolved(views.squared_norms - explained, views.squared_norms)
+        gaps = np.sum((latent - consensus) ** 2, axis=(1, 2))
+        record = {
+            "objective": float(view_weights @ (errors + settings.lambda_consensus / 2 * gaps))
+            + settings.lambda_latent * tensor_norm(latent)
+            + settings.lambda_projection * tensor_norm(projection),
+            "reconstruction_error": float(view_weights @ errors),
+            "consensus_change": _subspace_change(earlier, consensus),
+            "latent_residual": latent_split.primal,
+            "projection_residual": projection_split.primal,
+            "latent_penalty": latent_split.penalty,
+            "projection_penalty": projection_split.penalty,
+        }
+        if iteration % _ADAPT_EVERY == 0:
+            view_weights = adaptive_weights(errors, settings.eta)
+            if iteration >= _ADAPT_PENALTIES_FROM:
+                latent_split.adapt_penalty()
+                projection_split.adapt_penalty()
+        yield Iterate(consensus, view_weights, record)
+
+
+def adaptive_weights(errors: np.ndarray, eta: float) -> np.ndarray:
+    """Step 9: weights that sum to the number of views, and fall with a view's error."""
+    weights = np.exp(-eta * errors / (errors.max() or 1)) + _WEIGHT_FLOOR
+    return len(weights) * weights / weights.sum()
+
+
+def _resolved(errors: np.ndarray, squared_norms: np.ndarray) -> np.ndarray:
+    """A view that is rebuilt exactly leaves rounding, which must not set the weights."""
+    return np.where(errors > 1e-12 * squared_norms, errors, 0)
+
+
+def _subspace_change(earlier: np.ndarray, later: np.ndarray) -> float:
+    """The relative change of W*, less any rotation: labels depend on its rows' distances alone."""
+    aligned = earlier @ polar(earlier.T @ later)
+    return float(np.linalg.norm(later - aligned) / (np.linalg.norm(later) or 1))
+
+
+def _polars(targets: np.ndarray, previous: np.ndarray) -> np.ndarray:
+    return np.stack([polar(*pair) for pair in zip(targets, previous, strict=True)])
+
+
+def _anchored_polars(targets: np.ndarray, previous: np.ndarray) -> np.ndarray:
+    """The targets have rank k < m; a little of the previous iterate decides the other columns."""
+    spectral_norms = np.sqrt(np.linalg.eigvalsh(targets.mT @ targets)[:, -1].clip(0))
+    return _polars(
+        targets + _PRETRAINING_ANCHOR * spectral_norms[:, None, None] * previous, previous
+    )

@@ -1,0 +1,112 @@
+"""The ADMM of Long, Liu, Ren and Zhu (AAAI 2025), with samples in rows.
+
+=====================  ==========================================
+projections            P_v, d_v × c
+latent                 U, n × V × c
+smooth                 Y
+multiplier             F
+data_penalty           μ₁
+smooth_penalty         μ₂
+=====================  ==========================================
+
+The noise E_v and its multiplier Q_v are as large as the data and stay with it: see `walk`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mvtensor.core.arrays import Array, namespace, zeros_like
+from mvtensor.core.blocks import Blocks, map_ordered
+from mvtensor.methods.slrmvtc.bases import Basis
+from mvtensor.methods.slrmvtc.walk import Step, walk
+from mvtensor.ops.linalg import largest_entry, polar
+
+_FIRST_DATA_PENALTY = 5e-4
+_FIRST_SMOOTH_PENALTY = 1e-3
+_PENALTY_GROWTH = 1.5
+_MAX_PENALTY = 1e10
+# U − Y cannot fall below the rounding of the transform: this many units in U's last place.
+_ROUNDING_UNITS = 16
+# Below this, loading the compiled loops takes longer than they save.
+FUSED_FROM_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    gamma: float
+    lambda_noise: float
+    noise: str
+    max_iter: int
+    tol: float
+
+
+class Iterate(NamedTuple):
+    latent: Array
+    record: dict[str, float]
+    converged: bool
+
+
+def iterate(
+    blocks: Blocks, projections: list[Array], basis: Basis, settings: Settings
+) -> Iterator[Iterate]:
+    """The latent tensor after each iteration, without end.
+
+    `projections` are each view's top right singular vectors, in float64. With ``U_v = X_v P_v`` as
+    the start, they are also what the first Procrustes step gives.
+    """
+    model = blocks.layout.model
+    shape = (blocks.n_rows, len(projections), projections[0].shape[1])
+    multiplier, pull = zeros_like(model, shape), zeros_like(model, shape)
+    earlier_penalty, data_penalty = _FIRST_DATA_PENALTY, _FIRST_DATA_PENALTY
+    smooth_penalty = _FIRST_SMOOTH_PENALTY
+    rounding = _ROUNDING_UNITS * float(namespace(model).finfo(model.dtype).eps)
+    is_large = blocks.n_rows * sum(blocks.widths) >= FUSED_FROM_CELLS
+    fused = is_large and settings.noise == "l1" and namespace(model) is np
+    while True:
+        step = Step(
+            [blocks.place(projection) for projection in projections],
+            settings.noise,
+            settings.lambda_noise,
+            (earlier_penalty, data_penalty, _grown(data_penalty)),
+            smooth_penalty,
+            fused,
+        )
+        (targets, data_residual), (latent,) = blocks.sweep(walk, step, inputs=pull, stateful=True)
+        projections = list(
+            map_ordered(lambda pair: polar(*pair), [*zip(targets, projections, strict=True)], model)
+        )
+
+        # These tensors are large, so each goes as soon as it can, and four at most are alive.
+        del pull
+        n_bands, threshold = basis.n_bands, settings.gamma / smooth_penalty
+        smooth = basis.smooth(multiplier / smooth_penalty + latent, threshold)
+        gap = latent - smooth
+        smooth_residual = largest_entry(gap)
+        gap *= smooth_penalty
+        multiplier += gap
+        earlier_penalty, data_penalty = data_penalty, _grown(data_penalty)
+        smooth_penalty = _grown(smooth_penalty)
+        pull = smooth
+        pull *= smooth_penalty
+        pull -= multiplier
+        del gap, smooth
+        basis.widen()
+
+        record = {
+            "data_residual": data_residual.value,
+            "smooth_residual": smooth_residual,
+            "n_bands": float(n_bands),
+        }
+        residual = max(data_residual.value, smooth_residual)
+        converged = settings.tol > 0 and residual <= max(
+            settings.tol, rounding * largest_entry(latent)
+        )
+        yield Iterate(latent, record, converged)
+        del latent
+
+
+def _grown(penalty: float) -> float:
+    return min(_PENALTY_GROWTH * penalty, _MAX_PENALTY)

@@ -1,0 +1,158 @@
+"""The SLR-MVTC estimator."""
+
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from mvtensor.core.blocks import Compute, open_blocks
+from mvtensor.core.data import as_data
+from mvtensor.core.errors import InputError
+from mvtensor.core.validation import (
+    check_choice,
+    check_integer,
+    check_n_clusters,
+    check_number,
+    random_generator,
+)
+from mvtensor.methods.base import Assignment
+from mvtensor.methods.papers import Callback, PaperEstimator
+from mvtensor.methods.slrmvtc import Settings, solve
+from mvtensor.methods.slrmvtc.walk import NOISE_NORMS
+from mvtensor.ops.scaling import scaled
+
+
+class SLRMVTC(PaperEstimator):
+    """Smooth low-rank multi-view tensor clustering.
+
+    Each view is factored as ``U_v P_vᵀ`` plus sparse noise. The `U_v` are kept smooth along the
+    samples and of low rank across the views; the labels come from k-means on their mean.
+
+    **With the Fourier basis the result depends on the row order**, since smooth means "like the
+    rows next to it". That is sound only where the order carries meaning, such as time or position
+    along a track. On a file sorted by class it reads the classes off the order, and on shuffled
+    rows it scores near chance. For unordered samples use ``basis="graph"``.
+
+    Parameters
+    ----------
+    n_clusters : int
+    n_bands : float or None
+        The paper's L: how many of the lowest frequencies the first iteration keeps. It grows by
+        half each iteration, up to n/2. None keeps every frequency, the paper's "w/o LF". The graph
+        basis does not use it.
+    gamma : float
+        The paper's γ, the weight of the low-rank term. 0 is its "w/o LR".
+    lambda_noise : float
+        The paper's λ, the weight of the noise's norm.
+    basis : {"fourier", "graph"}
+        "fourier" is the paper's, and keeps the row order of the first table. "graph" takes the
+        ``n_clusters + 1`` smoothest eigenvectors of the views' fused neighbour graph; it ignores
+        row order apart from its random draws, and can place new samples.
+    noise : {"l1", "l21"}
+        Noise in single entries (the paper's equation 14), or in whole samples (its objective).
+    scaling : str, None, or a list or dict with one a view
+        "auto" chooses by each view's kind, "standard" gives z-scores and "unit" rows of length 1.
+    max_iter : int
+        0 clusters the start, the mean of the views' top singular scores.
+    tol : float
+        Stop when every entry of both constraints holds this closely, or as closely as the floating
+        type allows. 0 runs exactly `max_iter` iterations.
+    random_state : int, generator or None
+
+    Attributes
+    ----------
+    labels_, confidence_ : ndarray of shape (n_samples,)
+    embedding_ : ndarray of shape (n_samples, n_clusters)
+        The mean of the `U_v`.
+    history_ : list of dict
+        Each iteration's two residuals and number of bands.
+    n_clusters_, n_iter_, n_filled_cells_ : int
+    converged_ : bool
+    sample_ids_ : ndarray of shape (n_samples,), or None
+        The order of the results.
+    view_names_, n_features_, feature_names_, scaling_ : list with an entry a view
+
+    References
+    ----------
+    Long, Liu, Ren and Zhu, SLR-MVTC: Smooth Low-Rank Multi-View Tensor Clustering, AAAI 2025.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int,
+        n_bands: float | None = 22,
+        gamma: float = 1e-5,
+        lambda_noise: float = 1e-4,
+        basis: str = "fourier",
+        noise: str = "l1",
+        scaling: Any = "auto",
+        max_iter: int = 100,
+        tol: float = 1e-5,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_bands = n_bands
+        self.gamma = gamma
+        self.lambda_noise = lambda_noise
+        self.basis = basis
+        self.noise = noise
+        self.scaling = scaling
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(
+        self,
+        views: Any,
+        y: None = None,
+        *,
+        compute: Compute | None = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Cluster the samples.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+            Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
+            are matched by index. Every sample needs every view.
+        y : ignored
+        compute : Compute, optional
+            A memory limit, a GPU or a Dask cluster. The fit keeps a dense state as large as the
+            views, sparse ones included, and spills it to disk when memory is short.
+        callback : callable, optional
+            Called as ``callback(iteration, embedding)``, from iteration 1.
+        """
+        data = as_data(views)
+        n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
+        n_bands = None if self.n_bands is None else check_number("n_bands", self.n_bands, 1)
+        check_choice("basis", self.basis, ("fourier", "graph"))
+        check_choice("noise", self.noise, NOISE_NORMS)
+        settings = Settings(
+            noise=self.noise,
+            max_iter=check_integer("max_iter", self.max_iter, 0),
+            **{
+                name: check_number(name, getattr(self, name))
+                for name in ("gamma", "lambda_noise", "tol")
+            },
+        )
+        rng = random_generator(self.random_state)
+        width = sum(view.shape[1] for view in data.views)
+        with open_blocks(data.views, compute, state_width=width) as blocks:
+            statistics, scalers = self._fit_scalers(blocks, data)
+            result = solve(
+                scaled(blocks, scalers), n_clusters, self.basis, n_bands, settings, rng, callback
+            )
+        self._remember_input(data, statistics, scalers)
+        self._remember_result(result, n_clusters)
+        return self
+
+    def assign(self, views: Any, *, compute: Compute | None = None) -> Assignment:
+        """Place new samples in the fitted clusters, after a fit with ``basis="graph"``."""
+        check_is_fitted(self, "labels_")
+        if self._labeller_ is None:
+            raise InputError(
+                "SLR-MVTC with the Fourier basis cannot place new samples: a sample's embedding "
+                "depends on its place in the row order. Fit with basis='graph', or use the default "
+                "method, MultiViewClustering (--method auto)."
+            )
+        return super().assign(views, compute=compute)

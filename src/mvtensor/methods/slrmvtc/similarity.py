@@ -1,0 +1,125 @@
+"""The graph basis: the smoothest signals on a neighbour graph that all views share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mvtensor.core.arrays import Array, as_float64, like, namespace, take_rows, to_host
+from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
+from mvtensor.ops.graph import (
+    choose_landmarks,
+    locally_scaled_graph,
+    nearest_neighbours,
+    smoothest_vectors,
+)
+from mvtensor.ops.linalg import SingularPairs, polar, unit_rows
+
+N_LANDMARKS = 10_000
+_INTERPOLATED_FROM = 10
+_JITTER = 0.03
+# Directions this much weaker than a view's strongest are rounding.
+_NEGLIGIBLE = 1e-3
+
+
+@dataclass(frozen=True)
+class Interpolator:
+    """Carries values from the landmarks to any sample, through its nearest landmarks.
+
+    `reducers` map each scaled view to its main directions, and `points` are the landmarks there.
+    """
+
+    reducers: list[np.ndarray]
+    points: np.ndarray
+
+    def interpolate(self, views: list[Any], values: np.ndarray) -> Array:
+        """A mean of the landmarks' `values`, weighted by inverse squared distance."""
+        queries = _joined(_reduced(views, self.reducers))
+        xp = namespace(queries)
+        indices, distances = nearest_neighbours(
+            like(self.points, queries), _INTERPOLATED_FROM, queries
+        )
+        weights = 1 / (distances + 1e-6)
+        weights /= xp.sum(weights, axis=1, keepdims=True)
+        placed = like(values, queries)
+        return sum(
+            weights[:, rank : rank + 1] * take_rows(placed, indices[:, rank])
+            for rank in range(indices.shape[1])
+        )
+
+
+def n_directions(n_clusters: int) -> int:
+    return max(50, 2 * n_clusters)
+
+
+def graph_vectors(
+    blocks: Blocks, pairs: list[SingularPairs], n_clusters: int, rng: np.random.Generator
+) -> tuple[Array, np.ndarray, Interpolator]:
+    """Orthonormal smooth vectors with a row a sample, the landmarks, and their interpolator."""
+    landmarks = choose_landmarks(blocks.n_rows, N_LANDMARKS, rng)
+    reducers = [_reducer(pair) for pair in pairs]
+    reduced = [rows.joined() for rows in blocks.sweep(_reduce_rows, reducers, landmarks).sums]
+    joined = _joined(reduced)
+    n_neighbors = int(np.clip(len(landmarks) / (2 * n_clusters), 5, 20))
+    shared, *own = (
+        locally_scaled_graph(nearest_neighbours(_untied(points, rng), n_neighbors))
+        for points in (joined, *reduced)
+    )
+    vectors = smoothest_vectors(shared + sum(own) / len(own), n_clusters + 1, rng)
+    interpolator = Interpolator(reducers, to_host(joined))
+    if len(landmarks) < blocks.n_rows:
+        (vectors,) = blocks.sweep(_interpolate, interpolator, vectors, stage="Extending").rows
+        vectors = polar(vectors.astype(np.float64))
+    return blocks.place(vectors), landmarks, interpolator
+
+
+def _untied(points: Array, rng: np.random.Generator) -> Array:
+    """Repeated rows tie as neighbours. The seed must settle that, and not the blocks' rounding."""
+    jitter = like(_JITTER * rng.random((points.shape[0], 1)), points)
+    return namespace(points).concat([points, jitter], axis=1)
+
+
+def aligned(blocks: Blocks, projections: list[np.ndarray], vectors: Array) -> list[np.ndarray]:
+    """Rotate each view's start so that the smooth parts of its scores agree with the others'.
+
+    ``U_v P_vᵀ`` does not change, but the mean of unrelated rotations would partly cancel.
+    """
+    spectra = blocks.sweep(_spectra, projections, inputs=vectors).sums
+    left, strengths, _ = np.linalg.svd(np.hstack(spectra), full_matrices=False)
+    identity = np.eye(projections[0].shape[1])
+    shared = (left * strengths)[:, : len(identity)]
+    return [
+        projection @ polar(spectrum.T @ shared, identity)
+        for projection, spectrum in zip(projections, spectra, strict=True)
+    ]
+
+
+def _spectra(block: Block, projections: list[np.ndarray]) -> Partial:
+    scores = (view @ like(p, view) for view, p in zip(block.views, projections, strict=True))
+    return Partial([as_float64(to_host(block.inputs.T @ score)) for score in scores])
+
+
+def _reducer(pair: SingularPairs) -> np.ndarray:
+    """Gives the left singular vectors times the square root of their singular values."""
+    floor = _NEGLIGIBLE * pair.values[0]
+    if len(pair.values) < len(pair.vectors):
+        # The cut may run through a repeated value, and rounding would pick among its vectors.
+        floor = max(floor, (1 + _NEGLIGIBLE) * pair.values[-1])
+    return pair.vectors / np.sqrt(np.where(pair.values > floor, pair.values, np.inf))
+
+
+def _reduced(views: list[Any], reducers: list[np.ndarray]) -> list[Array]:
+    return [unit_rows(view @ like(r, view)) for view, r in zip(views, reducers, strict=True)]
+
+
+def _joined(reduced: list[Array]) -> Array:
+    return namespace(reduced[0]).concat(reduced, axis=1)
+
+
+def _reduce_rows(block: Block, reducers: list[np.ndarray], landmarks: np.ndarray) -> Partial:
+    rows = [take_rows(view, block.positions(landmarks)) for view in block.views]
+    return Partial([Gathered([points]) for points in _reduced(rows, reducers)])
+
+
+def _interpolate(block: Block, interpolator: Interpolator, values: np.ndarray) -> Partial:
+    return Partial(rows=[to_host(interpolator.interpolate(block.views, values))])

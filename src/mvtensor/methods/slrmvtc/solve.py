@@ -1,0 +1,109 @@
+"""A whole fit: start, basis, iteration, k-means."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvtensor.core import progress
+from mvtensor.core.arrays import Array, like, namespace, to_host
+from mvtensor.core.blocks import Block, Blocks, Partial
+from mvtensor.methods.slrmvtc.admm import Settings, iterate
+from mvtensor.methods.slrmvtc.bases import Basis, FourierBasis, GraphBasis
+from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors, n_directions
+from mvtensor.ops.linalg import top_singular_pairs
+from mvtensor.ops.partition import Prototypes, kmeans
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Labels any sample under the graph basis. `embedding` has a row for each landmark."""
+
+    interpolator: Interpolator
+    embedding: np.ndarray
+    prototypes: Prototypes
+
+    def assign(self, blocks: Blocks) -> tuple[np.ndarray, ...]:
+        """Labels, confidence and embedding."""
+        return tuple(blocks.sweep(_assign, self, stage="Labelling").rows)
+
+
+@dataclass(frozen=True)
+class Result:
+    labels: np.ndarray
+    confidence: np.ndarray
+    embedding: np.ndarray
+    history: list[dict[str, float]]
+    converged: bool
+    labeller: Labeller | None
+
+
+def solve(
+    blocks: Blocks,
+    n_clusters: int,
+    basis_name: str,
+    n_bands: float | None,
+    settings: Settings,
+    rng: np.random.Generator,
+    callback: Callable[[int, np.ndarray], object] | None = None,
+) -> Result:
+    """Cluster scaled views. The blocks must have room for a state as wide as the views."""
+    blocks, xp = blocks.cached(), namespace(blocks.layout.model)
+    start_rng, graph_rng, rng = rng.spawn(3)
+    on_graph = basis_name == "graph"
+    pairs = top_singular_pairs(
+        blocks, n_directions(n_clusters) if on_graph else n_clusters, start_rng
+    )
+    starts = [_first_columns(pair.vectors, n_clusters) for pair in pairs]
+    basis: Basis = FourierBasis(blocks.n_rows, n_bands)
+    if on_graph:
+        vectors, landmarks, interpolator = graph_vectors(blocks, pairs, n_clusters, graph_rng)
+        basis, starts = GraphBasis(vectors), aligned(blocks, starts, vectors)
+    projections = [blocks.place(start, xp.float64) for start in starts]
+
+    embedding, history, converged = _embed(blocks, projections, basis, settings, callback)
+
+    progress.report("Clustering the embedding", 0, 1)
+    prototypes = Prototypes(kmeans(embedding, n_clusters, rng).centres, np.arange(n_clusters))
+    labels, confidence = prototypes.assign(embedding)
+    embedding = to_host(embedding)
+    labeller = Labeller(interpolator, embedding[landmarks], prototypes) if on_graph else None
+    return Result(labels, confidence, embedding, history, converged, labeller)
+
+
+def _embed(
+    blocks: Blocks,
+    projections: list[Array],
+    basis: Basis,
+    settings: Settings,
+    callback: Callable[[int, np.ndarray], object] | None,
+) -> tuple[Array, list[dict[str, float]], bool]:
+    """The mean of the U_v, the history, and whether the iteration converged."""
+    if settings.max_iter == 0:
+        return blocks.sweep(_mean_scores, projections).rows[0], [], False
+    xp, history = namespace(blocks.layout.model), []
+    iterates = iterate(blocks, projections, basis, settings)
+    while True:
+        latent, record, converged = next(iterates)
+        history.append(record)
+        progress.report("Iterating", len(history), settings.max_iter)
+        if callback:
+            callback(len(history), to_host(xp.mean(latent, axis=1)))
+        if converged or len(history) == settings.max_iter:
+            return xp.mean(latent, axis=1), history, converged
+        del latent
+
+
+def _first_columns(vectors: np.ndarray, count: int) -> np.ndarray:
+    """The first `count` columns; a view narrower than that is padded with zeros."""
+    return np.pad(vectors[:, :count], [(0, 0), (0, max(0, count - vectors.shape[1]))])
+
+
+def _mean_scores(block: Block, projections: list[Array]) -> Partial:
+    scores = [view @ like(p, view) for view, p in zip(block.views, projections, strict=True)]
+    return Partial(rows=[sum(scores) / len(scores)])
+
+
+def _assign(block: Block, labeller: Labeller) -> Partial:
+    embedding = labeller.interpolator.interpolate(block.views, labeller.embedding)
+    return Partial(rows=[*labeller.prototypes.assign(embedding), to_host(embedding)])

@@ -1,0 +1,1 @@
+"""What the methods are built from: linear algebra, graphs, partitions, scaling and scores."""

@@ -1,0 +1,23 @@
+"""Neighbours, the graphs made from them, and those graphs' smoothest signals."""
+
+from mvtensor.ops.graph.affinity import (
+    adaptive_graph,
+    directed_graph,
+    locally_scaled_graph,
+    random_walk,
+    symmetric_graph,
+)
+from mvtensor.ops.graph.neighbours import Neighbours, choose_landmarks, nearest_neighbours
+from mvtensor.ops.graph.spectrum import smoothest_vectors
+
+__all__ = [
+    "Neighbours",
+    "adaptive_graph",
+    "choose_landmarks",
+    "directed_graph",
+    "locally_scaled_graph",
+    "nearest_neighbours",
+    "random_walk",
+    "smoothest_vectors",
+    "symmetric_graph",
+]

@@ -1,0 +1,38 @@
+"""Small operators, written once for every array library."""
+
+from mvtensor.ops.linalg.centred import CentredSparse, cross_product, dense, squared_norm
+from mvtensor.ops.linalg.eigen import top_eigenpairs
+from mvtensor.ops.linalg.gram import dense_tiles, row_gram
+from mvtensor.ops.linalg.norms import largest_entry, squared_row_norms, unit_rows
+from mvtensor.ops.linalg.polar import polar
+from mvtensor.ops.linalg.product import product
+from mvtensor.ops.linalg.shrinkage import (
+    clip_entries,
+    clip_rows,
+    shrink_singular_values,
+    shrink_tensor,
+    tensor_norm,
+)
+from mvtensor.ops.linalg.singular import SingularPairs, top_singular_pairs
+
+__all__ = [
+    "CentredSparse",
+    "SingularPairs",
+    "clip_entries",
+    "clip_rows",
+    "cross_product",
+    "dense",
+    "dense_tiles",
+    "largest_entry",
+    "polar",
+    "product",
+    "row_gram",
+    "shrink_singular_values",
+    "shrink_tensor",
+    "squared_norm",
+    "squared_row_norms",
+    "tensor_norm",
+    "top_eigenpairs",
+    "top_singular_pairs",
+    "unit_rows",
+]

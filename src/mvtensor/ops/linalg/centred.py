@@ -1,0 +1,56 @@
+"""Centred sparse matrices, and the products that work on dense and sparse alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import Array, as_float64, namespace
+
+
+@dataclass(frozen=True)
+class CentredSparse:
+    """``matrix − offset`` for a CSR matrix and a row vector, never formed."""
+
+    matrix: sparse.csr_array
+    offset: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.matrix.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.matrix.dtype
+
+    def __getitem__(self, rows: Any) -> "CentredSparse":
+        return CentredSparse(self.matrix[rows], self.offset)
+
+    def __matmul__(self, right: np.ndarray) -> np.ndarray:
+        return self.matrix @ right - self.offset @ right
+
+
+def dense(view: Any) -> Array:
+    if isinstance(view, CentredSparse):
+        values = view.matrix.toarray()
+        values -= view.offset
+        return values
+    return view.toarray() if sparse.issparse(view) else view
+
+
+def cross_product(view: Any, right: Array) -> Array:
+    """``viewᵀ right``."""
+    if isinstance(view, CentredSparse):
+        return view.matrix.T @ right - np.outer(view.offset, right.sum(axis=0))
+    return view.T @ right
+
+
+def squared_norm(view: Any) -> float:
+    """The squared Frobenius norm, summed in float64."""
+    if isinstance(view, CentredSparse):
+        matrix, offset = view.matrix, as_float64(view.offset)
+        n_zeros = matrix.shape[0] - np.bincount(matrix.indices, minlength=len(offset))
+        return float(np.sum((matrix.data - offset[matrix.indices]) ** 2) + n_zeros @ offset**2)
+    values = as_float64(view.data if sparse.issparse(view) else view)
+    return float(namespace(values).sum(values * values))

@@ -1,0 +1,57 @@
+"""Gram matrices of views, in float64 on the blocks' device, where they are small enough."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mvtensor.core.arrays import Array, as_float64, namespace
+from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.ops.linalg.centred import dense
+from mvtensor.ops.linalg.product import product
+
+_ALWAYS_SMALL = 512
+_LARGEST = 4096
+_TILE_CELLS = 2**21
+# Dense products are so much faster that they win down to this share of stored cells.
+_DENSE_ENOUGH = 1 / 8
+
+
+def column_grams(blocks: Blocks) -> list[Array | None]:
+    """``XᵀX`` for each view that is narrow, or tall and dense; None for the others."""
+    wanted = [
+        width <= _ALWAYS_SMALL
+        or (width <= min(_LARGEST, blocks.n_rows) and cells > _DENSE_ENOUGH * width)
+        for width, cells in zip(blocks.widths, blocks.layout.row_cells, strict=True)
+    ]
+    if not any(wanted):
+        return [None] * len(wanted)
+    return list(blocks.sweep(_column_grams, wanted, stage="Finding the main directions").sums)
+
+
+def row_gram(blocks: Blocks, index: int) -> Array | None:
+    """``X Xᵀ`` for a view that stores more than that, and that fits in memory; else None."""
+    n_rows, layout = blocks.n_rows, blocks.layout
+    dense_bytes = 8 * n_rows * blocks.widths[index]
+    if n_rows > min(_LARGEST, layout.row_cells[index]) or 3 * dense_bytes > layout.budget:
+        return None
+    view = blocks.sweep(_dense_rows, index).sums.joined()
+    return as_float64(product(view, view.T))
+
+
+def dense_tiles(views: list[Any]) -> Iterator[Array]:
+    """The views side by side, a few rows at a time: a sparse block may be far too large dense."""
+    xp = namespace(views[0])
+    for rows in row_spans(views[0], sum(view.shape[1] for view in views), _TILE_CELLS):
+        tiles = [dense(view[rows, :]) for view in views]
+        yield tiles[0] if len(tiles) == 1 else xp.concat(tiles, axis=1)
+
+
+def _column_grams(block: Block, wanted: list[bool]) -> Partial:
+    grams = (
+        sum(as_float64(tile.T @ tile) for tile in dense_tiles([view])) if want else None
+        for view, want in zip(block.views, wanted, strict=True)
+    )
+    return Partial(list(grams))
+
+
+def _dense_rows(block: Block, index: int) -> Partial:
+    return Partial(Gathered([dense(block.views[index])]))

@@ -1,0 +1,68 @@
+"""Leading right singular vectors of views that are only reached through sweeps."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mvtensor.core.arrays import Array, as_float64, namespace, to_host
+from mvtensor.core.blocks import Block, Blocks, Partial
+from mvtensor.ops.linalg.centred import cross_product
+from mvtensor.ops.linalg.eigen import top_eigenpairs
+from mvtensor.ops.linalg.gram import column_grams, row_gram
+from mvtensor.ops.linalg.product import product
+
+
+class SingularPairs(NamedTuple):
+    """Falling singular values, and float64 right singular vectors in columns, on the host."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+
+
+def top_singular_pairs(blocks: Blocks, count: int, rng: np.random.Generator) -> list[SingularPairs]:
+    """`count` pairs for each view, or as many as it is wide. Largest entries are positive.
+
+    Views with a small Gram matrix need a pass or two. Others take a pass for each product.
+    """
+    layout, pairs = blocks.layout, []
+    eigenpairs = partial(top_eigenpairs, rng=rng, tolerance=layout.precision, model=layout.model)
+    for index, gram in enumerate(column_grams(blocks)):
+        width = blocks.widths[index]
+        if gram is not None:
+            values, vectors = eigenpairs(_times(blocks.place(gram)), width, min(count, width))
+        elif count <= blocks.n_rows and (gram := row_gram(blocks, index)) is not None:
+            values, left = eigenpairs(_times(gram), blocks.n_rows, count)
+            scaled = blocks.sweep(_cross_product, index, inputs=blocks.place(left)).sums
+            vectors = namespace(scaled).linalg.qr(scaled)[0]
+        else:
+            multiply = partial(_swept_gram_product, blocks, index)
+            values, vectors = eigenpairs(multiply, width, min(count, width))
+        pairs.append(SingularPairs(np.sqrt(values.clip(0)), _signed(to_host(vectors))))
+    return pairs
+
+
+def _signed(vectors: np.ndarray) -> np.ndarray:
+    """Two z-scored columns give entries of equal size; the first wins, whatever the rounding."""
+    sizes = np.abs(vectors)
+    rows = np.argmax(sizes >= (1 - 1e-5) * sizes.max(axis=0), axis=0)
+    return vectors * np.sign(vectors[rows, np.arange(len(rows))])
+
+
+def _times(gram: Array) -> Callable[[Array], Array]:
+    xp = namespace(gram)
+    return lambda vectors: as_float64(product(gram, xp.astype(vectors, gram.dtype, copy=False)))
+
+
+def _cross_product(block: Block, index: int) -> Partial:
+    return Partial(as_float64(cross_product(block.views[index], block.inputs)))
+
+
+def _swept_gram_product(blocks: Blocks, index: int, vectors: Array) -> Array:
+    return blocks.sweep(_gram_product, index, blocks.place(vectors)).sums
+
+
+def _gram_product(block: Block, index: int, vectors: Array) -> Partial:
+    view = block.views[index]
+    return Partial(as_float64(cross_product(view, view @ vectors)))

@@ -1,0 +1,196 @@
+"""Scalers: fitted once, then applied to any block, dense or sparse, on any device."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import like, namespace
+from mvtensor.core.blocks import Block, Blocks, Partial
+from mvtensor.core.data import absent_rows
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.validation import check_choice
+from mvtensor.ops.linalg import CentredSparse, dense, unit_rows
+from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_of
+from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
+
+SCALINGS = ("auto", "standard", "unit", "centre", "sqrt", "tfidf", "log", "clr", None)
+# These are centred on the mean of the changed values, which takes a pass to find.
+_CHANGING_VALUES = ("sqrt", "tfidf", "log", "clr")
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """How one view is scaled. Arrays have an entry a column, and None skips that step.
+
+    NaN cells take `fill`. Rows are then transformed as `name` says, with `weights`. Last,
+    `centre` is subtracted and the columns are multiplied by `factors`.
+    """
+
+    name: str | None
+    fill: np.ndarray
+    weights: np.ndarray | None = None
+    centre: np.ndarray | None = None
+    factors: np.ndarray | None = None
+
+    def apply(self, view: Any) -> Any:
+        """Scale a floating dense or CSR block. The rows of absent samples mean nothing after it.
+
+        A sparse block stays sparse, except under "clr": centring gives a `CentredSparse`.
+        """
+        view = self._transformed(self._filled(view))
+        if self.centre is None:
+            return view
+        if sparse.issparse(view):
+            offset = self.centre if self.factors is None else self.centre * self.factors
+            return CentredSparse(_times_columns(view, self.factors), like(offset, view))
+        view = view - like(self.centre, view)
+        if self.factors is not None:
+            view *= like(self.factors, view)
+        return view
+
+    def _transformed(self, view: Any) -> Any:
+        match self.name:
+            case "unit":
+                return unit_rows(view)
+            case "sqrt":
+                return _compressed(view, "sqrt")
+            case "tfidf":
+                return unit_rows(_times_columns(_compressed(view, "log1p"), self.weights))
+            case "log":
+                return _compressed(_times_columns(_shares(view), self.weights), "log1p")
+            case "clr":
+                logs = dense(_compressed(view, "log1p"))
+                return logs - namespace(logs).mean(logs, axis=1, keepdims=True)
+        return view
+
+    def _filled(self, view: Any) -> Any:
+        if not sparse.issparse(view):
+            xp = namespace(view)
+            missing = xp.isnan(view)
+            return xp.where(missing, like(self.fill, view), view) if xp.any(missing) else view
+        missing = np.isnan(view.data)
+        if not missing.any():
+            return view
+        return _with_values(view, np.where(missing, like(self.fill, view)[view.indices], view.data))
+
+
+def _with_values(view: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((values, view.indices, view.indptr), view.shape)
+
+
+def _times_columns(view: Any, factors: np.ndarray | None) -> Any:
+    if factors is None:
+        return view
+    if sparse.issparse(view):
+        return _with_values(view, view.data * like(factors, view)[view.indices])
+    return view * like(factors, view)
+
+
+def _compressed(view: Any, function: str) -> Any:
+    """Apply the function to each value's size, and keep its sign."""
+    if sparse.issparse(view):
+        return _with_values(view, _compressed(view.data, function))
+    xp = namespace(view)
+    return xp.copysign(getattr(xp, function)(xp.abs(view)), view)
+
+
+def _shares(view: Any) -> Any:
+    """Each row over the sum of its sizes. Zero rows stay zero."""
+    xp = namespace(view)
+    totals = abs(view).sum(axis=1) if sparse.issparse(view) else xp.sum(xp.abs(view), axis=1)
+    totals = xp.where(totals > 0, totals, xp.ones_like(totals))
+    if sparse.issparse(view):
+        return _with_values(view, view.data / np.repeat(totals, np.diff(view.indptr)))
+    return view / totals[:, None]
+
+
+def choose_scalings(scaling: Any, view_names: Sequence[str]) -> list[str | None]:
+    """Check the `scaling` setting, and spread it to one entry a view."""
+    if isinstance(scaling, Mapping):
+        if unknown := [name for name in scaling if name not in view_names]:
+            known = name_some(view_names, 20)
+            raise InputError(f"scaling names {name_some(unknown)}, but the views are {known}.")
+        scaling = [scaling.get(name, "auto") for name in view_names]
+    elif not isinstance(scaling, list | tuple):
+        scaling = [scaling] * len(view_names)
+    if len(scaling) != len(view_names):
+        raise InputError(f"scaling has {len(scaling)} entries for {len(view_names)} views.")
+    for name in scaling:
+        check_choice("scaling", name, SCALINGS)
+    return list(scaling)
+
+
+def name_scalings(
+    scalings: Sequence[str | None], statistics: Sequence[ViewStatistics]
+) -> list[str | None]:
+    """Replace each "auto" by the scaling of its view's kind."""
+    return [
+        SCALING_OF_KIND[kind_of(view)] if name == "auto" else name
+        for name, view in zip(scalings, statistics, strict=True)
+    ]
+
+
+def fit_scalers(
+    blocks: Blocks, statistics: Sequence[ViewStatistics], scalings: Sequence[str | None]
+) -> list[Scaler]:
+    """A scaler for each view. It takes a pass only if a view is centred after its values change."""
+    names = name_scalings(scalings, statistics)
+    scalers = [_scaler(*pair) for pair in zip(names, statistics, strict=True)]
+    uncentred = [index for index, name in enumerate(names) if name in _CHANGING_VALUES]
+    if uncentred:
+        changed = blocks.sweep(_scaled_statistics, scalers, uncentred, stage="Scaling").sums
+        for index, view in zip(uncentred, changed, strict=True):
+            factors = _damped_factors(view.deviations) if names[index] == "sqrt" else None
+            scalers[index] = replace(scalers[index], centre=view.means, factors=factors)
+    return scalers
+
+
+def _scaler(name: str | None, statistics: ViewStatistics) -> Scaler:
+    scaler = Scaler(name, statistics.means)
+    match name:
+        case "standard":
+            return replace(scaler, centre=statistics.means, factors=_inverse(statistics.deviations))
+        case "centre":
+            return replace(scaler, centre=statistics.means)
+        case "tfidf":
+            # A word's mean is near 0, and in an empty row unit length would blow it up.
+            rarity = np.log((1 + statistics.counts) / (1 + statistics.n_nonzero)) + 1
+            return Scaler(name, np.zeros(statistics.width), weights=rarity)
+        case "log":
+            mean_total = np.abs(statistics.means).sum()
+            return replace(scaler, weights=np.full(statistics.width, mean_total))
+    return scaler
+
+
+def _inverse(deviations: np.ndarray) -> np.ndarray:
+    return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 0)
+
+
+def _damped_factors(deviations: np.ndarray) -> np.ndarray:
+    """Halfway to z-scores, which would blow up a bin that is almost always empty."""
+    varies = deviations > 0
+    return _inverse(deviations + varies * (np.median(deviations[varies]) if varies.any() else 0))
+
+
+def _scaled_statistics(block: Block, scalers: list[Scaler], indices: list[int]) -> Partial:
+    statistics = []
+    for index in indices:
+        absent = absent_rows(block.views[index])
+        view = scalers[index].apply(block.views[index])
+        if absent.any() and not sparse.issparse(view):
+            xp = namespace(view)
+            view = xp.where(like(absent[:, None], view), xp.nan, view)
+        statistics.append(statistics_of(view, absent))
+    return Partial(statistics)
+
+
+def scaled(blocks: Blocks, scalers: Sequence[Scaler]) -> Blocks:
+    return blocks.map(partial(_apply_all, scalers))
+
+
+def _apply_all(scalers: Sequence[Scaler], views: list[Any]) -> list[Any]:
+    return [scaler.apply(view) for scaler, view in zip(scalers, views, strict=True)]

@@ -1,0 +1,173 @@
+"""One pass that checks every value and gathers what scaling needs."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import Array, as_float64, like, namespace, to_host
+from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.data import MultiViewData, absent_rows
+from mvtensor.core.data.rows import densified
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.ops.linalg import squared_row_norms
+
+# A column that varies by less than this share of its mean varies by rounding alone.
+_CONSTANT_SPREAD = 1e-11
+# Copies of this many cells stay in cache, and are reused where larger ones get fresh pages.
+CACHED_CELLS = 2**18
+
+
+@dataclass(frozen=True)
+class ViewStatistics:
+    """Of one view's observed cells. Arrays have an entry a column; the range always takes in 0."""
+
+    n_present: int
+    counts: np.ndarray
+    n_nonzero: np.ndarray
+    means: np.ndarray
+    squared_deviations: np.ndarray
+    smallest: float
+    largest: float
+    is_whole: bool
+
+    def __add__(self, other: "ViewStatistics") -> "ViewStatistics":
+        # Chan's update: sums of squares would cancel in a column with a large mean.
+        counts = self.counts + other.counts
+        shift, share = other.means - self.means, other.counts / np.maximum(counts, 1)
+        return ViewStatistics(
+            self.n_present + other.n_present,
+            counts,
+            self.n_nonzero + other.n_nonzero,
+            self.means + shift * share,
+            self.squared_deviations + other.squared_deviations + shift**2 * self.counts * share,
+            min(self.smallest, other.smallest),
+            max(self.largest, other.largest),
+            self.is_whole and other.is_whole,
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.counts)
+
+    @property
+    def n_missing_cells(self) -> int:
+        """NaN cells in the rows of samples that have the view."""
+        return self.n_present * self.width - int(self.counts.sum())
+
+    @property
+    def extent(self) -> float:
+        """The largest absolute value."""
+        return max(self.largest, -self.smallest)
+
+    @property
+    def density(self) -> float:
+        return float(self.n_nonzero.sum() / max(self.counts.sum(), 1))
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """Standard deviations; exactly zero for a constant column."""
+        deviations = np.sqrt(self.squared_deviations / np.maximum(self.counts, 1))
+        return np.where(deviations > _CONSTANT_SPREAD * np.abs(self.means), deviations, 0)
+
+
+def survey(blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
+    """Each view's statistics. Fails on infinite values, and on samples that have no view."""
+    statistics, viewless = blocks.sweep(_survey, data.view_names, stage="Checking the data").sums
+    if len(rows := viewless.joined()):
+        which = (
+            f"The samples in rows {name_some(rows + 1)} (counting from 1)"
+            if data.sample_ids is None
+            else f"The samples {name_some(data.sample_ids[rows])}"
+        )
+        raise InputError(f"{which} have no value in any view. Remove them.")
+    return list(statistics)
+
+
+def _survey(block: Block, names: list[str]) -> Partial:
+    statistics, viewless = [], np.ones(block.n_rows, bool)
+    for name, view in zip(names, block.views, strict=True):
+        absent = absent_rows(view)
+        with np.errstate(over="ignore", invalid="ignore"):
+            statistics.append(statistics_of(view, absent))
+        _check_magnitudes(name, view, statistics[-1], block.start)
+        viewless &= absent
+    return Partial((statistics, Gathered([block.start + np.flatnonzero(viewless)])))
+
+
+def _check_magnitudes(name: str, view: Any, statistics: ViewStatistics, start: int) -> None:
+    # Beyond this, sums of squares overflow.
+    limit = float(namespace(view).finfo(view.dtype).max) ** 0.4
+    if statistics.extent > limit:
+        values = densified(view) if sparse.issparse(view) else to_host(view)
+        row, column = np.argwhere(np.abs(values) > limit)[0]
+        value = values[row, column]
+        what = "an infinite value" if np.isinf(value) else f"a value too large to use, {value:g},"
+        raise InputError(
+            f"View {name!r} has {what} in row {start + row + 1:,}, column {column + 1:,} "
+            "(counting from 1). If it stands for a missing value, make it NaN."
+        )
+
+
+def statistics_of(view: Any, absent: np.ndarray) -> ViewStatistics:
+    """The statistics of a dense or CSR view in memory, given its `absent_rows`."""
+    if sparse.issparse(view):
+        return _sparse_statistics(view[~absent] if absent.any() else view)
+    spans = row_spans(view, view.shape[1], CACHED_CELLS)
+    return reduce(
+        add, (_dense_statistics(view[rows, :], int((~absent[rows]).sum())) for rows in spans)
+    )
+
+
+def _dense_statistics(view: Array, n_present: int) -> ViewStatistics:
+    xp = namespace(view)
+    counts = np.full(view.shape[1], view.shape[0])
+    smallest, missing = float(xp.min(view)), None
+    if np.isnan(smallest):
+        missing = xp.isnan(view)
+        counts = counts - to_host(xp.count_nonzero(missing, axis=0))
+        view = xp.where(missing, 0.0, view)
+        smallest = float(xp.min(view))
+    centred = xp.astype(view, xp.float64)
+    ones = xp.ones_like(centred[:, 0])
+    means = to_host(ones @ centred) / np.maximum(counts, 1)
+    centred -= like(means, centred)
+    if missing is not None:
+        centred = xp.where(missing, 0.0, centred)
+    return ViewStatistics(
+        n_present,
+        counts,
+        to_host(ones @ xp.astype(view != 0, xp.float64)).astype(int),
+        means,
+        to_host(squared_row_norms(centred.T)),
+        min(smallest, 0.0),
+        max(float(xp.max(view)), 0.0),
+        _is_whole(view[:1, :]) and _is_whole(view),
+    )
+
+
+def _sparse_statistics(view: sparse.csr_array) -> ViewStatistics:
+    n_rows, width = view.shape
+    known = ~np.isnan(view.data)
+    columns, values = view.indices[known], as_float64(view.data[known])
+    counts = n_rows - np.bincount(view.indices[~known], minlength=width)
+    means = np.bincount(columns, values, width) / np.maximum(counts, 1)
+    n_unstored = counts - np.bincount(columns, minlength=width)
+    return ViewStatistics(
+        n_rows,
+        counts,
+        np.bincount(columns[values != 0], minlength=width),
+        means,
+        np.bincount(columns, (values - means[columns]) ** 2, width) + n_unstored * means**2,
+        float(values.min(initial=0)),
+        float(values.max(initial=0)),
+        _is_whole(values),
+    )
+
+
+def _is_whole(values: Array) -> bool:
+    xp = namespace(values)
+    return bool(xp.all(values == xp.floor(values)))

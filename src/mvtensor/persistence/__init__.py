@@ -1,5 +1,0 @@
-"""Saving a fitted estimator, without pickle. docs/model-format.md describes the file."""
-
-from mvtensor.persistence.archive import load, save
-
-__all__ = ["load", "save"]

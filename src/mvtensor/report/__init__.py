@@ -1,5 +1,0 @@
-"""A fit as one HTML page that needs no network."""
-
-from mvtensor.report.writer import write_report
-
-__all__ = ["write_report"]

@@ -1,1 +1,0 @@
-"""The methods, as functions from row blocks to a result object. They neither validate nor print."""
