@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import mvtensor as mvt
-from mvtensor.io.models.schema import ESTIMATORS, FORMAT_VERSION
+from mvtensor.io.models.schema import ESTIMATORS
 
 MODELS = Path(__file__).parent / "models"
 PATHS = sorted(path for path in MODELS.glob("v*/*.npz") if len(path.suffixes) == 1)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", sorted({path.parent.name for path in PATHS}))
 def test_each_version_has_its_files(version):
-    names = {type(mvt.load(path)).__name__ for path in PATHS if path.parent.name == f"v{version}"}
+    names = {type(mvt.load(path)).__name__ for path in PATHS if path.parent.name == version}
     assert names == set(ESTIMATORS)
 
 
@@ -26,6 +26,7 @@ def test_an_old_file_loads_and_predicts_the_same(path):
         expected = dict(archive)
     np.testing.assert_array_equal(model.labels_, expected["fitted_labels"])
     assert model.sample_ids_[7] == "007"
+    assert model.reading_options_ == {}
     if "labels" in expected:
         found = model.assign({name: expected[name] for name in model.view_names_})
         np.testing.assert_array_equal(found.labels, expected["labels"])

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 import mvtensor as mvt
-from mvtensor.io.models.schema import ESTIMATORS
+from mvtensor.io.models.schema import ESTIMATORS, state_record
 
 METHODS = ["auto", "dtcmvsc", "fourier", "graph"]
 
@@ -107,8 +107,8 @@ def test_an_interrupted_save_leaves_the_earlier_file(model, path, monkeypatch):
 
 
 def test_a_newer_file_says_to_upgrade(edited):
-    with pytest.raises(mvt.InputError, match=r"version 2 .* newer .* pip install --upgrade"):
-        mvt.load(edited(lambda header, _: header.update(version=2, state="anything")))
+    with pytest.raises(mvt.InputError, match=r"version 99 .* newer .* pip install --upgrade"):
+        mvt.load(edited(lambda header, _: header.update(version=99, state="anything")))
 
 
 @pytest.mark.parametrize(
@@ -170,5 +170,5 @@ def test_the_format_page_names_every_field():
             yield from field_names(kind.kind)
 
     page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
-    names = {name for layout in ESTIMATORS.values() for name in field_names(layout._record())}
+    names = {name for each in ESTIMATORS.values() for name in field_names(state_record(each))}
     assert {name for name in names if f"{name}`" not in page} == set()

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -13,7 +13,31 @@ from mvtensor.core.blocks import Blocks, Compute, open_blocks
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.methods.new_samples import line_up
-from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
+from mvtensor.methods.state import (
+    Kind,
+    ListOf,
+    Maybe,
+    Record,
+    SampleIds,
+    Scalar,
+    Since,
+    clusters_of,
+    floats,
+    for_each_view,
+)
+from mvtensor.ops.scaling import SCALINGS, Scaler, ViewStatistics, survey
+
+_SCALING = Maybe(Scalar(str, choices=tuple(name for name in SCALINGS if name)))
+_SCALER = Record(
+    Scaler,
+    {
+        "name": _SCALING,
+        "fill": floats("features[]"),
+        "weights": Maybe(floats("features[]")),
+        "centre": Maybe(floats("features[]")),
+        "factors": Maybe(floats("features[]")),
+    },
+)
 
 
 class Assignment(NamedTuple):
@@ -32,6 +56,20 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     labels_: np.ndarray
     confidence_: np.ndarray
     embedding_: np.ndarray
+    saved_state: ClassVar[dict[str, Kind]] = {
+        "n_clusters_": Scalar(int, size="clusters"),
+        "labels_": clusters_of("samples"),
+        "confidence_": floats("samples"),
+        "embedding_": floats("samples", "dimensions"),
+        "sample_ids_": Maybe(SampleIds("samples")),
+        "view_names_": for_each_view(Scalar(str)),
+        "n_features_": for_each_view(Scalar(int, size="features[]")),
+        "feature_names_": for_each_view(Maybe(ListOf(Scalar(str), "features[]"))),
+        "scaling_": for_each_view(_SCALING),
+        "_scalers_": for_each_view(_SCALER),
+        "n_filled_cells_": Scalar(int),
+        "reading_options_": Since(2, Scalar(dict), default={}),
+    }
 
     @abstractmethod
     def fit(self, views: Any, y: None = None, *, compute: Compute | None = None) -> Self: ...
@@ -88,6 +126,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         """Call once the solver has succeeded, so that a failed fit leaves the earlier one whole."""
         self.n_filled_cells_ = _count_filled_cells(statistics)
         self.sample_ids_ = data.sample_ids
+        self.reading_options_ = dict(getattr(data, "reading_options", {}))
         self.view_names_ = list(data.view_names)
         self.feature_names_ = list(data.feature_names)
         self.scaling_ = [scaler.name for scaler in scalers]

@@ -12,6 +12,7 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
 from mvtensor.methods import dtcmvsc, slrmvtc
 from mvtensor.methods.base import MultiViewEstimator
+from mvtensor.methods.state import ListOf, MapOf, Scalar
 from mvtensor.ops.scaling import Scaler, ViewStatistics, choose_scalings, fit_scalers, scaled
 
 Callback = Callable[[int, np.ndarray], object]
@@ -21,6 +22,11 @@ class PaperEstimator(MultiViewEstimator):
     scaling: Any
     max_iter: int
     tol: float
+    saved_state = MultiViewEstimator.saved_state | {
+        "n_iter_": Scalar(int, size="iterations"),
+        "converged_": Scalar(bool),
+        "history_": ListOf(MapOf(str, Scalar(float)), "iterations"),
+    }
 
     def _fit_scalers(
         self, blocks: Blocks, data: MultiViewData

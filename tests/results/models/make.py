@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import mvtensor as mvt
-from mvtensor.io.models.schema import FORMAT_VERSION
+from mvtensor.methods.state import FORMAT_VERSION
 
 N_FITTED, N_NEW = 60, 12
 # Between them, these hold every kind of record and every scaling.

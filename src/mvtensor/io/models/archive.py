@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from mvtensor.core.errors import InputError
-from mvtensor.io.models.kinds import FormatError, Place
-from mvtensor.io.models.schema import ESTIMATORS, FORMAT_VERSION
+from mvtensor.io.models.schema import ESTIMATORS, read_state, write_state
+from mvtensor.methods.state import FORMAT_VERSION, FormatError, Place
 
 _FORMAT = "mvtensor-model"
 _HEADER = "header"
@@ -41,7 +41,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     samples' IDs, labels and embedding too, so share it only with those who may see them.
     """
     name = type(model).__name__
-    if name not in ESTIMATORS or type(model) is not ESTIMATORS[name].estimator:
+    if name not in ESTIMATORS or type(model) is not ESTIMATORS[name]:
         raise InputError(f"save takes one of {', '.join(ESTIMATORS)} first, not a {name}.")
     if not hasattr(model, "labels_"):
         raise InputError(f"This {name} is not fitted yet, so there is nothing to save.")
@@ -52,7 +52,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "written_by": metadata.version("mvtensor"),
         "estimator": name,
         "settings": {key: _plain_setting(value) for key, value in model.get_params().items()},
-        "state": ESTIMATORS[name].write(model, Place(arrays)),
+        "state": write_state(model, Place(arrays)),
     }
     arrays[_HEADER] = np.array(json.dumps(header))
     _write_whole(Path(path).expanduser(), arrays)
@@ -97,9 +97,11 @@ def _read_model(path: Path, archive: zipfile.ZipFile) -> Any:
             "can read. Upgrade with: pip install --upgrade mvtensor"
         )
     top.at("estimator").require(name in ESTIMATORS, f"be one of {', '.join(ESTIMATORS)}")
-    layout = ESTIMATORS[header["estimator"]]
+    estimator = ESTIMATORS[header["estimator"]]
     arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()}
-    return layout.read(header.get("settings"), header.get("state"), Place(arrays))
+    return read_state(
+        estimator, header.get("settings"), header.get("state"), Place(arrays, header["version"])
+    )
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

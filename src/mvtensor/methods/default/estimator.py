@@ -15,6 +15,7 @@ from mvtensor.core.validation import check_integer, check_n_clusters, random_gen
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.default import reducer, scaled_sample, solve
 from mvtensor.methods.default.selection import choose_n_clusters
+from mvtensor.methods.default.state import STATE
 from mvtensor.ops.scaling import ViewStatistics, choose_scalings
 
 
@@ -68,6 +69,8 @@ class MultiViewClustering(MultiViewEstimator):
     >>> MultiViewClustering(random_state=0).fit(data.views).n_clusters_
     3
     """
+
+    saved_state = MultiViewEstimator.saved_state | STATE
 
     def __init__(
         self,

@@ -6,9 +6,19 @@ from mvtensor.core.blocks import Compute, open_blocks
 from mvtensor.core.data import as_data
 from mvtensor.core.errors import InputError
 from mvtensor.core.validation import check_integer, check_n_clusters, check_number, random_generator
-from mvtensor.methods.dtcmvsc import Settings, solve
+from mvtensor.methods.dtcmvsc import Labeller, Settings, solve
 from mvtensor.methods.papers import Callback, PaperEstimator
+from mvtensor.methods.state import Maybe, Record, floats, for_each_view, prototypes
 from mvtensor.ops.scaling import scaled
+
+_LABELLER = Record(
+    Labeller,
+    {
+        "loadings": for_each_view(floats("features[]", "dimensions")),
+        "prototypes": prototypes("prototypes"),
+        "members": Maybe(prototypes("members")),
+    },
+)
 
 
 class DTCMVSC(PaperEstimator):
@@ -63,6 +73,11 @@ class DTCMVSC(PaperEstimator):
     ----------
     Dual-Tensor Constrained Multi-View Subspace Clustering (2026), sections 3.3 and 4.5.
     """
+
+    saved_state = PaperEstimator.saved_state | {
+        "view_weights_": floats("views"),
+        "_labeller_": _LABELLER,
+    }
 
     def __init__(
         self,

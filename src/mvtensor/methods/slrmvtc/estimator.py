@@ -16,9 +16,24 @@ from mvtensor.core.validation import (
 )
 from mvtensor.methods.base import Assignment
 from mvtensor.methods.papers import Callback, PaperEstimator
-from mvtensor.methods.slrmvtc import Settings, solve
+from mvtensor.methods.slrmvtc import Labeller, Settings, solve
+from mvtensor.methods.slrmvtc.similarity import Interpolator
 from mvtensor.methods.slrmvtc.walk import NOISE_NORMS
+from mvtensor.methods.state import Maybe, Record, floats, for_each_view, prototypes
 from mvtensor.ops.scaling import scaled
+
+_INTERPOLATOR = Record(
+    Interpolator,
+    {"reducers": for_each_view(floats("features[]", None)), "points": floats("landmarks", None)},
+)
+_LABELLER = Record(
+    Labeller,
+    {
+        "interpolator": _INTERPOLATOR,
+        "embedding": floats("landmarks", "dimensions"),
+        "prototypes": prototypes("prototypes"),
+    },
+)
 
 
 class SLRMVTC(PaperEstimator):
@@ -75,6 +90,8 @@ class SLRMVTC(PaperEstimator):
     ----------
     Long, Liu, Ren and Zhu, SLR-MVTC: Smooth Low-Rank Multi-View Tensor Clustering, AAAI 2025.
     """
+
+    saved_state = PaperEstimator.saved_state | {"_labeller_": Maybe(_LABELLER)}
 
     def __init__(
         self,

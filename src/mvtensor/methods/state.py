@@ -1,11 +1,21 @@
-"""The kinds of value that a model file holds. Each writes itself, and checks what it reads."""
+"""The kinds of value that a model file holds. Each writes itself, and checks what it reads.
 
+An estimator lists its fitted attributes with these in `saved_state`. Those names are the format:
+a new or changed field needs a new `FORMAT_VERSION` that still reads tests/results/models.
+"""
+
+import copy
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+
+from mvtensor.ops.partition import Prototypes
+
+FORMAT_VERSION = 2
+T = TypeVar("T")
 
 
 class FormatError(Exception):
@@ -21,6 +31,7 @@ class Place:
     """
 
     arrays: dict[str, np.ndarray]
+    version: int = FORMAT_VERSION
     sizes: dict[str, int] = field(default_factory=dict)
     path: str = ""
     item: int | None = None
@@ -29,9 +40,14 @@ class Place:
         item = key if isinstance(key, int) else self.item
         return replace(self, path=f"{self.path}.{key}" if self.path else str(key), item=item)
 
-    def require(self, holds: Any, what: str) -> None:
+    def require(self, holds: object, what: str) -> None:
         if not holds:
             raise FormatError(f"{self.path or 'the model'} should {what}")
+
+    def typed(self, stored: object, expected: type[T], what: str) -> T:
+        self.require(type(stored) is expected, f"be {what}")
+        assert isinstance(stored, expected)
+        return stored
 
     def require_size(self, name: str | None, size: int) -> None:
         if name is not None:
@@ -41,31 +57,32 @@ class Place:
 
 
 class Kind(Protocol):
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: Any, place: Place) -> object:
         """The value's JSON form. Its arrays go into ``place.arrays``."""
 
-    def read(self, stored: Any, place: Place) -> Any:
+    def read(self, stored: object, place: Place) -> object:
         """The value, or a FormatError."""
 
 
 @dataclass(frozen=True)
 class Scalar:
-    """A str, bool, int or float. An int may give a named size, and text may have `choices`."""
+    """A str, bool, int, float or JSON dict. An int may give a named size, and text `choices`."""
 
     type: type
     size: str | None = None
     choices: tuple[str, ...] = ()
 
-    def write(self, value: Any, place: Place) -> Any:
-        value = self.type(value)
-        return str(value) if self.type is float and not np.isfinite(value) else value
+    def write(self, value: object, place: Place) -> object:
+        plain = self.type(value)
+        return str(plain) if self.type is float and not np.isfinite(plain) else plain
 
-    def read(self, stored: Any, place: Place) -> Any:
+    def read(self, stored: object, place: Place) -> object:
         if self.type is float and (type(stored) is int or stored in ("nan", "inf", "-inf")):
-            return float(stored)
+            return float(str(stored))
         place.require(type(stored) is self.type, f"be of type {self.type.__name__}")
         place.require(not self.choices or stored in self.choices, f"be one of {self.choices}")
-        place.require_size(self.size, stored)
+        if isinstance(stored, int):
+            place.require_size(self.size, stored)
         return stored
 
 
@@ -73,11 +90,27 @@ class Scalar:
 class Maybe:
     kind: Kind
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: object, place: Place) -> object:
         return None if value is None else self.kind.write(value, place)
 
-    def read(self, stored: Any, place: Place) -> Any:
+    def read(self, stored: object, place: Place) -> object:
         return None if stored is None else self.kind.read(stored, place)
+
+
+@dataclass(frozen=True)
+class Since:
+    """A record's field that was added in `version`. Older files give `default` for it."""
+
+    version: int
+    kind: Kind
+    default: object
+
+    def write(self, value: object, place: Place) -> object:
+        return self.kind.write(value, place)
+
+    def read(self, stored: object, place: Place) -> object:
+        is_older = place.version < self.version
+        return copy.deepcopy(self.default) if is_older else self.kind.read(stored, place)
 
 
 @dataclass(frozen=True)
@@ -85,11 +118,11 @@ class ListOf:
     kind: Kind
     length: str | None = None
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: Any, place: Place) -> object:
         return [self.kind.write(item, place.at(i)) for i, item in enumerate(value)]
 
-    def read(self, stored: Any, place: Place) -> Any:
-        place.require(isinstance(stored, list), "be a list")
+    def read(self, stored: object, place: Place) -> object:
+        stored = place.typed(stored, list, "a list")
         place.require_size(self.length, len(stored))
         return [self.kind.read(item, place.at(i)) for i, item in enumerate(stored)]
 
@@ -101,29 +134,29 @@ class MapOf:
     key: type
     kind: Kind
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: Any, place: Place) -> object:
         return {str(key): self.kind.write(item, place.at(str(key))) for key, item in value.items()}
 
-    def read(self, stored: Any, place: Place) -> Any:
-        place.require(isinstance(stored, dict), "be an object")
+    def read(self, stored: object, place: Place) -> object:
+        stored = place.typed(stored, dict, "an object")
         return {self.key(key): self.kind.read(item, place.at(key)) for key, item in stored.items()}
 
 
 @dataclass(frozen=True)
-class Array:
+class ArrayOf:
     """An array of one of NumPy's `dtypes` kinds. Whole numbers may count up to a named size."""
 
     dtypes: str
     shape: tuple[str | None, ...]
     below: str | None = None
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: object, place: Place) -> object:
         place.arrays[place.path] = np.asarray(value)
         return place.path
 
-    def read(self, stored: Any, place: Place) -> Any:
+    def read(self, stored: object, place: Place) -> np.ndarray:
         place.require(isinstance(stored, str) and stored in place.arrays, "be an array in the file")
-        array = place.arrays[stored]
+        array = place.arrays[str(stored)]
         place.require(array.dtype.kind in self.dtypes, f"not hold {array.dtype} values")
         place.require(array.ndim == len(self.shape), f"have {len(self.shape)} dimensions")
         for name, size in zip(self.shape, array.shape, strict=True):
@@ -140,23 +173,23 @@ class SampleIds:
 
     length: str
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: Any, place: Place) -> object:
         if value.dtype.kind not in "OT":
-            return {"array": Array("", ()).write(value, place)}
+            return {"array": ArrayOf("", ()).write(value, place)}
         text = json.dumps(value.tolist(), separators=(",", ":"), default=_plain_id)
-        return {"json": Array("", ()).write(np.frombuffer(text.encode(), np.uint8), place)}
+        return {"json": ArrayOf("", ()).write(np.frombuffer(text.encode(), np.uint8), place)}
 
-    def read(self, stored: Any, place: Place) -> Any:
-        place.require(isinstance(stored, dict), "be an object")
+    def read(self, stored: object, place: Place) -> object:
+        stored = place.typed(stored, dict, "an object")
         if "array" in stored:
-            return Array("biufmMSU", (self.length,)).read(stored["array"], place)
-        ids = json.loads(Array("u", (None,)).read(stored.get("json"), place).tobytes())
+            return ArrayOf("biufmMSU", (self.length,)).read(stored["array"], place)
+        ids = json.loads(ArrayOf("u", (None,)).read(stored.get("json"), place).tobytes())
         place.require(isinstance(ids, list), "be a list")
         place.require_size(self.length, len(ids))
         return np.fromiter((tuple(i) if type(i) is list else i for i in ids), object, len(ids))
 
 
-def _plain_id(value: Any) -> Any:
+def _plain_id(value: object) -> object:
     return value.item() if isinstance(value, np.number) else str(value)
 
 
@@ -164,22 +197,23 @@ def _plain_id(value: Any) -> Any:
 class Record:
     """Named fields. Reading passes them to `make` as keyword arguments."""
 
-    make: Callable[..., Any]
+    make: Callable[..., object]
     fields: Mapping[str, Kind]
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: object, place: Place) -> object:
         values = value if isinstance(value, dict) else {n: getattr(value, n) for n in self.fields}
         return {
             name: kind.write(values[name], place.at(name)) for name, kind in self.fields.items()
         }
 
-    def read(self, stored: Any, place: Place) -> Any:
-        place.require(isinstance(stored, dict), "be an object")
-        for name in sorted(stored.keys() ^ self.fields.keys()):
-            place.at(name).require(False, "be present" if name in self.fields else "not exist")
-        return self.make(
-            **{n: kind.read(stored[n], place.at(n)) for n, kind in self.fields.items()}
-        )
+    def read(self, stored: object, place: Place) -> object:
+        stored = place.typed(stored, dict, "an object")
+        later = {
+            n for n, k in self.fields.items() if type(k) is Since and k.version > place.version
+        }
+        for name in sorted(stored.keys() ^ (self.fields.keys() - later)):
+            place.at(name).require(False, "not exist" if name in stored else "be present")
+        return self.make(**{n: k.read(stored.get(n), place.at(n)) for n, k in self.fields.items()})
 
 
 @dataclass(frozen=True)
@@ -188,14 +222,29 @@ class OneOf:
 
     records: Mapping[str, Record]
 
-    def write(self, value: Any, place: Place) -> Any:
+    def write(self, value: object, place: Place) -> object:
         name = {record.make: name for name, record in self.records.items()}[type(value)]
         return {name: self.records[name].write(value, place)}
 
-    def read(self, stored: Any, place: Place) -> Any:
-        is_known = (
-            isinstance(stored, dict) and len(stored) == 1 and stored.keys() <= {*self.records}
-        )
+    def read(self, stored: object, place: Place) -> object:
+        stored = place.typed(stored, dict, "an object")
+        is_known = len(stored) == 1 and stored.keys() <= {*self.records}
         place.require(is_known, f"be one of {tuple(self.records)}")
         ((name, fields),) = stored.items()
         return self.records[name].read(fields, place)
+
+
+def floats(*shape: str | None) -> ArrayOf:
+    return ArrayOf("f", shape)
+
+
+def clusters_of(rows: str) -> ArrayOf:
+    return ArrayOf("iu", (rows,), below="clusters")
+
+
+def for_each_view(kind: Kind) -> ListOf:
+    return ListOf(kind, "views")
+
+
+def prototypes(rows: str) -> Record:
+    return Record(Prototypes, {"points": floats(rows, "dimensions"), "labels": clusters_of(rows)})
