@@ -33,8 +33,8 @@ def thinned(one):
     return one.rows(np.sort(rows))
 
 
-def unsharpened(coordinates, *arguments, sharpen=fusion.sharpen):
-    return np.eye(coordinates.shape[1]), sharpen(coordinates, *arguments)[1]
+def unsharpened(self, coordinates, *arguments, sharpen=fusion.Fuse.sharpen):
+    return np.eye(coordinates.shape[1]), sharpen(self, coordinates, *arguments)[1]
 
 
 def first_start(points, fits):
@@ -57,14 +57,18 @@ PARTS = {
         {kind: "standard" for kind, name in kinds.SCALING_OF_KIND.items() if name != "tfidf"},
     ),
     "Half whitening": instead(reduction.ReducedView, "half_whitening", property(unwhitened)),
-    "Sharpening by the other views": instead(fusion, "sharpen", unsharpened),
+    "Sharpening by the other views": instead(fusion.Fuse, "sharpen", unsharpened),
     "View weights (equal ones)": instead(fusion, "weigh", lambda a: np.ones(len(a)) / len(a)),
-    "Smoothing": instead(fusion, "smooth", lambda walk, points: points),
-    "The mixture (its starts only)": instead(labelling, "refined", lambda points, start: start),
+    "Smoothing": instead(fusion.Fuse, "smooth", lambda _, walk, points: points),
+    "The mixture (its starts only)": instead(
+        labelling.Partition, "refined", lambda _, points, start: start
+    ),
     "The mixture's second start": instead(labelling, "better_fit", first_start),
     "The neighbours' vote": instead(cuts, "vote", lambda graph, labels: cuts.consecutive(labels)),
-    "The merge": instead(labelling, "choose", lambda fusion, mixed, merged: mixed),
-    "The mixture (the merge only)": instead(labelling, "choose", lambda _, mixed, merged: merged),
+    "The merge": instead(labelling.Partition, "choose", lambda _, fused, mixed, merged: mixed),
+    "The mixture (the merge only)": instead(
+        labelling.Partition, "choose", lambda _, fused, mixed, merged: merged
+    ),
 }
 
 

@@ -1,6 +1,6 @@
 """The types of a view, in each place where one can live."""
 
-from typing import Protocol, TypeAlias
+from typing import Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 from scipy import sparse
@@ -28,3 +28,8 @@ View: TypeAlias = Matrix | StoredView
 # What `fit` takes: tables in a list or by name, a MultiViewData or a MuData. `as_data` checks it.
 ViewsLike: TypeAlias = object
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+def is_sparse(view: object) -> TypeGuard[sparse.csr_array]:
+    """Checked views are CSR whenever they are sparse."""
+    return bool(sparse.issparse(view))

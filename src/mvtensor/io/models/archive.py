@@ -137,7 +137,8 @@ def _plain_setting(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, list | tuple | range):
         return [_plain_setting(item) for item in value]
-    return value
+    # Anything else, such as a stage of the fit, is only described: predicting does not need it.
+    return value if isinstance(value, str | int | float | dict | None) else repr(value)
 
 
 def _not_a_model(path: Path) -> InputError:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -11,12 +11,14 @@ from mvtensor.core.arrays import namespace
 from mvtensor.core.blocks import Blocks, Compute, open_blocks
 from mvtensor.core.data import as_data
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, check_n_clusters, random_generator
 from mvtensor.methods.base import MultiViewEstimator
-from mvtensor.methods.default import reducer, scaled_sample, solve
 from mvtensor.methods.default.selection import choose_n_clusters
+from mvtensor.methods.default.solver import Stages, reducer, solve
 from mvtensor.methods.default.state import STATE
 from mvtensor.ops.scaling import ViewStatistics, choose_scalings
+from mvtensor.ops.scaling.scalers import ScalingSetting
 
 
 class MultiViewClustering(MultiViewEstimator):
@@ -39,6 +41,8 @@ class MultiViewClustering(MultiViewEstimator):
         The most samples that the graphs are built on. With more, the clusters of that many random
         ones are extended to the rest, in time linear in the samples. The graphs' time grows with
         the square of this number.
+    stages : Stages, optional
+        The steps of the fit, from `mvtensor.methods.default`, with any of them changed or replaced.
     random_state : int, generator or None
 
     Attributes
@@ -76,16 +80,18 @@ class MultiViewClustering(MultiViewEstimator):
         self,
         n_clusters: int | str = "auto",
         *,
-        scaling: Any = "auto",
+        scaling: ScalingSetting = "auto",
         n_landmarks: int = 10_000,
-        random_state: Any = None,
+        stages: Stages | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.scaling = scaling
         self.n_landmarks = n_landmarks
+        self.stages = stages
         self.random_state = random_state
 
-    def fit(self, views: Any, y: None = None, *, compute: Compute | None = None) -> Self:
+    def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self:
         """Cluster the samples, in at most four passes over the views.
 
         Parameters
@@ -97,7 +103,7 @@ class MultiViewClustering(MultiViewEstimator):
         compute : Compute, optional
             A memory limit, a GPU or a Dask cluster.
         """
-        data = as_data(views)
+        data, stages = as_data(views), self.stages or Stages()
         n_landmarks = check_integer("n_landmarks", self.n_landmarks, 10)
         n_clusters = self._given_n_clusters(data.n_samples, n_landmarks)
         scalings = choose_scalings(self.scaling, data.view_names)
@@ -109,13 +115,19 @@ class MultiViewClustering(MultiViewEstimator):
             if namespace(blocks.layout.model) is not np:
                 blocks = blocks.cached()
             statistics = self._survey(blocks, data)
-            sample = scaled_sample(blocks, statistics, scalings, n_landmarks, sampling)
-            reduced_for = reducer(sample, int(seeds[3]))
+            sample = stages.scale(blocks, statistics, scalings, n_landmarks, sampling)
+            reduced_for = reducer(stages, sample, int(seeds[3]))
             choice = None
             if n_clusters is None:
-                choice = choose_n_clusters(reduced_for, sample.n_landmarks, selecting)
+                choice = choose_n_clusters(
+                    lambda k: stages.fuse(
+                        reduced_for(k), sample.n_landmarks, stages.link.at_most(0)
+                    ),
+                    sample.n_landmarks,
+                    selecting,
+                )
                 n_clusters = choice.n_clusters
-            result = solve(blocks, sample, reduced_for(n_clusters), n_clusters, solving)
+            result = solve(stages, blocks, sample, reduced_for(n_clusters), n_clusters, solving)
 
         self._remember_input(data, statistics, sample.scalers)
         self.labels_, self.confidence_, self.embedding_ = result.placement

@@ -9,20 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import Array, as_float64, like, namespace, take_rows, to_host
+from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Array
+from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.reduction import ReducedView, ViewMap
-from mvtensor.ops.graph import Neighbours, adaptive_graph, nearest_neighbours, random_walk
+from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk
 from mvtensor.ops.linalg import squared_row_norms
-
-_SMOOTHING_STEPS = 3
-_CLOSE_NEIGHBOURS = 10
-# Standard deviations by which a view's agreement with the others must exceed chance.
-_SIGNIFICANCE = 4.0
-# What a direction counts for when only its own view's graph is smooth along it.
-_OWN_SHARE = 0.15
-_RIDGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -54,95 +48,111 @@ class _Outside(NamedTuple):
     """How much alike those neighbours are, in standard deviations of shuffled rows."""
 
 
-def fuse(views: list[ReducedView], n_landmarks: int, n_neighbors: int) -> Fusion:
-    """Weigh the views, keep what is smooth in each, join them, and smooth them on the graph."""
-    usable = [
-        i for i, v in enumerate(views) if v.variances.size and v.present[:n_landmarks].sum() > 1
-    ]
-    if not usable:
-        raise InputError("The samples do not differ in any view, so there is nothing to cluster.")
-    present = {i: views[i].present[:n_landmarks] for i in usable}
-    plain, graphs = {}, {}
-    for done, i in enumerate(usable, 1):
-        coordinates = views[i].through(views[i].half_whitening)[0][:n_landmarks, :]
-        graphs[i] = _graph_of(coordinates, present[i], n_neighbors)
-        plain[i] = _centred(to_host(coordinates), present[i])
-        progress.report("Finding neighbours", done, len(usable) + 1)
+@dataclass(frozen=True)
+class Fuse:
+    """Joins the reduced views into one graph and one embedding."""
 
-    outside = _seen_from_outside(plain, graphs)
-    kept = _informative(views, outside)
-    if len(kept) < len(usable):
-        graphs = {i: graphs[i] for i in kept}
+    smoothing_steps: int = 3
+    """Lazy steps of a random walk. More blur neighbouring clusters."""
+    close_neighbours: int = 10
+    """Few enough for small and curved clusters to show."""
+    significance: float = 4.0
+    """Standard deviations by which a view's agreement with the others must exceed chance."""
+    own_share: float = 0.15
+    """What a direction counts for when only its own view's graph is smooth along it."""
+    ridge: float = 0.5
+    """Keeps a view's weakest directions from being blown up."""
+
+    def __call__(self, views: list[ReducedView], n_landmarks: int, link: Link) -> Fusion:
+        """Weigh the views, keep what is smooth in each, join them, and smooth them on the graph."""
+        usable = [
+            i for i, v in enumerate(views) if v.variances.size and v.present[:n_landmarks].sum() > 1
+        ]
+        if not usable:
+            raise InputError(
+                "The samples do not differ in any view, so there is nothing to cluster."
+            )
+        present = {i: views[i].present[:n_landmarks] for i in usable}
+        plain, graphs = {}, {}
+        for done, i in enumerate(usable, 1):
+            coordinates = views[i].through(views[i].half_whitening)[0][:n_landmarks, :]
+            graphs[i] = link(coordinates, present[i])
+            plain[i] = _centred(to_host(coordinates), present[i])
+            progress.report("Finding neighbours", done, len(usable) + 1)
+
         outside = _seen_from_outside(plain, graphs)
-    results = map_ordered(lambda i: sharpen(plain[i], graphs[i], outside[i].covariance), kept)
-    sharpened = dict(zip(kept, results, strict=True))
-    weights = np.zeros(len(views))
-    weights[kept] = weigh(np.array([sharpened[i][1] for i in kept]))
+        kept = self._informative(views, outside)
+        if len(kept) < len(usable):
+            graphs = {i: graphs[i] for i in kept}
+            outside = _seen_from_outside(plain, graphs)
+        results = map_ordered(
+            lambda i: self.sharpen(plain[i], graphs[i], outside[i].covariance), kept
+        )
+        sharpened = dict(zip(kept, results, strict=True))
+        weights = np.zeros(len(views))
+        weights[kept] = weigh(np.array([sharpened[i][1] for i in kept]))
 
-    view_maps, parts = [], []
-    for i, view in enumerate(views):
-        rotation = view.half_whitening @ sharpened[i][0] if i in kept else np.zeros((0, 0))
-        coordinates, view_map = view.through(rotation, np.sqrt(weights[i]))
-        view_maps.append(view_map)
-        if i in kept:
-            parts.append(_filled(coordinates, present[i], outside[i].graph))
-    points = namespace(parts[0]).concat(parts, axis=1)
+        view_maps, parts = [], []
+        for i, view in enumerate(views):
+            rotation = view.half_whitening @ sharpened[i][0] if i in kept else np.zeros((0, 0))
+            coordinates, view_map = view.through(rotation, np.sqrt(weights[i]))
+            view_maps.append(view_map)
+            if i in kept:
+                parts.append(_filled(coordinates, present[i], outside[i].graph))
+        points = namespace(parts[0]).concat(parts, axis=1)
 
-    landmarks = points[:n_landmarks, :]
-    nearest = nearest_neighbours(landmarks, n_neighbors)
-    close_graph = adaptive_graph(
-        Neighbours(*(part[:, :_CLOSE_NEIGHBOURS] for part in map(to_host, nearest)))
-    )
-    graph = sum((np.float32(weights[i]) * graphs[i] for i in kept), start=adaptive_graph(nearest))
-    progress.report("Finding neighbours", len(usable) + 1, len(usable) + 1)
-    edges = np.cumsum([part.shape[1] for part in parts])[:-1]
-    pieces = np.split(to_host(landmarks), edges, axis=1)
-    smoothed = list(map_ordered(partial(smooth, random_walk(graph)), pieces))
-    components, strengths = _principal_components(smoothed, weights[kept])
-    return Fusion(view_maps, weights, points, graph, close_graph, components, strengths)
+        landmarks = points[:n_landmarks, :]
+        nearest = link.neighbours(landmarks)
+        close_graph = adaptive_graph(
+            Neighbours(*(part[:, : self.close_neighbours] for part in map(to_host, nearest)))
+        )
+        graph = sum(
+            (np.float32(weights[i]) * graphs[i] for i in kept), start=adaptive_graph(nearest)
+        )
+        progress.report("Finding neighbours", len(usable) + 1, len(usable) + 1)
+        edges = np.cumsum([part.shape[1] for part in parts])[:-1]
+        pieces = np.split(to_host(landmarks), edges, axis=1)
+        smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), pieces))
+        components, strengths = _principal_components(smoothed, weights[kept])
+        return Fusion(view_maps, weights, points, graph, close_graph, components, strengths)
 
+    def sharpen(
+        self, coordinates: np.ndarray, own: sparse.csr_array, shared: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """A matrix that weighs a view's directions by their smoothness, and the view's agreement.
 
-def sharpen(
-    coordinates: np.ndarray, own: sparse.csr_array, shared: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """A matrix that weighs a view's directions by their smoothness, and the view's agreement.
+        A direction along which the other views' neighbours are alike is confirmed from outside. One
+        that only the view's own graph follows counts for less: it may be its nuisance, or
+        a split that the other views cannot see.
+        """
+        walk = random_walk(own)
+        own_means = walk @ (walk @ coordinates)
+        variances, axes = np.linalg.eigh(as_float64(coordinates.T @ coordinates))
+        whitening = axes / np.sqrt(variances + self.ridge * variances.mean() + 1e-30)
+        confirmed, axes = np.linalg.eigh(whitening.T @ (shared + shared.T) @ whitening / 2)
+        whitening = whitening @ axes
+        own_means = as_float64(own_means) @ whitening
+        smoothness, axes = np.linalg.eigh(
+            np.diag(confirmed.clip(min=1e-4)) + self.own_share * own_means.T @ own_means
+        )
+        return whitening @ axes * np.sqrt(smoothness), np.trace(shared) / (variances.sum() + 1e-30)
 
-    A direction along which the other views' neighbours are alike is confirmed from outside. One
-    that only the view's own graph follows counts for less: it may be a nuisance of that view, or
-    a split that the other views cannot see.
-    """
-    walk = random_walk(own)
-    own_means = walk @ (walk @ coordinates)
-    variances, axes = np.linalg.eigh(as_float64(coordinates.T @ coordinates))
-    whitening = axes / np.sqrt(variances + _RIDGE * variances.mean() + 1e-30)
-    confirmed, axes = np.linalg.eigh(whitening.T @ (shared + shared.T) @ whitening / 2)
-    whitening = whitening @ axes
-    own_means = as_float64(own_means) @ whitening
-    smoothness, axes = np.linalg.eigh(
-        np.diag(confirmed.clip(min=1e-4)) + _OWN_SHARE * own_means.T @ own_means
-    )
-    return whitening @ axes * np.sqrt(smoothness), np.trace(shared) / (variances.sum() + 1e-30)
+    def smooth(self, walk: sparse.csr_array, points: np.ndarray) -> np.ndarray:
+        for _ in range(self.smoothing_steps):
+            points = (points + walk @ points) / 2
+        return points
+
+    def _informative(self, views: list[ReducedView], outside: dict[int, _Outside]) -> list[int]:
+        """The views that agree with others; else those with structure; else all."""
+        agreeing = [i for i in outside if outside[i].significance > self.significance]
+        structured = [i for i in outside if not views[i].looks_like_noise]
+        return agreeing if len(agreeing) > 1 else sorted({*agreeing, *structured}) or list(outside)
 
 
 def weigh(agreements: np.ndarray) -> np.ndarray:
     """Views that agree with no other, as complementary ones may not, share equally."""
     weights = np.sqrt(agreements.clip(min=0.02))
     return weights / weights.sum()
-
-
-def smooth(walk: sparse.csr_array, points: np.ndarray) -> np.ndarray:
-    for _ in range(_SMOOTHING_STEPS):
-        points = (points + walk @ points) / 2
-    return points
-
-
-def _graph_of(points: Array, present: np.ndarray, n_neighbors: int) -> sparse.csr_array:
-    if present.all():
-        return adaptive_graph(nearest_neighbours(points, n_neighbors))
-    rows = np.flatnonzero(present)
-    edges = adaptive_graph(nearest_neighbours(take_rows(points, rows), n_neighbors)).tocoo()
-    shape = (len(present), len(present))
-    return sparse.csr_array((edges.data, (rows[edges.row], rows[edges.col])), shape)
 
 
 def _centred(points: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -165,13 +175,6 @@ def _seen_from_outside(
         return _Outside(others, covariance, float((alike - by_chance) / (spread + 1e-30)))
 
     return dict(zip(graphs, map_ordered(see, list(graphs)), strict=True))
-
-
-def _informative(views: list[ReducedView], outside: dict[int, _Outside]) -> list[int]:
-    """The views that agree with others. Failing that, those with structure; failing that, all."""
-    agreeing = [i for i in outside if outside[i].significance > _SIGNIFICANCE]
-    structured = [i for i in outside if not views[i].looks_like_noise]
-    return agreeing if len(agreeing) > 1 else sorted({*agreeing, *structured}) or list(outside)
 
 
 def _filled(coordinates: Array, present: np.ndarray, others: sparse.csr_array) -> Array:

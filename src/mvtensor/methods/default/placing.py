@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, like, namespace, take_rows, to_host
+from mvtensor.core.arrays import like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial, row_spans
 from mvtensor.core.data import absent_rows
+from mvtensor.core.types import Array
 from mvtensor.methods.default.reduction import ViewMap
 from mvtensor.ops.graph import directed_graph, nearest_neighbours
 from mvtensor.ops.partition import Gaussians, Parts

@@ -1,23 +1,16 @@
 """Each scaled view in a few dozen coordinates, its leading principal directions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import Array, as_float64, like, namespace, to_host
+from mvtensor.core.arrays import as_float64, like, namespace, to_host
+from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.linalg import CentredSparse, cross_product, dense, squared_row_norms
 
-_OVERSAMPLING = 20
-_POWER_STEPS = 4
-# Up to this many rows or columns, the exact directions cost no more than approximate ones.
-_EXACT_SIZE = 420
 # Directions with less than this share of the largest variance are rounding noise in float32.
 _SMALLEST_VARIANCE = 1e-5
-# How far above the edge of a noise spectrum the largest variance must lie to show structure.
-_NOISE_MARGIN = 1.1
-_FEWEST_COLUMNS_TO_JUDGE = 5
 
 
 @dataclass(frozen=True)
@@ -32,7 +25,7 @@ class ViewMap:
     floor: float
     length: float
 
-    def apply(self, view: Any, present: np.ndarray) -> Array:
+    def apply(self, view: Matrix, present: np.ndarray) -> Array:
         """Coordinates in the view's type and on its device; zeros where a sample lacks it."""
         scores = view @ like(self.matrix, _model_of(view))
         scores -= like(self.offset, scores)
@@ -73,34 +66,71 @@ class ReducedView:
         return _shortened(scores, floor, length * self.present), view_map
 
 
-def reduce_view(
-    view: Any, present: np.ndarray, count: int, rng: np.random.Generator
-) -> ReducedView:
-    """Project a scaled view, dense or sparse, on up to `count` principal directions."""
-    model, n_present = _model_of(view), int(present.sum())
-    centred, mean = _centred(view, present)
-    column_variances = _column_squares(centred) / max(n_present, 1)
-    basis = _leading_subspace(centred, count + _OVERSAMPLING, rng)
-    image = centred if basis is None else centred @ like(basis, model)
-    image = dense(image)
-    variances, rotation = _eigenpairs(image.T @ image, count)
-    variances = variances / max(n_present, 1)
-    directions = rotation if basis is None else basis @ rotation
-    if n_present < 2 or not variances.size or variances[0] <= 1e-12 * float(mean @ mean):
-        variances, directions = variances[:0], directions[:, :0]
+@dataclass(frozen=True)
+class Reduce:
+    """Projects a scaled view on its leading principal directions."""
 
-    # The largest variance that independent columns reach by chance (Marchenko and Pastur).
-    edge = (np.sqrt(column_variances.max()) + np.sqrt(column_variances.sum() / len(present))) ** 2
-    largest = variances.max(initial=0)
-    is_flat = largest < _NOISE_MARGIN * edge * len(present) / max(n_present, 1)
-    looks_like_noise = bool(is_flat and view.shape[1] >= _FEWEST_COLUMNS_TO_JUDGE)
+    oversampling: int = 20
+    """Spare directions, without which the last wanted ones come out poorly."""
+    power_steps: int = 4
+    """Enough to tell directions apart where the spectrum is flat, as that of words is."""
+    exact_size: int = 420
+    """Up to this many rows or columns, exact directions cost no more than approximate ones."""
+    noise_margin: float = 1.1
+    """How far above the edge of a noise spectrum a variance must lie to show structure."""
+    fewest_columns_to_judge: int = 5
+    """Fewer columns can hold clusters without being correlated."""
 
-    # Scores near 1 fit in float32, whatever the view's unit.
-    directions, variances = directions / np.sqrt(largest), variances / largest
-    offset = mean @ directions
-    scores = _single(view @ like(directions, model) - like(offset, model))
-    scores = scores * like(present[:, None].astype(float), scores)
-    return ReducedView(scores, present, directions, offset, variances, looks_like_noise)
+    def __call__(
+        self, view: Matrix, present: np.ndarray, count: int, rng: np.random.Generator
+    ) -> ReducedView:
+        """Project a scaled view, dense or sparse, on up to `count` principal directions."""
+        model, n_present = _model_of(view), int(present.sum())
+        centred, mean = _centred(view, present)
+        column_variances = _column_squares(centred) / max(n_present, 1)
+        basis = self._leading_subspace(centred, count + self.oversampling, rng)
+        image = centred if basis is None else centred @ like(basis, model)
+        image = dense(image)
+        variances, rotation = _eigenpairs(image.T @ image, count)
+        variances = variances / max(n_present, 1)
+        directions = rotation if basis is None else basis @ rotation
+        if n_present < 2 or not variances.size or variances[0] <= 1e-12 * float(mean @ mean):
+            variances, directions = variances[:0], directions[:, :0]
+
+        # The largest variance that independent columns reach by chance (Marchenko and Pastur).
+        edge = (
+            np.sqrt(column_variances.max()) + np.sqrt(column_variances.sum() / len(present))
+        ) ** 2
+        largest = variances.max(initial=0)
+        is_flat = largest < self.noise_margin * edge * len(present) / max(n_present, 1)
+        looks_like_noise = bool(is_flat and view.shape[1] >= self.fewest_columns_to_judge)
+
+        # Scores near 1 fit in float32, whatever the view's unit.
+        directions, variances = directions / np.sqrt(largest), variances / largest
+        offset = mean @ directions
+        scores = _single(view @ like(directions, model) - like(offset, model))
+        scores = scores * like(present[:, None].astype(float), scores)
+        return ReducedView(scores, present, directions, offset, variances, looks_like_noise)
+
+    def _leading_subspace(
+        self, centred: Matrix, size: int, rng: np.random.Generator
+    ) -> np.ndarray | None:
+        """Orthonormal columns that nearly hold the leading directions; None if all are few.
+
+        See Halko, Martinsson and Tropp, Finding structure with randomness (2011).
+        """
+        n_rows, width = centred.shape
+        exact_size = max(self.exact_size, 3 * size)
+        if width <= min(exact_size, max(n_rows, size)):
+            return None
+        model = _model_of(centred)
+        if n_rows <= exact_size:
+            sketch = like(_eigenpairs(_row_gram(centred), size)[1], model)
+        else:
+            sketch = like(rng.standard_normal((n_rows, size)), model)
+            for _ in range(self.power_steps):
+                sketch = _orthonormal(centred @ cross_product(centred, sketch))
+        return as_float64(to_host(_orthonormal(cross_product(centred, sketch))))
 
 
 def _shortened(scores: Array, floor: float, lengths: np.ndarray) -> Array:
@@ -114,25 +144,27 @@ def _single(array: Array) -> Array:
     return xp.astype(array, xp.float32, copy=False)
 
 
-def _model_of(view: Any) -> Array:
+def _model_of(view: Matrix) -> Array:
     return view.offset if isinstance(view, CentredSparse) else view
 
 
-def _centred(view: Any, present: np.ndarray) -> tuple[Any, np.ndarray]:
+def _centred(view: Matrix, present: np.ndarray) -> tuple[Matrix, np.ndarray]:
     """The rows of the samples that have the view, less their mean; and that mean."""
     rows, n_present = np.flatnonzero(present), max(int(present.sum()), 1)
     if isinstance(view, CentredSparse) or sparse.issparse(view):
-        is_centred = isinstance(view, CentredSparse)
-        matrix = (view.matrix if is_centred else view)[rows]
+        matrix, offset = (
+            (view.matrix, view.offset) if isinstance(view, CentredSparse) else (view, 0)
+        )
+        matrix = matrix[rows]
         mean = as_float64(matrix.sum(axis=0, dtype=np.float64)) / n_present
-        return CentredSparse(matrix, like(mean, matrix)), mean - (view.offset if is_centred else 0)
+        return CentredSparse(matrix, like(mean, matrix)), mean - offset
     xp = namespace(view)
     view = view if present.all() else xp.take(view, like(rows, view), axis=0)
     mean = to_host(xp.sum(view, axis=0, dtype=xp.float64)) / n_present
     return view - like(mean, view), mean
 
 
-def _column_squares(centred: Any) -> np.ndarray:
+def _column_squares(centred: Matrix) -> np.ndarray:
     if not isinstance(centred, CentredSparse):
         return as_float64(to_host(squared_row_norms(centred.T)))
     matrix = centred.matrix
@@ -140,26 +172,7 @@ def _column_squares(centred: Any) -> np.ndarray:
     return (squares - matrix.shape[0] * as_float64(centred.offset) ** 2).clip(min=0)
 
 
-def _leading_subspace(centred: Any, size: int, rng: np.random.Generator) -> np.ndarray | None:
-    """Orthonormal columns that nearly hold the leading directions; None where all are few enough.
-
-    See Halko, Martinsson and Tropp, Finding structure with randomness (2011).
-    """
-    n_rows, width = centred.shape
-    exact_size = max(_EXACT_SIZE, 3 * size)
-    if width <= min(exact_size, max(n_rows, size)):
-        return None
-    model = _model_of(centred)
-    if n_rows <= exact_size:
-        sketch = like(_eigenpairs(_row_gram(centred), size)[1], model)
-    else:
-        sketch = like(rng.standard_normal((n_rows, size)), model)
-        for _ in range(_POWER_STEPS):
-            sketch = _orthonormal(centred @ cross_product(centred, sketch))
-    return as_float64(to_host(_orthonormal(cross_product(centred, sketch))))
-
-
-def _row_gram(centred: Any) -> Array:
+def _row_gram(centred: Matrix) -> Array:
     if not isinstance(centred, CentredSparse):
         return centred @ centred.T
     gram = (centred.matrix @ centred.matrix.T).toarray()

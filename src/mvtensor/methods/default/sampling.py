@@ -1,13 +1,12 @@
 """The rows that a fit learns from, chosen and ordered by their values alone."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
 from mvtensor.core.data.rows import densified
+from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.scaling import CACHED_CELLS, ViewStatistics
 
 # The graphs are built on the landmarks. The cheaper steps learn from this many times as many rows.
@@ -20,7 +19,7 @@ _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def draw_sample(
     blocks: Blocks, statistics: list[ViewStatistics], n_landmarks: int, rng: np.random.Generator
-) -> tuple[np.ndarray, list[Any]]:
+) -> tuple[np.ndarray, list[Matrix]]:
     """A random sample in random order: its row numbers, and those rows of each view. Two passes.
 
     The draw is from the rows sorted by a checksum, and each view is stored as its density says.
@@ -28,8 +27,8 @@ def draw_sample(
     """
     as_sparse = [view.density < _SPARSE_DENSITY for view in statistics]
     row_cells = sum(
-        view.width * (2 * view.density if is_sparse else 1)
-        for view, is_sparse in zip(statistics, as_sparse, strict=True)
+        view.width * (2 * view.density if kept_sparse else 1)
+        for view, kept_sparse in zip(statistics, as_sparse, strict=True)
     )
     affordable = int(_MOST_CELLS / max(row_cells, 1))
     size = min(blocks.n_rows, max(n_landmarks, min(_ROWS_A_LANDMARK * n_landmarks, affordable)))
@@ -62,8 +61,8 @@ def _checksums(block: Block, scales: list[float], multipliers: list[np.ndarray])
     return Partial(rows=[checksums])
 
 
-def _exact_sums(view: Any, scale: float, multipliers: np.ndarray) -> np.ndarray:
-    if sparse.issparse(view):
+def _exact_sums(view: Matrix, scale: float, multipliers: np.ndarray) -> np.ndarray:
+    if is_sparse(view):
         whole = np.nan_to_num(np.round(as_float64(view.data) * scale))
         return (sparse.csr_array((whole, view.indices, view.indptr), view.shape) @ multipliers.T).T
     xp, factors, sums = namespace(view), like(multipliers, view, namespace(view).float64), []
@@ -79,19 +78,19 @@ def _exact_sums(view: Any, scale: float, multipliers: np.ndarray) -> np.ndarray:
 
 def _take(block: Block, rows: np.ndarray, as_sparse: list[bool]) -> Partial:
     pieces = []
-    for view, is_sparse in zip(block.views, as_sparse, strict=True):
+    for view, kept_sparse in zip(block.views, as_sparse, strict=True):
         piece = take_rows(view, block.positions(rows))
-        pieces.append(Gathered([_stored_sparse(piece) if is_sparse else _stored_dense(piece)]))
+        pieces.append(Gathered([_stored_sparse(piece) if kept_sparse else _stored_dense(piece)]))
     return Partial(pieces)
 
 
-def _stored_dense(piece: Any) -> Any:
-    return densified(piece) if sparse.issparse(piece) else piece
+def _stored_dense(piece: Matrix) -> Matrix:
+    return densified(piece) if is_sparse(piece) else piece
 
 
-def _stored_sparse(piece: Any) -> sparse.csr_array:
+def _stored_sparse(piece: Matrix) -> sparse.csr_array:
     """On the host, even for a block that a device holds dense."""
-    if sparse.issparse(piece):
+    if is_sparse(piece):
         piece.sum_duplicates()
         piece.eliminate_zeros()
     else:

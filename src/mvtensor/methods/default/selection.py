@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.methods.default import Fusion, ReducedView, fuse, small_pieces
+from mvtensor.methods.default.fusion import Fusion
+from mvtensor.methods.default.labelling import small_pieces
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import cuts
 
 _MOST_CLUSTERS = 150
 _FEWEST_ROWS_A_CLUSTER = 4
-_N_NEIGHBOURS = 10
 # The numbers of clusters that the views are reduced for, first and if need be second.
 _FEW, _MANY = 25, 85
 # The numbers that are always tried. Then the gaps beside the best are halved until they close.
@@ -50,12 +50,12 @@ class _Candidate(NamedTuple):
 
 
 def choose_n_clusters(
-    reduced_for: Callable[[int], list[ReducedView]], n_landmarks: int, rng: np.random.Generator
+    fused_for: Callable[[int], Fusion], n_landmarks: int, rng: np.random.Generator
 ) -> Choice:
-    """`reduced_for` gives the views with as many directions as a number of clusters needs."""
-    candidates = _candidates(reduced_for(_FEW), n_landmarks, rng)
+    """`fused_for` fuses the views with as many directions as a number of clusters needs."""
+    candidates = _candidates(fused_for(_FEW), rng)
     if _holds_up(candidates):
-        candidates = _candidates(reduced_for(_MANY), n_landmarks, rng)
+        candidates = _candidates(fused_for(_MANY), rng)
     best = max(candidates, key=lambda candidate: candidate.score)
     scores = {candidate.n_clusters: candidate.score for candidate in candidates}
     return Choice(best.n_clusters, scores, _beats_chance(best, candidates, n_landmarks))
@@ -77,12 +77,9 @@ def _holds_up(candidates: list[_Candidate]) -> bool:
     return any(c.score > 0.9 * max(middle) for c in candidates if c.n_clusters > 1.5 * _FEW)
 
 
-def _candidates(
-    views: list[ReducedView], n_landmarks: int, rng: np.random.Generator
-) -> list[_Candidate]:
+def _candidates(fusion: Fusion, rng: np.random.Generator) -> list[_Candidate]:
     """Merge small pieces of the fused landmarks step by step, and assess the steps."""
-    fusion = fuse(views, n_landmarks, _N_NEIGHBOURS)
-    count = max(2, min(_MOST_CLUSTERS, n_landmarks // _FEWEST_ROWS_A_CLUSTER))
+    count = max(2, min(_MOST_CLUSTERS, len(fusion.components) // _FEWEST_ROWS_A_CLUSTER))
     merges = cuts.merges(fusion.graph, small_pieces(fusion, count, 0.5, rng), cuts.average_linkage)
     starts = {int(labels.max()) + 1: labels for labels in merges if labels.any()}
     if not starts:

@@ -1,28 +1,29 @@
 """The steps of the default method, in order."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import Array, like, namespace, to_host
+from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.blocks import Blocks, map_ordered, open_blocks
 from mvtensor.core.data import absent_rows
-from mvtensor.methods.default.fusion import Fusion, fuse
-from mvtensor.methods.default.labelling import label
-from mvtensor.methods.default.mixture import fit_mixture
+from mvtensor.core.types import Array, Matrix
+from mvtensor.methods.default.fusion import Fuse, Fusion
+from mvtensor.methods.default.labelling import Partition
+from mvtensor.methods.default.linking import Link
+from mvtensor.methods.default.mixture import Place
 from mvtensor.methods.default.placing import Neighbourhood, Placement, Placer
-from mvtensor.methods.default.reduction import ReducedView, reduce_view
+from mvtensor.methods.default.reduction import Reduce, ReducedView
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.ops.graph import random_walk
 from mvtensor.ops.partition import Parts, cuts
 from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scalers, name_scalings, statistics_of
 
 _FEWEST_DIRECTIONS = 50
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 10, 40
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Sample:
     """Scaled rows in a random order that depends on their values alone. Landmarks come first."""
 
     rows: np.ndarray
-    views: list[Any]
+    views: list[Matrix]
     present: list[np.ndarray]
     scalers: list[Scaler]
     n_landmarks: int
@@ -44,32 +45,51 @@ class Result(NamedTuple):
     placer: Placer
 
 
-def scaled_sample(
-    blocks: Blocks,
-    statistics: list[ViewStatistics],
-    scalings: list[str | None],
-    n_landmarks: int,
-    rng: np.random.Generator,
-) -> Sample:
-    """Two passes. The scalers come from the sample, where no row order can alter their rounding."""
-    rows, views = draw_sample(blocks, statistics, n_landmarks, rng)
-    absent = [absent_rows(view) for view in views]
-    with open_blocks(views) as sampled:
-        own_statistics = [statistics_of(*pair) for pair in zip(views, absent, strict=True)]
-        scalers = fit_scalers(sampled, own_statistics, name_scalings(scalings, statistics))
-    views = [scaler.apply(view) for scaler, view in zip(scalers, views, strict=True)]
-    present = [~lacking for lacking in absent]
-    return Sample(rows, views, present, scalers, min(n_landmarks, len(rows)), blocks.layout.model)
+@dataclass(frozen=True)
+class Scale:
+    """Draws the sample that a fit learns from, and scales each view by its kind."""
+
+    def __call__(
+        self,
+        blocks: Blocks,
+        statistics: list[ViewStatistics],
+        scalings: list[str | None],
+        n_landmarks: int,
+        rng: np.random.Generator,
+    ) -> Sample:
+        """Two passes. The scalers come from the sample, so no row order alters their rounding."""
+        rows, views = draw_sample(blocks, statistics, n_landmarks, rng)
+        absent = [absent_rows(view) for view in views]
+        with open_blocks(views) as sampled:
+            own_statistics = [statistics_of(*pair) for pair in zip(views, absent, strict=True)]
+            scalers = fit_scalers(sampled, own_statistics, name_scalings(scalings, statistics))
+        views = [scaler.apply(view) for scaler, view in zip(scalers, views, strict=True)]
+        present = [~lacking for lacking in absent]
+        return Sample(
+            rows, views, present, scalers, min(n_landmarks, len(rows)), blocks.layout.model
+        )
 
 
-def reducer(sample: Sample, seed: int) -> Callable[[int], list[ReducedView]]:
+@dataclass(frozen=True)
+class Stages:
+    """The six stages that `MultiViewClustering` assembles. Matrix can be replaced."""
+
+    scale: Scale = field(default_factory=Scale)
+    reduce: Reduce = field(default_factory=Reduce)
+    link: Link = field(default_factory=Link)
+    fuse: Fuse = field(default_factory=Fuse)
+    partition: Partition = field(default_factory=Partition)
+    place: Place = field(default_factory=Place)
+
+
+def reducer(stages: Stages, sample: Sample, seed: int) -> Callable[[int], list[ReducedView]]:
     """From a number of clusters to the views reduced for it. Each reduction is made once."""
 
     @cache
     def reduced(n_directions: int) -> list[ReducedView]:
         def reduce_one(index: int) -> ReducedView:
             rng = np.random.default_rng([seed, index])
-            view = reduce_view(sample.views[index], sample.present[index], n_directions, rng)
+            view = stages.reduce(sample.views[index], sample.present[index], n_directions, rng)
             single = namespace(sample.model).float32
             return replace(view, scores=like(view.scores, sample.model, single))
 
@@ -83,6 +103,7 @@ def reducer(sample: Sample, seed: int) -> Callable[[int], list[ReducedView]]:
 
 
 def solve(
+    stages: Stages,
     blocks: Blocks,
     sample: Sample,
     views: list[ReducedView],
@@ -92,12 +113,12 @@ def solve(
     """Cluster the landmarks and, in one pass if there are others, place every row."""
     n_landmarks = sample.n_landmarks
     # A landmark's neighbours lie farther off than a row's would, so fewer reach as far.
-    most = _MOST_NEIGHBOURS if n_landmarks == blocks.n_rows else _MOST_NEIGHBOURS // 2
-    fusion = fuse(
-        views, n_landmarks, int(np.clip(n_landmarks / n_clusters, _FEWEST_NEIGHBOURS, most))
+    most = stages.link.n_neighbors // (1 if n_landmarks == blocks.n_rows else 2)
+    fusion = stages.fuse(
+        views, n_landmarks, stages.link.at_most(min(most, n_landmarks / n_clusters))
     )
     progress.report("Clustering", 0, 1)
-    labels = label(fusion, n_clusters, rng)
+    labels = stages.partition(fusion, n_clusters, rng)
     embedding = _embedding(fusion, n_clusters)
 
     if n_landmarks < blocks.n_rows:
@@ -107,7 +128,7 @@ def solve(
         parts = Parts(fusion.points, present, widths)
         if not present.all():
             parts = Parts(fusion.points * parts.cells_present(), present, widths)
-        mixture = fit_mixture(parts, labels, embedding, rng)
+        mixture = stages.place(parts, labels, embedding, rng)
         placer = Placer(fusion.view_maps, mixture)
         return Result(placer.assign(blocks, sample.scalers), fusion.view_weights, placer)
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import Array, as_float64, to_host
+from mvtensor.core.arrays import as_float64, to_host
+from mvtensor.core.types import Array
 from mvtensor.ops.graph.neighbours import Neighbours
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import array_api_compat
 import numpy as np
 
-from mvtensor.core.arrays import Array, device_of, like, namespace
+from mvtensor.core.arrays import device_of, like, namespace
 from mvtensor.core.blocks import map_ordered, row_spans
+from mvtensor.core.types import Array
 from mvtensor.ops.linalg import squared_row_norms
 
 _SMALLEST_DEPTH = 4

@@ -1,12 +1,12 @@
 """Centred sparse matrices, and the products that work on dense and sparse alike."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import Array, as_float64, namespace
+from mvtensor.core.arrays import as_float64, namespace
+from mvtensor.core.types import Array, Matrix, is_sparse
 
 
 @dataclass(frozen=True)
@@ -24,33 +24,33 @@ class CentredSparse:
     def dtype(self) -> np.dtype:
         return self.matrix.dtype
 
-    def __getitem__(self, rows: Any) -> "CentredSparse":
+    def __getitem__(self, rows: slice | tuple[slice, slice]) -> "CentredSparse":
         return CentredSparse(self.matrix[rows], self.offset)
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         return self.matrix @ right - self.offset @ right
 
 
-def dense(view: Any) -> Array:
+def dense(view: Matrix) -> Array:
     if isinstance(view, CentredSparse):
         values = view.matrix.toarray()
         values -= view.offset
         return values
-    return view.toarray() if sparse.issparse(view) else view
+    return view.toarray() if is_sparse(view) else view
 
 
-def cross_product(view: Any, right: Array) -> Array:
+def cross_product(view: Matrix, right: Array) -> Array:
     """``viewᵀ right``."""
     if isinstance(view, CentredSparse):
         return view.matrix.T @ right - np.outer(view.offset, right.sum(axis=0))
     return view.T @ right
 
 
-def squared_norm(view: Any) -> float:
+def squared_norm(view: Matrix) -> float:
     """The squared Frobenius norm, summed in float64."""
     if isinstance(view, CentredSparse):
         matrix, offset = view.matrix, as_float64(view.offset)
         n_zeros = matrix.shape[0] - np.bincount(matrix.indices, minlength=len(offset))
         return float(np.sum((matrix.data - offset[matrix.indices]) ** 2) + n_zeros @ offset**2)
-    values = as_float64(view.data if sparse.issparse(view) else view)
+    values = as_float64(view.data if is_sparse(view) else view)
     return float(namespace(values).sum(values * values))

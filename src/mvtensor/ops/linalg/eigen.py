@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, like, namespace, to_host
+from mvtensor.core.arrays import like, namespace, to_host
+from mvtensor.core.types import Array
 
 _DENSE_SIZE = 400
 _MAX_DEGREE = 30
@@ -26,7 +27,7 @@ def top_eigenpairs(
     *,
     lower_bound: float = 0.0,
     tolerance: float = 1e-6,
-    model: Array = None,
+    model: Array | None = None,
 ) -> tuple[np.ndarray, Array]:
     """The `count` largest eigenvalues of a symmetric operator, falling, and their vectors.
 

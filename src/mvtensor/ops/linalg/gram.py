@@ -1,10 +1,10 @@
 """Gram matrices of views, in float64 on the blocks' device, where they are small enough."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from mvtensor.core.arrays import Array, as_float64, namespace
+from mvtensor.core.arrays import as_float64, namespace
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.linalg.centred import dense
 from mvtensor.ops.linalg.product import product
 
@@ -37,7 +37,7 @@ def row_gram(blocks: Blocks, index: int) -> Array | None:
     return as_float64(product(view, view.T))
 
 
-def dense_tiles(views: list[Any]) -> Iterator[Array]:
+def dense_tiles(views: list[Matrix]) -> Iterator[Array]:
     """The views side by side, a few rows at a time: a sparse block may be far too large dense."""
     xp = namespace(views[0])
     for rows in row_spans(views[0], sum(view.shape[1] for view in views), _TILE_CELLS):

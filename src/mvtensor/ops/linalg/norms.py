@@ -1,15 +1,14 @@
 """Sizes of rows and entries."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
+from mvtensor.core.types import Array, Matrix, is_sparse
 
 
-def squared_row_norms(matrix: Any) -> Array:
-    if sparse.issparse(matrix):
+def squared_row_norms(matrix: Matrix) -> Array:
+    if is_sparse(matrix):
         return matrix.power(2).sum(axis=1)
     xp = namespace(matrix)
     if xp is np:
@@ -17,12 +16,12 @@ def squared_row_norms(matrix: Any) -> Array:
     return xp.sum(matrix * matrix, axis=-1)
 
 
-def unit_rows(matrix: Any) -> Any:
+def unit_rows(matrix: Matrix) -> Matrix:
     """Scale each row of a dense or CSR array to length 1. Zero rows stay zero."""
     xp = namespace(matrix)
     norms = xp.sqrt(squared_row_norms(matrix))
     norms = xp.where(norms > 0, norms, xp.ones_like(norms))
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         data = matrix.data / np.repeat(norms, np.diff(matrix.indptr))
         return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
     return matrix / norms[:, None]

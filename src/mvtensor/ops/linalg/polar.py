@@ -1,6 +1,7 @@
 """The orthogonal Procrustes step."""
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
+from mvtensor.core.types import Array
 
 # Through the Gram matrix the error is 1e-16 times this ratio of its eigenvalues.
 _LARGEST_GRAM_CONDITION = 1e6

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mvtensor.core.arrays import Array
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.blocks.threads import even_spans, n_threads
+from mvtensor.core.types import Array
 
 _WORTH_SHARING = 5e7
 

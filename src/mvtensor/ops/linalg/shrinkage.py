@@ -6,7 +6,8 @@ onto the ball of radius τ in the dual norm.
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
+from mvtensor.core.types import Array
 from mvtensor.ops.linalg.norms import squared_row_norms
 
 # A Gram matrix resolves singular values down to about this share of the largest.

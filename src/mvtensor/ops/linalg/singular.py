@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, as_float64, namespace, to_host
+from mvtensor.core.arrays import as_float64, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
+from mvtensor.core.types import Array
 from mvtensor.ops.linalg.centred import cross_product
 from mvtensor.ops.linalg.eigen import top_eigenpairs
 from mvtensor.ops.linalg.gram import column_grams, row_gram

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import block_diag, eigvalsh
 
-from mvtensor.core.arrays import Array, as_float64, device_of, like, namespace, to_host
+from mvtensor.core.arrays import as_float64, device_of, like, namespace, to_host
+from mvtensor.core.types import Array
 
 _RIDGE = 0.05
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, as_float64, device_of, like, namespace, take_rows, to_host
+from mvtensor.core.arrays import as_float64, device_of, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import map_ordered, row_spans
+from mvtensor.core.types import Array
 from mvtensor.ops.graph import nearest_neighbours
 from mvtensor.ops.linalg import squared_row_norms
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, like, namespace, take_rows, to_host
+from mvtensor.core.arrays import like, namespace, take_rows, to_host
 from mvtensor.core.blocks import map_ordered, row_spans
+from mvtensor.core.types import Array
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition.kmeans import kmeans
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -12,12 +12,14 @@ from mvtensor.core.arrays import like, namespace
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.data import absent_rows
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.core.validation import check_choice
 from mvtensor.ops.linalg import CentredSparse, dense, unit_rows
 from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_of
 from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
 
 SCALINGS = ("auto", "standard", "unit", "centre", "sqrt", "tfidf", "log", "clr", None)
+ScalingSetting: TypeAlias = str | Sequence[str | None] | Mapping[str, str | None] | None
 # These are centred on the mean of the changed values, which takes a pass to find.
 _CHANGING_VALUES = ("sqrt", "tfidf", "log", "clr")
 
@@ -36,7 +38,7 @@ class Scaler:
     centre: np.ndarray | None = None
     factors: np.ndarray | None = None
 
-    def apply(self, view: Any) -> Any:
+    def apply(self, view: Matrix) -> Matrix:
         """Scale a floating dense or CSR block. The rows of absent samples mean nothing after it.
 
         A sparse block stays sparse, except under "clr": centring gives a `CentredSparse`.
@@ -44,7 +46,7 @@ class Scaler:
         view = self._transformed(self._filled(view))
         if self.centre is None:
             return view
-        if sparse.issparse(view):
+        if is_sparse(view):
             offset = self.centre if self.factors is None else self.centre * self.factors
             return CentredSparse(_times_columns(view, self.factors), like(offset, view))
         view = view - like(self.centre, view)
@@ -52,7 +54,7 @@ class Scaler:
             view *= like(self.factors, view)
         return view
 
-    def _transformed(self, view: Any) -> Any:
+    def _transformed(self, view: Matrix) -> Matrix:
         match self.name:
             case "unit":
                 return unit_rows(view)
@@ -67,8 +69,8 @@ class Scaler:
                 return logs - namespace(logs).mean(logs, axis=1, keepdims=True)
         return view
 
-    def _filled(self, view: Any) -> Any:
-        if not sparse.issparse(view):
+    def _filled(self, view: Matrix) -> Matrix:
+        if not is_sparse(view):
             xp = namespace(view)
             missing = xp.isnan(view)
             return xp.where(missing, like(self.fill, view), view) if xp.any(missing) else view
@@ -82,40 +84,40 @@ def _with_values(view: sparse.csr_array, values: np.ndarray) -> sparse.csr_array
     return sparse.csr_array((values, view.indices, view.indptr), view.shape)
 
 
-def _times_columns(view: Any, factors: np.ndarray | None) -> Any:
+def _times_columns(view: Matrix, factors: np.ndarray | None) -> Matrix:
     if factors is None:
         return view
-    if sparse.issparse(view):
+    if is_sparse(view):
         return _with_values(view, view.data * like(factors, view)[view.indices])
     return view * like(factors, view)
 
 
-def _compressed(view: Any, function: str) -> Any:
+def _compressed(view: Matrix, function: str) -> Matrix:
     """Apply the function to each value's size, and keep its sign."""
-    if sparse.issparse(view):
+    if is_sparse(view):
         return _with_values(view, _compressed(view.data, function))
     xp = namespace(view)
     return xp.copysign(getattr(xp, function)(xp.abs(view)), view)
 
 
-def _shares(view: Any) -> Any:
+def _shares(view: Matrix) -> Matrix:
     """Each row over the sum of its sizes. Zero rows stay zero."""
     xp = namespace(view)
-    totals = abs(view).sum(axis=1) if sparse.issparse(view) else xp.sum(xp.abs(view), axis=1)
+    totals = abs(view).sum(axis=1) if is_sparse(view) else xp.sum(xp.abs(view), axis=1)
     totals = xp.where(totals > 0, totals, xp.ones_like(totals))
-    if sparse.issparse(view):
+    if is_sparse(view):
         return _with_values(view, view.data / np.repeat(totals, np.diff(view.indptr)))
     return view / totals[:, None]
 
 
-def choose_scalings(scaling: Any, view_names: Sequence[str]) -> list[str | None]:
+def choose_scalings(scaling: ScalingSetting, view_names: Sequence[str]) -> list[str | None]:
     """Check the `scaling` setting, and spread it to one entry a view."""
     if isinstance(scaling, Mapping):
         if unknown := [name for name in scaling if name not in view_names]:
             known = name_some(view_names, 20)
             raise InputError(f"scaling names {name_some(unknown)}, but the views are {known}.")
         scaling = [scaling.get(name, "auto") for name in view_names]
-    elif not isinstance(scaling, list | tuple):
+    elif isinstance(scaling, str) or not isinstance(scaling, Sequence):
         scaling = [scaling] * len(view_names)
     if len(scaling) != len(view_names):
         raise InputError(f"scaling has {len(scaling)} entries for {len(view_names)} views.")
@@ -181,7 +183,7 @@ def _scaled_statistics(block: Block, scalers: list[Scaler], indices: list[int]) 
     for index in indices:
         absent = absent_rows(block.views[index])
         view = scalers[index].apply(block.views[index])
-        if absent.any() and not sparse.issparse(view):
+        if absent.any() and not is_sparse(view):
             xp = namespace(view)
             view = xp.where(like(absent[:, None], view), xp.nan, view)
         statistics.append(statistics_of(view, absent))
@@ -192,5 +194,5 @@ def scaled(blocks: Blocks, scalers: Sequence[Scaler]) -> Blocks:
     return blocks.map(partial(_apply_all, scalers))
 
 
-def _apply_all(scalers: Sequence[Scaler], views: list[Any]) -> list[Any]:
+def _apply_all(scalers: Sequence[Scaler], views: list[Matrix]) -> list[Matrix]:
     return [scaler.apply(view) for scaler, view in zip(scalers, views, strict=True)]

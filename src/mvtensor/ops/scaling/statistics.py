@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import Array, as_float64, like, namespace, to_host
+from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
 from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.data.rows import densified
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.linalg import squared_row_norms
 
 # A column that varies by less than this share of its mean varies by rounding alone.
@@ -98,7 +98,7 @@ def _survey(block: Block, names: list[str]) -> Partial:
     return Partial((statistics, Gathered([block.start + np.flatnonzero(viewless)])))
 
 
-def _check_magnitudes(name: str, view: Any, statistics: ViewStatistics, start: int) -> None:
+def _check_magnitudes(name: str, view: Matrix, statistics: ViewStatistics, start: int) -> None:
     # Beyond this, sums of squares overflow.
     limit = float(namespace(view).finfo(view.dtype).max) ** 0.4
     if statistics.extent > limit:
@@ -112,7 +112,7 @@ def _check_magnitudes(name: str, view: Any, statistics: ViewStatistics, start: i
         )
 
 
-def statistics_of(view: Any, absent: np.ndarray) -> ViewStatistics:
+def statistics_of(view: Matrix, absent: np.ndarray) -> ViewStatistics:
     """The statistics of a dense or CSR view in memory, given its `absent_rows`."""
     if sparse.issparse(view):
         return _sparse_statistics(view[~absent] if absent.any() else view)

@@ -1,0 +1,37 @@
+"""Neighbour graphs of the landmarks."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import take_rows
+from mvtensor.core.types import Array
+from mvtensor.ops.graph import Neighbours, adaptive_graph, nearest_neighbours
+
+
+@dataclass(frozen=True)
+class Link:
+    """Joins each point to its nearest ones."""
+
+    n_neighbors: int = 40
+    """More average out more noise, but reach across the gaps between clusters."""
+    fewest_neighbors: int = 10
+    """With fewer, the graph of one cluster falls apart."""
+
+    def at_most(self, count: float) -> Self:
+        return replace(
+            self, n_neighbors=int(min(max(count, self.fewest_neighbors), self.n_neighbors))
+        )
+
+    def neighbours(self, points: Array) -> Neighbours:
+        return nearest_neighbours(points, self.n_neighbors)
+
+    def __call__(self, points: Array, present: np.ndarray) -> sparse.csr_array:
+        """A symmetric graph, in which only the points that are `present` have edges."""
+        rows = np.flatnonzero(present)
+        edges = adaptive_graph(self.neighbours(take_rows(points, rows))).tocoo()
+        return sparse.csr_array(
+            (edges.data, (rows[edges.row], rows[edges.col])), (len(present),) * 2
+        )
