@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from mvtensor import datasets, progress_bar
-from mvtensor.bench.tables import Table, as_markdown, percent
+from mvtensor.bench.tables import TextTable, as_markdown, percent
 from mvtensor.evaluation import benchmark
 
 
@@ -59,7 +59,7 @@ def shuffled(name):
 
 
 def show(title, header, rows, note="Percent, mean ± deviation of five seeds."):
-    print(as_markdown(Table(title, note, header, rows, worded={header[0], "Source", "Rows"})))
+    print(as_markdown(TextTable(title, note, header, rows, worded={header[0], "Source", "Rows"})))
 
 
 def cell(row, score="acc"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mvtensor import progress_bar
 from mvtensor.bench.summary import is_fair, mean_ranks
-from mvtensor.bench.tables import Table, accuracy_matrix, as_markdown, percent
+from mvtensor.bench.tables import TextTable, accuracy_matrix, as_markdown, percent
 from mvtensor.evaluation import Method, benchmark, summarize
 
 # Smallest first: a method that runs out of time is not tried on the larger ones.
@@ -53,7 +53,7 @@ def against_default(summary):
     header = ["Method", "Mean rank", f"Rank on {n_common}", "Sets", "Mean ACC", "Better–worse"]
     header += ["CPU seconds", "Time ratio", "Peak MB"]
     note = "Pairs are the method's figure / the default's, on the sets that the method finished."
-    return Table("Against the default", note, header, rows)
+    return TextTable("Against the default", note, header, rows)
 
 
 def losses(summary):
@@ -65,7 +65,7 @@ def losses(summary):
         for name, runs in better.groupby("dataset", sort=False)
     ]
     header = ["Data set", "Default", "Beaten by"]
-    return Table("Where the default loses", "ACC.", header, rows, {"Data set", "Beaten by"})
+    return TextTable("Where the default loses", "ACC.", header, rows, {"Data set", "Beaten by"})
 
 
 def main():

@@ -3,6 +3,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from mvtensor.bench import Method, benchmark, datasets, page, summarize
 from mvtensor.bench.isolation import Worker
 from mvtensor.bench.labelled import LabelledSet, load_sets
 from mvtensor.bench.summary import order_effects
+from mvtensor.bench.worker import fit
 from mvtensor.core import progress
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
@@ -98,12 +100,14 @@ def test_a_killed_benchmark_leaves_no_process_behind(tmp_path):
     with Worker(60, 10**9) as worker:
         worker.describe("evaluation.toys:Forking")
         process = worker._process
-        process.send(("fit", ("evaluation.toys:Forking", {"log": str(log), "dies": False}, [])))
+        process._pipe.send(
+            partial(fit, "evaluation.toys:Forking", {"log": str(log), "dies": False}, [])
+        )
         while not (log.exists() and log.read_text()):
-            assert process._child.poll() is None
+            assert process._child.is_alive()
             time.sleep(0.01)
         # All that the fitting process sees of the benchmark's death.
-        process._child.stdin.close()
+        process._pipe.close()
         assert ends_soon(int(log.read_text()))
 
 

@@ -7,7 +7,7 @@ import pytest
 from mvtensor.bench.summary import SCORES, mean_ranks, order_effects
 from mvtensor.bench.tables import (
     Best,
-    Table,
+    TextTable,
     accuracy_matrix,
     as_latex,
     as_markdown,
@@ -104,7 +104,7 @@ def test_filed_rows_alone_carry_a_warning():
 
 
 def test_names_stay_text_in_markdown_and_latex():
-    table = Table("T", "N", ["Method", "ACC"], [["[a]_1|<b>\n50% _x_", Best("9.0 ± 0.1")]])
+    table = TextTable("T", "N", ["Method", "ACC"], [["[a]_1|<b>\n50% _x_", Best("9.0 ± 0.1")]])
     assert r"| \[a\]\_1\|\<b\> 50% \_x\_ | **9.0 ± 0.1** |" in as_markdown(table)
     expected = (
         r"{[}a]\_1\textbar{}\textless{}b\textgreater{} 50\% \_x\_ & \textbf{9.0 $\pm$ 0.1} \\"

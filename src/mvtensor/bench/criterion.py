@@ -1,7 +1,7 @@
 """A score for a clustering that needs no true classes and no method's own embedding."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,16 @@ from numpy.typing import ArrayLike
 from mvtensor.bench.views import in_memory, scaled_views
 from mvtensor.core.data import MultiViewData, absent_rows, as_data, select_rows
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Matrix, ViewsLike
 from mvtensor.ops.graph import choose_landmarks, nearest_neighbours
-from mvtensor.ops.linalg import cross_product, dense, top_eigenpairs, unit_rows
+from mvtensor.ops.linalg import CentredSparse, cross_product, dense, top_eigenpairs, unit_rows
 
 _MOST_SAMPLES = 5000
 _N_DIRECTIONS = 50
 _N_NEIGHBORS = 10
 
 
-def neighbor_agreement(views: Any, labels: ArrayLike) -> float:
+def neighbor_agreement(views: ViewsLike, labels: ArrayLike) -> float:
     """How much more often than by chance a sample shares its cluster with its neighbours.
 
     This is Newman's modularity on the graph that links each of up to 5,000 samples to its ten
@@ -74,7 +75,7 @@ class Neighborhoods:
         return float(np.mean(theirs == own[:, None]) - starts @ ends)
 
 
-def _main_directions(view: Any, rng: np.random.Generator) -> np.ndarray:
+def _main_directions(view: Matrix | CentredSparse, rng: np.random.Generator) -> np.ndarray:
     width = view.shape[1]
     if width <= _N_DIRECTIONS:
         return dense(view)

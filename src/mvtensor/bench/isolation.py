@@ -1,20 +1,22 @@
 """Fits in another process, which is stopped when it goes over its time or memory."""
 
 import os
-import pickle
-import queue
 import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import psutil
+from loky.backend import get_context
+
+from mvtensor.bench import worker
+from mvtensor.core.types import Matrix
 
 _POLL_SECONDS = 0.005
 # Listing a process's children reads the whole process table, so it is done less often.
@@ -45,13 +47,17 @@ class Worker:
         self._stop()
 
     def describe(self, path: str) -> Outcome:
-        outcome = self._ask("describe", (path,), _IMPORT_SECONDS, sys.maxsize)
+        outcome = self._ask(partial(worker.describe, path), _IMPORT_SECONDS, sys.maxsize)
         if self._process and outcome.status == "ok":
             self._process.imported.add(path)
         return outcome
 
     def fit(
-        self, path: str, arguments: dict[str, Any], views: list[Any], rehearsal: list[Any]
+        self,
+        path: str,
+        arguments: Mapping[str, object],
+        views: list[Matrix],
+        rehearsal: list[Matrix],
     ) -> Outcome:
         """Fit an estimator to `views`, after paying what is paid only once on `rehearsal`."""
         if not (self._process and path in self._process.imported):
@@ -66,17 +72,19 @@ class Worker:
         code_path = (path, *variant, frozenset(kinds))
         if code_path not in self._process.rehearsed:
             self._process.rehearsed.add(code_path)
-            outcome = self._ask("fit", (path, arguments, rehearsal), *limits)
+            outcome = self._ask(partial(worker.fit, path, arguments, rehearsal), *limits)
             # An error on so few rows says nothing of the whole; a stopped process does.
             if self._process is None:
                 when = "That was in the warm-up fit, which includes imports and compilation."
                 return replace(outcome, content=f"{outcome.content} {when}")
-        return self._ask("fit", (path, arguments, views), *limits)
+        return self._ask(partial(worker.fit, path, arguments, views), *limits)
 
-    def _ask(self, task: str, arguments: tuple[Any, ...], seconds: float, memory: int) -> Outcome:
+    def _ask(self, task: Callable[[], object], seconds: float, memory: int) -> Outcome:
         self._process = self._process or _Process()
-        self._process.send((task, arguments))
-        outcome = self._process.watch(seconds, memory)
+        try:
+            outcome = self._process.run(task, seconds, memory)
+        except (EOFError, OSError):
+            outcome = Outcome("crash", self._process.cause_of_death())
         if outcome.status not in ("ok", "error"):
             self._stop()
         return outcome
@@ -90,75 +98,50 @@ class Worker:
 class _Process:
     def __init__(self) -> None:
         self.imported: set[str] = set()
-        self.rehearsed: set[tuple[Any, ...]] = set()
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        # Not multiprocessing, which would run the caller's script again. In a session of its
-        # own, so that Ctrl-C reaches only the benchmark and is not recorded as a crash.
-        self._child = psutil.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._output,
-            start_new_session=True,
+        self.rehearsed: set[tuple[object, ...]] = set()
+        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._output = Path(self._folder.name, "output")
+        self._output.touch()
+        # Unlike multiprocessing, loky does not run the caller's script again. Its pool is of no
+        # use here, since it replaces a worker that has grown and does not say when a task starts.
+        context = get_context("loky")
+        self._pipe, far_end = context.Pipe()
+        self._child = context.Process(
+            target=worker.serve, args=(far_end, self._output), env={"PYTHONSAFEPATH": "1"}
         )
-        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-        threading.Thread(target=self._receive, args=(self._child.stdout,), daemon=True).start()
-        self.send([*sys.path, str(Path.cwd())])
+        self._child.start()
+        far_end.close()
 
-    def send(self, message: Any) -> None:
-        # If the process has died, `watch` will say so.
-        with suppress(OSError):
-            pickle.dump(message, self._child.stdin, pickle.HIGHEST_PROTOCOL)
-            self._child.stdin.flush()
-
-    def _receive(self, stream: IO[bytes]) -> None:
-        with stream, suppress(Exception):
-            while True:
-                self._replies.put(pickle.load(stream))
-        self._replies.put(("crash", None))
-
-    def watch(self, seconds: float, memory: int) -> Outcome:
-        """Wait for a task's end. Memory counts from its start, when the input is already held."""
-        status, baseline = self._replies.get()
-        if status == "crash":
-            return Outcome(status, self._cause_of_death())
-        deadline, peak, n_polls = time.monotonic() + seconds, 0, 0
-        family = [self._child]
-        while True:
-            try:
-                status, content = self._replies.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                n_polls += 1
-            else:
-                return Outcome(
-                    status, self._cause_of_death() if status == "crash" else content, peak
-                )
-            if n_polls % _POLLS_PER_CENSUS == 0:
+    def run(self, task: Callable[[], object], seconds: float, memory: int) -> Outcome:
+        """Time and memory count from the task's start, when its input is already held."""
+        self._pipe.send(task)
+        baseline, deadline = self._pipe.recv(), time.monotonic() + seconds
+        family, peak, n_polls = self._family(), 0, 0
+        while not self._pipe.poll(_POLL_SECONDS):
+            # Processes that it forked hold its pipe open, which would hide its death.
+            if not self._child.is_alive() and not self._pipe.poll():
+                return Outcome("crash", self.cause_of_death(), peak)
+            if (n_polls := n_polls + 1) % _POLLS_PER_CENSUS == 0:
                 family = self._family()
-                # Processes that it forked hold its pipe open, which would hide its death.
-                if self._child.poll() is not None:
-                    return Outcome("crash", self._cause_of_death(), peak)
             peak = max(peak, _resident_bytes(family) - baseline)
             if peak > memory:
                 return Outcome("out of memory", f"Stopped at over {memory / 1e6:,.0f} MB.", peak)
             if time.monotonic() > deadline:
                 return Outcome("timeout", f"Stopped after {seconds:g} s.", peak)
+        status, content = self._pipe.recv()
+        return Outcome(status, content, peak)
 
     def _family(self) -> list[psutil.Process]:
-        try:
-            return [self._child, *self._child.children(recursive=True)]
-        except psutil.Error:
-            return [self._child]
+        with suppress(psutil.Error):
+            child = psutil.Process(self._child.pid)
+            return [child, *child.children(recursive=True)]
+        return []
 
-    def _cause_of_death(self) -> str:
-        try:
-            code = int(self._child.wait(timeout=5))
-        except psutil.TimeoutExpired:
-            return "The process sent a result that could not be read."
+    def cause_of_death(self) -> str:
+        self._child.join(timeout=5)
+        code = self._child.exitcode or 0
         cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        size = self._output.seek(0, 2)
-        self._output.seek(max(0, size - 300))
-        last_words = self._output.read().decode(errors="replace").strip().splitlines()[-1:]
+        last_words = self._output.read_text(errors="replace")[-300:].strip().splitlines()[-1:]
         return " ".join([f"The process died: {cause}.", *last_words])
 
     def kill(self) -> None:
@@ -168,10 +151,9 @@ class _Process:
         # The children of a dead process are no longer listed, but are still in its group.
         with suppress(AttributeError, OSError):  # Windows has no groups
             os.killpg(self._child.pid, signal.SIGKILL)
-        self._child.wait()
-        with suppress(OSError):
-            self._child.stdin.close()
-        self._output.close()
+        self._child.join()
+        self._pipe.close()
+        self._folder.cleanup()
 
 
 def _resident_bytes(processes: list[psutil.Process]) -> int:

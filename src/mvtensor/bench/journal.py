@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,10 @@ class Journal:
                     if entry["outcome"]["status"] == "ok" or not forget_failures:
                         self._outcomes[_key(entry["format"], entry["run"])] = entry["outcome"]
 
-    def find(self, run: dict[str, Any]) -> dict[str, Any] | None:
+    def find(self, run: Mapping[str, object]) -> dict[str, Any] | None:
         return self._outcomes.get(_key(_FORMAT, run))
 
-    def add(self, run: dict[str, Any], outcome: dict[str, Any]) -> None:
+    def add(self, run: Mapping[str, object], outcome: dict[str, Any]) -> None:
         self._outcomes[_key(_FORMAT, run)] = outcome
         if self._path is None:
             return
@@ -43,5 +44,5 @@ class Journal:
             os.fsync(file.fileno())
 
 
-def _key(version: int, run: dict[str, Any]) -> str:
+def _key(version: int, run: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps([version, run], sort_keys=True).encode()).hexdigest()

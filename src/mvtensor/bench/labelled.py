@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,10 @@ from mvtensor.bench.datasets.named import find_source
 from mvtensor.bench.views import in_memory
 from mvtensor.core.data import MultiViewData, as_data, select_rows
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Matrix
 from mvtensor.io import read_views
 
-Source = str | os.PathLike[str] | MultiViewData
+SetLike = str | os.PathLike[str] | MultiViewData
 
 # Enough for a method to run through its code, and quick for one that is cubic in the rows.
 _REHEARSAL_ROWS = 240
@@ -79,7 +79,7 @@ class LabelledSet:
         rows = np.arange(self.data.n_samples)
         return rows if order == "filed" else _generator(seed).permutation(rows)
 
-    def views(self, rows: np.ndarray) -> list[Any]:
+    def views(self, rows: np.ndarray) -> list[Matrix]:
         return [select_rows(in_memory(view), rows) for view in self.data.views]
 
     def noise(self, seed: int) -> list[np.ndarray]:
@@ -88,7 +88,7 @@ class LabelledSet:
         return [rng.standard_normal((n_samples, width)) for width in widths]
 
 
-def rehearsal_of(views: list[Any], n_clusters: int) -> list[Any]:
+def rehearsal_of(views: list[Matrix], n_clusters: int) -> list[Matrix]:
     n_rows = max(_REHEARSAL_ROWS, 3 * n_clusters)
     step = max(1, views[0].shape[0] // n_rows)
     return [view[::step][:n_rows].copy() for view in views]
@@ -100,28 +100,24 @@ def _generator(seed: int) -> np.random.Generator:
 
 
 def load_sets(
-    sources: Source | Iterable[Source | LabelledSet] | Mapping[str, Source],
+    sources: SetLike | Iterable[SetLike | LabelledSet] | Mapping[str, SetLike],
     read: Callable[[Path], MultiViewData] = read_views,
 ) -> list[LabelledSet]:
     """Read every set now, so that a mistake shows before hours of runs."""
     if isinstance(sources, Mapping):
         named = [(str(name), source) for name, source in sources.items()]
     else:
-        listed: list[Any] = (
+        listed: list[SetLike | LabelledSet] = (
             [sources] if isinstance(sources, str | os.PathLike | MultiViewData) else list(sources)
         )
-        listed = [each for s in listed for each in (datasets.names() if _is_all(s) else [s])]
+        listed = [each for s in listed for each in (datasets.names() if s == "all" else [s])]
         named = list(zip(_names(listed), listed, strict=True))
     if not named:
         raise InputError("Give at least one data set: a file or a name.")
     return [_load(name, source, read) for name, source in named]
 
 
-def _is_all(source: Any) -> bool:
-    return isinstance(source, str) and source == "all"
-
-
-def _names(sources: list[Any]) -> list[str]:
+def _names(sources: list[SetLike | LabelledSet]) -> list[str]:
     short = [_short_name(source, position) for position, source in enumerate(sources, 1)]
     names = [
         name if short.count(name) == 1 else str(source)
@@ -132,7 +128,7 @@ def _names(sources: list[Any]) -> list[str]:
     return names
 
 
-def _short_name(source: Any, position: int) -> str:
+def _short_name(source: SetLike | LabelledSet, position: int) -> str:
     if isinstance(source, LabelledSet):
         return source.name
     if isinstance(source, MultiViewData):
@@ -146,7 +142,9 @@ def _short_name(source: Any, position: int) -> str:
     return known.name if known else Path(source).stem
 
 
-def _load(name: str, source: Any, read: Callable[[Path], MultiViewData]) -> LabelledSet:
+def _load(
+    name: str, source: SetLike | LabelledSet, read: Callable[[Path], MultiViewData]
+) -> LabelledSet:
     if isinstance(source, LabelledSet):
         return source
     if isinstance(source, MultiViewData):

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from mvtensor.bench.labelled import LabelledSet
 from mvtensor.bench.summary import mean_ranks, order_effects, ranked_order
-from mvtensor.bench.tables import Best, Table, method_label, warnings_of
+from mvtensor.bench.tables import Best, TextTable, method_labels, warnings_of
 from mvtensor.explain.plots.style import ACCENT, MUTED, prepare, set_ticks
 from mvtensor.explain.report.figures import as_addresses
 
@@ -19,7 +19,7 @@ _WIDTH = 9.0
 
 
 def render_page(
-    results: pd.DataFrame, summary: pd.DataFrame, tables: list[Table], sets: list[LabelledSet]
+    results: pd.DataFrame, summary: pd.DataFrame, tables: list[TextTable], sets: list[LabelledSet]
 ) -> str:
     loader = ChoiceLoader(
         [PackageLoader("mvtensor.bench"), PackageLoader("mvtensor.explain.report")]
@@ -63,7 +63,7 @@ def _figures(summary: pd.DataFrame) -> dict[str, str]:
 
 def draw_accuracy(summary: pd.DataFrame, ax: Axes) -> Axes:
     """Methods against data sets."""
-    labelled = summary.assign(label=[method_label(row) for row in summary.itertuples()])
+    labelled = summary.assign(label=method_labels)
     grid = labelled.pivot(index="label", columns="dataset", values="acc")
     grid = grid.loc[labelled["label"].unique(), labelled["dataset"].unique()]
     shade = (grid / grid.max()).to_numpy()
@@ -87,7 +87,7 @@ def _draw_ranks(ranks: pd.DataFrame, ax: Axes) -> Axes:
     ax.bar_label(bars, notes, padding=4, fontsize="small")
     ax.set(xlabel="Mean rank (1 is best)", xlim=(0, 1.3 * len(ranks)))
     ax.set_xticks(range(1, len(ranks) + 1, 1 + len(ranks) // 20))
-    _name_rows(ax, [method_label(row) for row in ranks.itertuples()])
+    _name_rows(ax, list(method_labels(ranks)))
     return ax
 
 
@@ -100,7 +100,7 @@ def _draw_order(effects: pd.DataFrame, ax: Axes) -> Axes:
     marks += ax.plot(shuffled, places, ".", color=ACCENT, markersize=9)
     ax.legend(marks, ["filed", "shuffled"], frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     ax.set(xlabel="ACC", xlim=(0, 102))
-    _name_rows(ax, [f"{row.dataset}: {method_label(row)}" for row in effects.itertuples()])
+    _name_rows(ax, list(effects["dataset"] + ": " + method_labels(effects)))
     return ax
 
 

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
@@ -13,9 +14,10 @@ import pandas as pd
 import psutil
 
 from mvtensor.bench import publish
+from mvtensor.bench.criterion import Neighborhoods
 from mvtensor.bench.isolation import Outcome, Worker
 from mvtensor.bench.journal import Journal
-from mvtensor.bench.labelled import LabelledSet, Source, load_sets, rehearsal_of
+from mvtensor.bench.labelled import LabelledSet, SetLike, load_sets, rehearsal_of
 from mvtensor.bench.methods import EACH_VIEW, Method, as_methods
 from mvtensor.bench.plan import Run, candidates_of, plan_runs
 from mvtensor.bench.summary import SCORES
@@ -26,18 +28,8 @@ from mvtensor.core.validation import check_choice, check_integer
 from mvtensor.ops import metrics
 
 _COLUMNS = [
-    *(
-        "dataset",
-        "method",
-        "order",
-        "run",
-        "status",
-        "seconds",
-        "cpu_seconds",
-        "peak_memory_mb",
-        *SCORES,
-    ),
-    *("criterion", "chosen_with_labels", "message", "seed", "n_clusters", "estimator"),
+    *("dataset", "method", "order", "run", "status", "seconds", "cpu_seconds", "peak_memory_mb"),
+    *(*SCORES, "criterion", "chosen_with_labels", "message", "seed", "n_clusters", "estimator"),
     *("settings", "versions", "file_sha256", "data_sha256"),
 ]
 _NUMBERS = ["seconds", "cpu_seconds", "peak_memory_mb", *SCORES, "criterion"]
@@ -46,7 +38,7 @@ DEFAULT_METHODS = ("auto", "kmeans", "spectral")
 
 
 def benchmark(
-    datasets: Iterable[Source | LabelledSet] | Mapping[str, Source],
+    datasets: Iterable[SetLike | LabelledSet] | Mapping[str, SetLike],
     methods: Iterable[str | Method] = DEFAULT_METHODS,
     *,
     order: Literal["shuffled", "filed", "both"] = "shuffled",
@@ -98,7 +90,7 @@ def benchmark(
     sets = load_sets(datasets)
     orders: list[str] = ["shuffled", "filed"] if order == "both" else [order]
 
-    rows: list[dict[str, Any]] = []
+    rows = []
     with Worker(time_limit, memory) as worker:
         candidates = [each for method in methods for each in candidates_of(method, worker)]
         plan = list(plan_runs(sets, candidates, orders, int(runs), int(seed)))
@@ -107,7 +99,7 @@ def benchmark(
             report(f"{run.dataset.name}: {run.candidate.method}", done, len(plan))
             with listening(lambda *_: None):
                 rows.append(_row(run, runner.outcome(run)))
-    results = _table(rows)
+    results = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
     if folder:
         publish.write(folder, results, sets)
     return results
@@ -127,7 +119,7 @@ class _Runner:
     def __init__(self, worker: Worker, journal: Journal, skip_larger: bool) -> None:
         self._worker, self._journal, self._skip_larger = worker, journal, skip_larger
         self._timed_out: list[Run] = []
-        self._graph: tuple[LabelledSet, Any] | None = None
+        self._graph_of = lru_cache(1)(lambda dataset: Neighborhoods.of(dataset.data))
 
     def outcome(self, run: Run) -> dict[str, Any]:
         outcome = self._journal.find(run.identity())
@@ -180,18 +172,12 @@ class _Runner:
             return {"status": "error", "message": problem}
         scored = {**fitted.content["times"], "message": message}
         if run.needs_criterion:
-            scored["criterion"] = self._criterion(run.dataset, labels.ravel()[np.argsort(rows)])
+            as_filed = labels.ravel()[np.argsort(rows)]
+            scored["criterion"] = self._graph_of(run.dataset).agreement(as_filed)
         return scored | metrics.score(truth, labels)
 
-    def _criterion(self, dataset: LabelledSet, labels: np.ndarray) -> float:
-        from mvtensor.bench.criterion import Neighborhoods
 
-        if self._graph is None or self._graph[0] is not dataset:
-            self._graph = dataset, Neighborhoods.of(dataset.data)
-        return float(self._graph[1].agreement(labels))
-
-
-def _row(run: Run, outcome: dict[str, Any]) -> dict[str, Any]:
+def _row(run: Run, outcome: Mapping[str, object]) -> dict[str, object]:
     return {
         **run.identity(),
         **outcome,
@@ -204,7 +190,3 @@ def _row(run: Run, outcome: dict[str, Any]) -> dict[str, Any]:
         "settings": json.dumps(run.candidate.settings, ensure_ascii=False),
         "file_sha256": run.dataset.file_sha256,
     }
-
-
-def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +48,7 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _figures(runs: pd.DataFrame, is_control: bool) -> Iterator[dict[str, Any]]:
+def _figures(runs: pd.DataFrame, is_control: bool) -> Iterator[dict[str, object]]:
     finished = runs[runs["status"] == "ok"]
     failures = runs["status"][runs["status"] != "ok"]
     cost = {

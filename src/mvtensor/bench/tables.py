@@ -1,11 +1,12 @@
 """A benchmark's summary as tables of text, and those tables in Markdown and LaTeX."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from tabulate import tabulate
 
 from mvtensor.bench.summary import (
     BY_CRITERION,
@@ -36,7 +37,7 @@ class Best(str):
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     note: str
     header: list[str]
@@ -44,8 +45,16 @@ class Table:
     # Columns of words, which align left.
     worded: set[str] = field(default_factory=lambda: {"Data set", "Method", "Order", "Note"})
 
+    def laid_out(self, style: str, cell: Callable[[str], str] = str) -> str:
+        """The table in one of tabulate's formats, with `cell` applied to each text."""
+        header, *rows = ([*map(cell, row)] for row in [self.header, *self.rows])
+        sides = ["left" if name in self.worded else "right" for name in self.header]
+        return tabulate(
+            rows, header, style, disable_numparse=True, colalign=sides if rows else None
+        )
 
-def tables_of(summary: pd.DataFrame) -> list[Table]:
+
+def tables_of(summary: pd.DataFrame) -> list[TextTable]:
     """The scores; the effect of order if both were run; ranks if there is a choice of methods."""
     tables = [_scores(summary), _order_effects(summary), _ranks(summary, ranked_order(summary))]
     return [table for table in tables if table.rows]
@@ -71,8 +80,8 @@ def warnings_of(summary: pd.DataFrame) -> list[str]:
     return warnings
 
 
-def method_label(row: Any) -> str:
-    return f"{row.method}{_PICKS[row.picked_by]}"
+def method_labels(summary: pd.DataFrame) -> pd.Series:
+    return summary["method"] + summary["picked_by"].map(_PICKS)
 
 
 def percent(mean: float, deviation: float = np.nan) -> str:
@@ -81,16 +90,18 @@ def percent(mean: float, deviation: float = np.nan) -> str:
     return f"{100 * mean:z.1f}" + ("" if np.isnan(deviation) else f" ± {100 * deviation:.1f}")
 
 
-def accuracy_matrix(summary: pd.DataFrame) -> Table:
+def accuracy_matrix(summary: pd.DataFrame) -> TextTable:
     """Data sets against methods, as a paper prints them."""
     order = ranked_order(summary)
     shown = summary[summary["order"] == order]
     by_set: dict[str, dict[str, str]] = {}
-    for row, cell in zip(shown.itertuples(), _cells(shown, "acc"), strict=True):
-        by_set.setdefault(row.dataset, {})[method_label(row)] = cell or row.failure
+    columns = shown["dataset"], method_labels(shown), _cells(shown, "acc"), shown["failure"]
+    for dataset, method, cell, failure in zip(*columns, strict=True):
+        by_set.setdefault(dataset, {})[method] = cell or failure
     methods = list(dict.fromkeys(method for cells in by_set.values() for method in cells))
     rows = [[name, *(cells.get(m, "") for m in methods)] for name, cells in by_set.items()]
-    return Table(f"ACC, rows {order}", _ABOUT_SCORES, ["Data set", *methods], rows, {"Data set"})
+    header = ["Data set", *methods]
+    return TextTable(f"ACC, rows {order}", _ABOUT_SCORES, header, rows, {"Data set"})
 
 
 def _cells(summary: pd.DataFrame, score: str) -> list[str]:
@@ -101,38 +112,33 @@ def _cells(summary: pd.DataFrame, score: str) -> list[str]:
     return [Best(text) if best else text for text, best in zip(texts, is_best, strict=True)]
 
 
-def _scores(summary: pd.DataFrame) -> Table:
-    rows = []
-    for row, *scores in zip(
-        summary.itertuples(), *(_cells(summary, s) for s in _SHOWN), strict=True
-    ):
-        cells = [row.dataset, method_label(row), row.order, *scores]
-        cost = [f"{row.seconds:,.2f}", f"{row.peak_memory_mb:,.0f}"] if row.finished else ["", ""]
-        rows.append([*cells, *cost, _note(row)])
-    return Table(
-        "Scores",
-        _ABOUT_SCORES,
-        ["Data set", "Method", "Order", *_SHOWN.values(), "Seconds", "Peak MB", "Note"],
-        rows,
-    )
+def _scores(summary: pd.DataFrame) -> TextTable:
+    ran = summary["finished"] > 0
+    columns = {
+        "Data set": summary["dataset"],
+        "Method": method_labels(summary),
+        "Order": summary["order"],
+        **{name: _cells(summary, score) for score, name in _SHOWN.items()},
+        "Seconds": summary["seconds"].map("{:,.2f}".format).where(ran, ""),
+        "Peak MB": summary["peak_memory_mb"].map("{:,.0f}".format).where(ran, ""),
+        "Note": map(_note, *(summary[name] for name in ("picked", "failure", "failed", "fits"))),
+    }
+    rows = [[*row] for row in zip(*columns.values(), strict=True)]
+    return TextTable("Scores", _ABOUT_SCORES, [*columns], rows)
 
 
-def _note(row: Any) -> str:
-    failure = f"{row.failure}: {row.failed} of {row.fits} fits" if row.failed else ""
-    return "; ".join(filter(None, [row.picked, failure]))
+def _note(picked: str, failure: str, n_failed: int, n_fits: int) -> str:
+    return "; ".join(filter(None, [picked, failure and f"{failure}: {n_failed} of {n_fits} fits"]))
 
 
-def _order_effects(summary: pd.DataFrame) -> Table:
+def _order_effects(summary: pd.DataFrame) -> TextTable:
+    effects = order_effects(summary).dropna(subset="gap").assign(label=method_labels)
     rows = [
-        [
-            row.dataset,
-            method_label(row),
-            *map(percent, (row.acc_filed, row.acc_shuffled, row.gap)),
-            Best("depends on row order") if row.depends_on_order else "",
-        ]
-        for row in order_effects(summary).dropna(subset="gap").itertuples()
+        [row.dataset, row.label, *map(percent, (row.acc_filed, row.acc_shuffled, row.gap)), note]
+        for row in effects.itertuples()
+        for note in [Best("depends on row order") if row.depends_on_order else ""]
     ]
-    return Table(
+    return TextTable(
         "Row order",
         "Mean ACC. A gap is flagged if it is over 25 points, or over 5 and beyond what the seeds "
         "explain (a t-test at 1%).",
@@ -141,13 +147,13 @@ def _order_effects(summary: pd.DataFrame) -> Table:
     )
 
 
-def _ranks(summary: pd.DataFrame, order: str) -> Table:
+def _ranks(summary: pd.DataFrame, order: str) -> TextTable:
     ranks, n_sets = mean_ranks(summary, order), summary["dataset"].nunique()
     rows = [
-        [method_label(row), f"{row.mean_rank:.2f}", f"{row.sets_finished} of {n_sets}"]
-        for row in ranks.itertuples()
+        [row.label, f"{row.mean_rank:.2f}", f"{row.sets_finished} of {n_sets}"]
+        for row in ranks.assign(label=method_labels).itertuples()
     ]
-    return Table(
+    return TextTable(
         f"Mean rank, rows {order}",
         "By ACC; 1 is best. A method comes last on a set that it did not finish. Controls and "
         "figures chosen with labels are not ranked.",
@@ -156,35 +162,23 @@ def _ranks(summary: pd.DataFrame, order: str) -> Table:
     )
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: TextTable) -> str:
     def cell(text: str) -> str:
         # An underscore inside a word has no meaning in Markdown, and names are full of them.
         escaped = re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
         return f"**{escaped}**" if isinstance(text, Best) else escaped
 
-    rule = "|".join("---" if name in table.worded else "--:" for name in table.header)
-    header, *rows = (f"| {' | '.join(map(cell, row))} |" for row in [table.header, *table.rows])
-    return "\n".join([f"## {table.title}", "", table.note, "", header, f"|{rule}|", *rows, ""])
+    return f"## {table.title}\n\n{table.note}\n\n{table.laid_out('pipe', cell)}\n"
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: TextTable) -> str:
     def cell(text: str) -> str:
         escaped = "".join(_LATEX.get(char, char) for char in _one_line(text))
         return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
 
-    columns = "".join("l" if name in table.worded else "r" for name in table.header)
-    header, *rows = (" & ".join(map(cell, row)) + r" \\" for row in [table.header, *table.rows])
-    return "\n".join(
-        [
-            r"\begin{table}",
-            rf"\caption{{{cell(table.title)}. {cell(table.note)}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *(r"\hline", header, r"\hline", *rows, r"\hline"),
-            r"\end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-    )
+    caption = rf"\caption{{{cell(table.title)}. {cell(table.note)}}}"
+    body = table.laid_out("latex_raw", cell)
+    return "\n".join([r"\begin{table}", caption, body, r"\end{table}", ""])
 
 
 def _one_line(text: str) -> str:

@@ -1,17 +1,17 @@
 """Views in memory, as the methods under test, the baselines and the criterion take them."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import open_blocks
 from mvtensor.core.data import as_data, is_stored
+from mvtensor.core.types import Matrix, View, ViewsLike
+from mvtensor.ops.linalg import CentredSparse
 from mvtensor.ops.scaling import fit_scalers, survey
 
 
-def in_memory(view: Any) -> Any:
+def in_memory(view: View) -> Matrix:
     """A NumPy or SciPy array of floats: products of a file's small integers would overflow."""
     stored = is_stored(view)
     rows = view[0 : view.shape[0]] if stored else view
@@ -20,12 +20,12 @@ def in_memory(view: Any) -> Any:
     return rows if rows.dtype in (np.float32, np.float64) else rows.astype(np.float64)
 
 
-def scaled_views(views: Any) -> list[Any]:
+def scaled_views(views: ViewsLike) -> list[Matrix | CentredSparse]:
     """Dense arrays, or `CentredSparse` ones. An absent sample gets the view's mean row."""
     data = as_data(views)
     with open_blocks(data.views) as blocks:
         scalers = fit_scalers(blocks, survey(blocks, data), ["auto"] * len(data.views))
     return [
-        scaler.apply(view.astype(float, copy=False))
+        scaler.apply(in_memory(view).astype(float, copy=False))
         for scaler, view in zip(scalers, data.views, strict=True)
     ]

@@ -5,7 +5,6 @@ import gc
 import hashlib
 import inspect
 import os
-import pickle
 import pkgutil
 import queue
 import signal
@@ -13,16 +12,22 @@ import sys
 import threading
 import time
 import warnings
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from mvtensor.core.types import Matrix
 
 
-def describe(path: str) -> dict[str, Any]:
+def describe(path: str) -> dict[str, object]:
     """Import an estimator, and say which arguments it takes and which code it stands on."""
     factory = pkgutil.resolve_name(path)
     parameters = inspect.signature(factory).parameters.values()
@@ -50,7 +55,7 @@ def _versions(module: ModuleType | None) -> dict[str, str]:
     return versions
 
 
-def fit(path: str, arguments: dict[str, Any], views: list[Any]) -> dict[str, Any]:
+def fit(path: str, arguments: Mapping[str, object], views: "list[Matrix]") -> dict[str, object]:
     factory = pkgutil.resolve_name(path)
     with warnings.catch_warnings(record=True) as caught:
         start, cpu_start = time.perf_counter(), time.process_time()
@@ -68,7 +73,7 @@ def fit(path: str, arguments: dict[str, Any], views: list[Any]) -> dict[str, Any
     return {"labels": _numbered(labels), "times": times, "message": " ".join(notices)}
 
 
-def _numbered(labels: Any) -> np.ndarray:
+def _numbered(labels: ArrayLike) -> np.ndarray:
     labels = np.asarray(labels)
     if labels.dtype.kind == "f" and not np.array_equal(labels, labels.round()):
         raise ValueError("The labels hold fractions or NaN.")
@@ -82,43 +87,35 @@ def release_memory() -> None:
         ctypes.CDLL(None).malloc_trim(0)
 
 
-def main() -> None:
-    requests_in, replies_out = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # An estimator that prints or reads must not reach the two pipes.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    sys.path[:] = pickle.load(requests_in)
-
-    def reply(kind: str, content: Any = None) -> None:
-        replies_out.write(pickle.dumps((kind, content)))
-        replies_out.flush()
-
-    tasks: dict[str, Any] = {"describe": describe, "fit": fit}
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_receive, args=(requests_in, requests), daemon=True).start()
+def serve(pipe: Connection, output: Path) -> None:
+    """Run each task that comes through the pipe. What a task prints goes to the file `output`."""
+    # A session of its own, so that Ctrl-C reaches only the benchmark and is no crash here.
+    with suppress(AttributeError):  # Windows has none
+        os.setsid()
+    for stream in (1, 2):
+        os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), stream)
+    sys.path.append(str(Path.cwd()))
+    tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+    threading.Thread(target=_receive, args=(pipe, tasks.put), daemon=True).start()
     while True:
-        task, arguments = requests.get()
+        task = tasks.get()
         release_memory()
-        reply("started", psutil.Process().memory_info().rss)
+        pipe.send(psutil.Process().memory_info().rss)
         try:
-            reply("ok", tasks[task](*arguments))
+            pipe.send(("ok", task()))
         except MemoryError as error:
-            reply("out of memory", str(error))
+            pipe.send(("out of memory", str(error)))
         except (Exception, SystemExit) as error:
-            reply("error", f"{type(error).__name__}: {error}")
-        del arguments
+            pipe.send(("error", f"{type(error).__name__}: {error}"))
+        del task
 
 
-def _receive(stream: BinaryIO, requests: queue.SimpleQueue[Any]) -> None:
+def _receive(pipe: Connection, put: Callable[[Callable[[], object]], None]) -> None:
     try:
         while True:
-            requests.put(pickle.load(stream))
+            put(pipe.recv())
     finally:
         # The benchmark is gone, perhaps killed: do not fit on for nobody.
         with suppress(AttributeError, OSError):  # Windows has no groups
             os.killpg(os.getpid(), signal.SIGKILL)
         os._exit(1)
-
-
-if __name__ == "__main__":
-    main()

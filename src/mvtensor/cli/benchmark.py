@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from mvtensor.bench import Method
-    from mvtensor.bench.tables import Table
+    from mvtensor.bench.tables import TextTable
 
 _LEFT_TO_THE_FILES = {"ARI", "Macro F1", "Pair F", "Peak MB"}
 
@@ -154,8 +154,7 @@ def _print_results(console: "Console", results: "pd.DataFrame") -> None:
     summary = summarize(results)
     for table in tables_of(summary):
         console.print(f"\n{table.title}", style="bold")
-        for line in _aligned(table):
-            console.print(line)
+        console.print(_for_a_terminal(table).laid_out("plain"))
     console.print()
     for warning in warnings_of(summary):
         print_notice(warning)
@@ -164,12 +163,8 @@ def _print_results(console: "Console", results: "pd.DataFrame") -> None:
         print_notice(f"{row.method} on {row.dataset}, {row.status}: {row.message}")
 
 
-def _aligned(table: "Table") -> list[str]:
-    """Lines that are never folded, so that a name can be searched for in a log."""
-    columns = []
-    for name, *cells in zip(table.header, *table.rows, strict=True):
-        if name not in _LEFT_TO_THE_FILES and any(cells):
-            width = max(map(len, [name, *cells]))
-            pad = str.ljust if name in table.worded else str.rjust
-            columns.append([pad(cell, width) for cell in [name, *cells]])
-    return ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+def _for_a_terminal(table: "TextTable") -> "TextTable":
+    columns = zip(table.header, *table.rows, strict=True)
+    kept = [cells for cells in columns if cells[0] not in _LEFT_TO_THE_FILES and any(cells[1:])]
+    header, *rows = map(list, zip(*kept, strict=True))
+    return replace(table, header=header, rows=rows)

@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -32,7 +31,7 @@ def warnings_as_notices() -> Iterator[list[str]]:
     """Print each warning made inside the block once, as a notice, and list them."""
     notices: list[str] = []
 
-    def show(message: object, *_: Any, **__: Any) -> None:
+    def show(message: object, *_: object, **__: object) -> None:
         if str(message) not in notices:
             notices.append(str(message))
             print_notice(message)

@@ -95,7 +95,7 @@ def _contingency(truth: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.nd
     return counts.astype(float), np.asarray(class_names), np.asarray(cluster_names)
 
 
-def _as_vector(values: Any, name: str) -> np.ndarray:
+def _as_vector(values: ArrayLike, name: str) -> np.ndarray:
     # A list goes through pandas, since NumPy would turn a NaN among strings into "nan".
     is_flat_list = isinstance(values, list | tuple) and np.ndim(values) == 1
     array = np.asarray(pd.Series(values) if is_flat_list else values)

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import orjson
 import pandas as pd
 
 from mvtensor.core.progress import report
+
+Column = np.ndarray | Sequence[object]
 
 _BLOCK_CELLS = 250_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -20,7 +21,7 @@ _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
-def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Any] | pd.DataFrame) -> None:
+def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Column] | pd.DataFrame) -> None:
     """Write equally long columns as UTF-8, a block of rows at a time.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe. All other text, and
@@ -37,7 +38,7 @@ def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Any] | pd.Data
             report(f"Writing {Path(path).name}", min(start + step, n_rows), n_rows)
 
 
-def _as_array(column: Any) -> np.ndarray:
+def _as_array(column: Column) -> np.ndarray:
     if isinstance(column, range):
         return np.arange(column.start, column.stop, column.step)
     return column if isinstance(column, np.ndarray) else np.asarray(column, dtype=object)
