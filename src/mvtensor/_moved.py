@@ -12,7 +12,7 @@ _MOVED = {
     **{name: f"ops.{name}" for name in ("graph", "linalg", "partition")},
     **{f"estimators.{m}": f"methods.{m}.estimator" for m in ("default", "dtcmvsc", "slrmvtc")},
     **{"estimators": "methods", "solvers": "methods", "report": "explain.report"},
-    **{"persistence": "io.models", "outputs": "io.results"},
+    **{"persistence": "io.models", "outputs": "io.results", "explain.layout": "explain.maps"},
     **{"preprocessing": "ops.scaling", "preprocessing.scaling": "ops.scaling.scalers"},
     # These three are files that re-export, so only the modules below them come here.
     **{"datasets.": "bench.datasets.", "evaluation.": "bench.", "plots.": "explain.plots."},

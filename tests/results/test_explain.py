@@ -125,7 +125,7 @@ def test_a_sample_of_rows_includes_a_rare_cluster():
 
 
 def test_the_map_keeps_neighbours_together(model, monkeypatch):
-    monkeypatch.setattr("mvtensor.explain.layout._N_ANCHORS", 200)
+    monkeypatch.setattr("mvtensor.explain.maps._N_ANCHORS", 200)
     data = mvt.datasets.make_views(500, (12,), 12, separation=3, random_state=0)
     wide = copy.copy(model)
     wide.embedding_, wide.labels_ = data.views[0], data.labels

@@ -97,7 +97,7 @@ def test_a_loaded_fit_of_noise_says_that_there_are_no_clusters(report, fit, tmp_
 
 
 def test_a_million_samples_on_disk_make_a_small_page(report, fit, tables, monkeypatch):
-    monkeypatch.setattr("mvtensor.explain.layout._N_ANCHORS", 300)
+    monkeypatch.setattr("mvtensor.explain.maps._N_ANCHORS", 300)
     views = [tables["genes"].to_numpy()]
     large, n_samples = copy.copy(fit(views)), 1_000_000
     rng = np.random.default_rng(0)

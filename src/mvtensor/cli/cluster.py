@@ -95,7 +95,7 @@ def cluster(
             with warnings_as_notices() as warned:
                 start = time.perf_counter()
                 model.fit(data, compute=compute)
-            run = results.Run(
+            run = results.RunRecord(
                 command=command_line("cluster", files, flags),
                 seconds=time.perf_counter() - start,
                 warned=warned,

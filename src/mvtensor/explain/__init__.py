@@ -6,7 +6,7 @@ fitted on, and read only a bounded sample of the rows, so they are quick at any 
 
 from mvtensor.explain.annotation import annotate
 from mvtensor.explain.features import marker_effects, markers
-from mvtensor.explain.layout import sample_map
+from mvtensor.explain.maps import sample_map
 from mvtensor.explain.resampling import stability
 from mvtensor.explain.tables import (
     assignments,

@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import array_api_compat
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted
 
 from mvtensor.core.arrays import to_host
+from mvtensor.core.blocks import open_blocks
 from mvtensor.core.data import MultiViewData, absent_rows, as_data, is_stored, select_rows
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Matrix, View, ViewsLike
+from mvtensor.explain.clustering import Clustering, FittedModel
 from mvtensor.methods.new_samples import line_up
 from mvtensor.ops.linalg import CentredSparse
+from mvtensor.ops.scaling import Scaler, fit_scalers, survey
 
 N_UNCERTAIN = 20
 _MAX_ROWS = 6_250
@@ -25,23 +27,43 @@ _MIN_MEMBERS = 20
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The fitted samples in `rows`, which is sorted. The least certain ones are always there."""
-
-    rows: np.ndarray
-    data: MultiViewData
-
-
-@dataclass(frozen=True)
 class SampledView:
-    """The sampled `rows` that have one view: as given, as the model scaled them, their clusters."""
+    """The sampled `rows` that have one view: as given, as the model scaled them, their groups."""
 
     name: str
     features: list[str]
     rows: np.ndarray
-    raw: Any
-    scaled: Any
-    labels: np.ndarray
+    raw: Matrix
+    scaled: Matrix
+    codes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Subsample:
+    """The fitted samples in `rows`, which is sorted. The least certain ones are always there."""
+
+    fit: Clustering
+    rows: np.ndarray
+    data: MultiViewData
+
+    def views(self) -> Iterator[SampledView]:
+        """Where the model keeps no scalers, each view is scaled by its kind."""
+        data, scalers = self.data, self.fit._scalers_ or scalers_by_kind(self.data)
+        for name, values, features, scaler in zip(
+            data.view_names, data.views, data.feature_names, scalers, strict=True
+        ):
+            present = np.flatnonzero(~absent_rows(values))
+            rows, raw = self.rows[present], _read(values, present)
+            scaled = scaler.apply(raw)
+            # Neither effects nor distances change with centring.
+            scaled = scaled.matrix if isinstance(scaled, CentredSparse) else scaled
+            features = features or [f"column {j + 1}" for j in range(raw.shape[1])]
+            yield SampledView(name, features, rows, raw, scaled, self.fit.codes[rows])
+
+
+def scalers_by_kind(data: MultiViewData) -> list[Scaler]:
+    with open_blocks(data.views) as blocks:
+        return fit_scalers(blocks, survey(blocks, data), ["auto"] * len(data.views))
 
 
 def choose_rows(labels: np.ndarray, n_rows: int) -> np.ndarray:
@@ -59,82 +81,62 @@ def choose_rows(labels: np.ndarray, n_rows: int) -> np.ndarray:
     return np.sort(np.concatenate(chosen))
 
 
-def uncertain_rows(model: Any, n_rows: int) -> np.ndarray:
-    """The rows of lowest confidence, lowest first."""
-    n_rows = min(n_rows, len(model.labels_))
-    rows = np.sort(np.argpartition(model.confidence_, n_rows - 1)[:n_rows])
-    return rows[np.argsort(model.confidence_[rows], kind="stable")]
-
-
-def draw_sample(model: Any, views: Any, n_uncertain: int = N_UNCERTAIN) -> Sample:
-    if isinstance(views, Sample):
+def draw_sample(model: FittedModel, views: ViewsLike, n_uncertain: int = N_UNCERTAIN) -> Subsample:
+    if isinstance(views, Subsample):
         return views
-    check_is_fitted(model)
     data = as_data(views)
-    if len(data.views) != len(model.view_names_):
+    fit = Clustering.of(model, data)
+    if len(data.views) != len(fit.view_names_):
         raise InputError(
-            f"The model was fitted on the views {name_some(model.view_names_)}, but these are "
+            f"The model was fitted on the views {name_some(fit.view_names_)}, but these are "
             f"{name_some(data.view_names)}. Pass the data that it was fitted on."
         )
-    data = line_up(data, model.view_names_, model.feature_names_, model.n_features_)
+    data = line_up(data, fit.view_names_, fit.feature_names_, fit.n_features_)
     heads = [_read(view, np.arange(min(100, data.n_samples))) for view in data.views]
     affordable = max(_MAX_CELLS // sum(map(_cells_per_row, heads)), _FEWEST_WIDE_ROWS)
     n_rows = min(affordable, _MAX_ROWS)
-    rows = np.union1d(choose_rows(model.labels_, n_rows), uncertain_rows(model, n_uncertain))
-    positions = _positions(model, data, rows)
+    rows = np.union1d(choose_rows(fit.codes, n_rows), fit.least_certain(n_uncertain))
+    positions = _positions(fit, data, rows)
     picked = [
         _read_sparse(view, positions) if _is_mostly_zero(head) else _read(view, positions)
         for view, head in zip(data.views, heads, strict=True)
     ]
-    return Sample(rows, MultiViewData(picked, data.view_names, feature_names=data.feature_names))
+    data = MultiViewData(picked, data.view_names, feature_names=data.feature_names)
+    return Subsample(fit, rows, data)
 
 
-def sampled_views(model: Any, sample: Sample) -> Iterator[SampledView]:
-    data = sample.data
-    for name, values, features, scaler in zip(
-        data.view_names, data.views, data.feature_names, model._scalers_, strict=True
-    ):
-        present = np.flatnonzero(~absent_rows(values))
-        rows, raw = sample.rows[present], values[present]
-        scaled = scaler.apply(raw)
-        # Neither effects nor distances change with centring.
-        scaled = scaled.matrix if isinstance(scaled, CentredSparse) else scaled
-        features = features or [f"column {j + 1}" for j in range(raw.shape[1])]
-        yield SampledView(name, features, rows, raw, scaled, model.labels_[rows])
-
-
-def _positions(model: Any, data: MultiViewData, rows: np.ndarray) -> np.ndarray:
-    ids, fitted_ids = data.sample_ids, model.sample_ids_
-    if data.n_samples == len(model.labels_):
+def _positions(fit: Clustering, data: MultiViewData, rows: np.ndarray) -> np.ndarray:
+    ids, fitted_ids = data.sample_ids, fit.sample_ids_
+    if data.n_samples == len(fit.labels_):
         if ids is None or fitted_ids is None or np.array_equal(ids[rows], fitted_ids[rows]):
             return rows
         positions = pd.Index(ids).astype(str).get_indexer(pd.Index(fitted_ids[rows]).astype(str))
         if (positions >= 0).all():
             return positions
     raise InputError(
-        f"These {data.n_samples:,} samples are not the {len(model.labels_):,} that the model was "
+        f"These {data.n_samples:,} samples are not the {len(fit.labels_):,} that the model was "
         "fitted on. Pass the data that it was fitted on."
     )
 
 
-def _is_mostly_zero(head: Any) -> bool:
+def _is_mostly_zero(head: Matrix) -> bool:
     """Whether a dense view, such as gene counts from a table, is better sampled as a sparse one."""
-    return not sparse.issparse(head) and np.count_nonzero(head) < _SPARSE_DENSITY * head.size
+    return not sparse.issparse(head) and int(np.count_nonzero(head)) < _SPARSE_DENSITY * head.size
 
 
-def _cells_per_row(head: Any) -> int:
+def _cells_per_row(head: Matrix) -> int:
     if sparse.issparse(head) or _is_mostly_zero(head):
         # A stored value takes room for its column number too.
         return int(1 + 2 * sparse.csr_array(head).nnz // head.shape[0])
     return int(head.shape[1])
 
 
-def _read_sparse(view: Any, rows: np.ndarray) -> sparse.csr_array:
+def _read_sparse(view: View, rows: np.ndarray) -> sparse.csr_array:
     parts = np.array_split(rows, 1 + len(rows) * view.shape[1] // _MAX_CELLS)
     return sparse.vstack([sparse.csr_array(_read(view, part)) for part in parts], format="csr")
 
 
-def _read(view: Any, rows: np.ndarray) -> Any:
+def _read(view: View, rows: np.ndarray) -> Matrix:
     picked = select_rows(view, rows)
     if is_stored(picked):
         picked = picked[0 : len(rows)]

@@ -1,22 +1,24 @@
 """Bar and line charts."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from mvtensor import explain
 from mvtensor.core.errors import InputError
-from mvtensor.explain.plots.style import ACCENT, category_colors, prepare, set_ticks
+from mvtensor.core.types import ViewsLike
+from mvtensor.explain.clustering import Clustering, FittedModel
+from mvtensor.explain.plots.style import ACCENT, group_colors, prepare, set_ticks
 
 
-def cluster_sizes(model: Any, *, ax: Axes | None = None) -> Axes:
+def cluster_sizes(model: FittedModel, *, ax: Axes | None = None) -> Axes:
     """The number of samples in each cluster."""
     return _bar_a_cluster(explain.cluster_sizes(model)["size"], "Samples", ax)
 
 
-def stability(model: Any, views: Any, *, n_resamples: int = 5, ax: Axes | None = None) -> Axes:
+def stability(
+    model: FittedModel, views: ViewsLike, *, n_resamples: int = 5, ax: Axes | None = None
+) -> Axes:
     """How well each cluster comes back when the method is run again on subsets."""
     table = explain.stability(model, views, n_resamples=n_resamples)
     ax = _bar_a_cluster(table["stability"], "Stability (mean Jaccard overlap)", ax)
@@ -24,7 +26,7 @@ def stability(model: Any, views: Any, *, n_resamples: int = 5, ax: Axes | None =
     return ax
 
 
-def view_weights(model: Any, *, ax: Axes | None = None) -> Axes:
+def view_weights(model: FittedModel, *, ax: Axes | None = None) -> Axes:
     """How much each view counted."""
     weights = explain.view_weights(model)["weight"]
     ax = prepare(ax, (6.4, 1 + 0.35 * len(weights)))
@@ -36,20 +38,15 @@ def view_weights(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def candidate_scores(model: Any, *, ax: Axes | None = None) -> Axes:
+def candidate_scores(model: FittedModel, *, ax: Axes | None = None) -> Axes:
     """The score of each number of clusters that was tried, with the chosen one marked."""
     scores = explain.candidate_scores(model)["score"]
     if scores.empty:
         raise InputError('The number of clusters was given. Fit with n_clusters="auto" for scores.')
     ax = prepare(ax)
     ax.plot(scores.index, scores, color=ACCENT, marker="o", markersize=3.5)
-    ax.axvline(
-        model.n_clusters_,
-        color="#c2571a",
-        linestyle="--",
-        linewidth=1,
-        label=f"chosen: {model.n_clusters_}",
-    )
+    chosen = Clustering.of(model).n_clusters
+    ax.axvline(chosen, color="#c2571a", linestyle="--", linewidth=1, label=f"chosen: {chosen}")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     if scores.index.max() > 20 * scores.index.min():
         ax.set_xscale("log")
@@ -60,7 +57,7 @@ def candidate_scores(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
+def convergence(model: FittedModel, *, ax: Axes | None = None) -> Axes:
     """Each quantity in ``history_`` against the iteration, on a logarithmic scale."""
     history = explain.convergence(model)
     if history.empty:
@@ -78,7 +75,7 @@ def convergence(model: Any, *, ax: Axes | None = None) -> Axes:
 
 def _bar_a_cluster(values: pd.Series, label: str, ax: Axes | None) -> Axes:
     ax = prepare(ax)
-    ax.bar(values.index, values, color=category_colors(len(values)))
+    ax.bar(range(len(values)), values, color=group_colors(values.index))
     set_ticks(ax.xaxis, list(values.index), most=20)
     ax.set(xlabel="Cluster", ylabel=label)
     return ax

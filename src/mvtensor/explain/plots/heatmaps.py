@@ -1,21 +1,23 @@
 """Tables drawn as coloured grids."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from mvtensor import explain
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import ViewsLike
+from mvtensor.explain.clustering import Clustering, FittedModel
 from mvtensor.explain.plots.style import feature_labels, prepare, set_ticks
+from mvtensor.explain.sampling import draw_sample
 
 _MAX_WRITTEN_SIDE = 20
 _MAX_SIDE = 1_000
 _STRONG_EFFECT = 3
 
 
-def confusion(model: Any, truth: Any, *, ax: Axes | None = None) -> Axes:
+def confusion(model: FittedModel, truth: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Known classes against clusters. The shade is the share of the class, the number a count."""
     counts = explain.confusion(model, truth).iloc[:_MAX_SIDE, :_MAX_SIDE]
     ax = _grid(counts.div(counts.sum(axis=1), axis=0), "Share of the class", ax, counts, "{:,}")
@@ -23,43 +25,43 @@ def confusion(model: Any, truth: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def view_agreement(model: Any, views: Any, *, ax: Axes | None = None) -> Axes:
+def view_agreement(model: FittedModel, views: ViewsLike, *, ax: Axes | None = None) -> Axes:
     """How well each view alone recognises each cluster."""
     table = explain.view_agreement(model, views).set_index(["view", "cluster"])["agreement"]
-    shares = table.unstack().loc[list(model.view_names_)]
+    shares = table.unstack().loc[table.index.unique("view")]
     return _grid(shares, "Agreement", ax, shares, "{:.0%}")
 
 
-def markers(model: Any, views: Any, *, n_features: int = 5, ax: Axes | None = None) -> Axes:
+def markers(
+    model: FittedModel, views: ViewsLike, *, n_features: int = 5, ax: Axes | None = None
+) -> Axes:
     """The `n_features` features that are highest in each cluster, shaded by their effect."""
-    return draw_effects(model, explain.marker_effects(model, views, n_features=n_features), ax)
+    sample = draw_sample(model, views)
+    effects = explain.marker_effects(model, sample, n_features=n_features)
+    return draw_effects(sample.fit, effects, ax)
 
 
 def effects_size(effects: pd.DataFrame) -> tuple[float, float]:
     return 3 + 0.24 * max(effects.shape[1], 20), 2 + 0.24 * max(len(effects), 5)
 
 
-def draw_effects(model: Any, effects: pd.DataFrame, ax: Axes | None) -> Axes:
+def draw_effects(fit: Clustering, effects: pd.DataFrame, ax: Axes | None) -> Axes:
     if effects.empty:
         raise InputError("No feature is higher in one cluster than in the other samples.")
     ax = prepare(ax, effects_size(effects))
     reach = min(np.abs(effects.to_numpy()).max(), _STRONG_EFFECT)
-    _shade(ax, effects, "Effect", cmap="RdBu_r", vmin=-reach, vmax=reach)
-    names = feature_labels(model, effects.columns)
-    slanted: dict[str, Any] = {
-        "rotation": 50,
-        "ha": "right",
-        "rotation_mode": "anchor",
-        "size": 9.5,
-    }
-    ax.set_xticks(range(len(names)), names, parse_math=False, **slanted)
+    _shade(ax, effects, "Effect", "RdBu_r", -reach, reach)
+    names = feature_labels(fit, effects.columns)
+    for tick in ax.set_xticks(range(len(names)), names, parse_math=False, size=9.5):
+        tick.label1.set(rotation=50, ha="right", rotation_mode="anchor")
     set_ticks(ax.yaxis, list(effects.index))
     ax.set_ylabel("Cluster")
     return ax
 
 
-def _shade(ax: Axes, table: pd.DataFrame, meaning: str, **colors: Any) -> None:
-    image = ax.imshow(table.to_numpy(dtype=float), aspect="auto", interpolation="none", **colors)
+def _shade(ax: Axes, table: pd.DataFrame, meaning: str, cmap: str, low: float, high: float) -> None:
+    values = table.to_numpy(dtype=float)
+    image = ax.imshow(values, cmap, vmin=low, vmax=high, aspect="auto", interpolation="none")
     scale = ax.figure.colorbar(image, ax=ax, label=meaning, fraction=0.03, pad=0.02)
     scale.outline.set_visible(False)
     ax.spines[:].set_visible(False)
@@ -70,7 +72,7 @@ def _grid(
 ) -> Axes:
     ax = prepare(ax, (7, min(7, 1.6 + 0.35 * len(shares))))
     values = shares.to_numpy(dtype=float)
-    _shade(ax, shares, meaning, cmap="Blues", vmin=0, vmax=1)
+    _shade(ax, shares, meaning, "Blues", 0, 1)
     set_ticks(ax.xaxis, list(shares.columns), most=20)
     set_ticks(ax.yaxis, list(shares.index), most=30)
     ax.set_xlabel("Cluster")

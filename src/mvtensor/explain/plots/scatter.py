@@ -1,32 +1,33 @@
 """The map of the samples."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
+from numpy.typing import ArrayLike
 
 from mvtensor import explain
-from mvtensor.explain.plots.style import MUTED, category_colors, plain, prepare
-from mvtensor.explain.tables import aligned
+from mvtensor.explain.clustering import Clustering, FittedModel
+from mvtensor.explain.plots.style import MUTED, category_colors, group_colors, plain, prepare
 
 _MAX_LEGEND_ENTRIES = 20
 _MAX_NUMBERED_CLUSTERS = 150
 
 
-def sample_map(model: Any, *, color: Any = None, ax: Axes | None = None) -> Axes:
+def sample_map(
+    model: FittedModel, *, color: ArrayLike | None = None, ax: Axes | None = None
+) -> Axes:
     """Samples on a plane, near those with a similar embedding.
 
     `color` has a value for each sample, and a Series is matched by ID. Numbers get a colour
     scale, unless they are up to 20 whole ones; those and all other values get a colour each. By
     default, samples have the colour of their cluster.
     """
-    places = explain.sample_map(model)
+    fit, places = Clustering.of(model), explain.sample_map(model)
     if color is None:
-        return draw_clusters(places, model.n_clusters_, ax)
-    values = values_on_map(model, places, color)
+        return draw_clusters(places, fit.groups, ax)
+    values = values_on_map(fit, places, color)
     classes = pd.Series(values).dropna().unique()
     # Counts are whole numbers too, and classes turn into floats where a sample has none.
     is_numeric = values.dtype.kind in "iuf" and str(getattr(color, "dtype", "")) != "category"
@@ -36,27 +37,23 @@ def sample_map(model: Any, *, color: Any = None, ax: Axes | None = None) -> Axes
     return draw_classes(places, values, colors, ax)
 
 
-def values_on_map(model: Any, places: pd.DataFrame, values: Any) -> np.ndarray:
-    values = aligned(model, values, "color")
-    if model.sample_ids_ is None:
+def values_on_map(fit: Clustering, places: pd.DataFrame, values: ArrayLike) -> np.ndarray:
+    values = fit.per_sample(values, "color")
+    if fit.sample_ids_ is None:
         return values[places.index]
     # The map's rows keep the fitted order.
-    return values[pd.Index(model.sample_ids_).isin(places.index)]
+    return values[pd.Index(fit.sample_ids_).isin(places.index)]
 
 
-def draw_clusters(places: pd.DataFrame, n_clusters: int, ax: Axes | None) -> Axes:
-    colors = np.array(category_colors(n_clusters))
-    ax = _points(places, colors[places["cluster"]], ax)
-    if n_clusters <= _MAX_NUMBERED_CLUSTERS:
-        style: dict[str, Any] = {
-            "size": 12 if n_clusters <= 25 else 6.5,
-            "weight": "bold",
-            "path_effects": [withStroke(linewidth=2.5, foreground="white")],
-        }
+def draw_clusters(places: pd.DataFrame, groups: np.ndarray, ax: Axes | None) -> Axes:
+    ax = _points(places, group_colors(groups)[places["cluster"]].to_numpy(dtype=str), ax)
+    if len(groups) <= _MAX_NUMBERED_CLUSTERS:
+        size, halo = 12 if len(groups) <= 25 else 6.5, withStroke(linewidth=2.5, foreground="white")
         for cluster, members in places.groupby("cluster"):
             points = members[["x", "y"]].to_numpy()
             x, y = points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
-            ax.annotate(str(cluster), (x, y), (2, 2), textcoords="offset points", **style)
+            text = ax.annotate(str(cluster), (x, y), (2, 2), textcoords="offset points", size=size)
+            text.set(weight="bold", path_effects=[halo])
     return ax
 
 
@@ -91,7 +88,7 @@ def _points(places: pd.DataFrame, colors: np.ndarray, ax: Axes | None) -> Axes:
     order = np.random.default_rng(0).permutation(len(places))
     x, y = places[["x", "y"]].to_numpy()[order].T
     size = float(np.clip(20_000 / len(places), 3, 36))
-    ax.scatter(x, y, s=size, c=colors[order], linewidths=0, alpha=0.85, rasterized=True)
+    ax.scatter(x, y, s=size, c=np.asarray(colors)[order], linewidths=0, alpha=0.85, rasterized=True)
     method = places.attrs["method"]
     ax.set(xticks=[], yticks=[], xlabel=f"{method} 1", ylabel=f"{method} 2")
     ax.set_aspect("equal", adjustable="datalim")

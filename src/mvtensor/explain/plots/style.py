@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import hsv_to_rgb, to_hex
+from numpy.typing import ArrayLike
+
+from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 
 ACCENT = "#2f6db5"
 MUTED = "#aab2bd"
@@ -23,6 +27,12 @@ def category_colors(n: int) -> list[str]:
         return [to_hex(paired(i)) for i in [*range(0, 20, 2), *range(1, 20, 2)][:n]]
     shades = [(0.75, 0.85), (0.45, 0.9), (0.85, 0.6)]
     return [to_hex(tuple(hsv_to_rgb((i * _GOLDEN_RATIO % 1, *shades[i % 3])))) for i in range(n)]
+
+
+def group_colors(groups: ArrayLike) -> pd.Series:
+    """The colour of each cluster, by label. Samples in none are grey."""
+    clusters = pd.Index(groups).drop(UNCLUSTERED, errors="ignore")
+    return pd.Series(category_colors(len(clusters)), clusters).reindex(groups, fill_value=MUTED)
 
 
 def prepare(ax: Axes | None, size: tuple[float, float] = (6.4, 3.6)) -> Axes:
@@ -45,9 +55,9 @@ def shortened(label: object, length: int = _MAX_LABEL_LENGTH) -> str:
     return text if len(text) <= length else f"{text[: length // 3]}…{text[-2 * length // 3 + 1 :]}"
 
 
-def feature_labels(model: Any, pairs: Iterable[tuple[str, str]]) -> list[str]:
+def feature_labels(fit: Clustering, pairs: Iterable[tuple[str, str]]) -> list[str]:
     """A short name for each (view, feature). It gives the view unless only one has that name."""
-    n_views = Counter(name for names in model.feature_names_ for name in set(names or ()))
+    n_views = Counter(name for names in fit.feature_names_ for name in set(names or ()))
     return [
         shortened(feature) + ("" if n_views[feature] == 1 else f" ({shortened(view, 14)})")
         for view, feature in pairs
@@ -59,7 +69,9 @@ def plain(label: object) -> str:
     return shortened(label).replace("$", r"\$")
 
 
-def set_ticks(axis: Axis, labels: Sequence[Any], *, most: int = _MAX_TICKS, **style: Any) -> None:
+def set_ticks(
+    axis: Axis, labels: Sequence[object], *, most: int = _MAX_TICKS, **style: Any
+) -> None:
     """Label the positions 0, 1, ..., skipping some where there are too many to read."""
     shown = range(0, len(labels), -(-len(labels) // most) or 1)
     axis.set_ticks(shown, [plain(labels[position]) for position in shown], **style)

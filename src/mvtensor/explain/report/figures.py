@@ -11,10 +11,9 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mvtensor import explain
 from mvtensor.explain import plots
 from mvtensor.explain.plots import heatmaps, scatter
-from mvtensor.explain.plots.style import category_colors
+from mvtensor.explain.plots.style import category_colors, group_colors
 from mvtensor.explain.report.findings import Findings
 
 Drawing = tuple[Callable[..., Axes], tuple[float, float]]
@@ -32,27 +31,25 @@ _CHART_SIZE = (7.5, 2.8)
 
 def draw_figures(findings: Findings, *, with_confusion: bool) -> dict[str, str]:
     """The pictures that this fit has, by name."""
-    model, places = findings.model, findings.places
-    confidence = places["confidence"].to_numpy()
-    drawings: dict[str, Drawing] = {
-        "clusters": (partial(scatter.draw_clusters, places, model.n_clusters_), _MAP_SIZE),
-        "confidence": (partial(scatter.draw_numbers, places, confidence), _MAP_SIZE),
-    }
-    if findings.confusion is not None:
-        classes = scatter.values_on_map(model, places, findings.truth)
-        colors = _class_colors(findings.confusion)
-        drawings["classes"] = partial(scatter.draw_classes, places, classes, colors), (6.6, 4.8)
+    fit, places = findings.fit, findings.places
+    drawings: dict[str, Drawing] = {}
+    if places is not None:
+        drawings["clusters"] = partial(scatter.draw_clusters, places, fit.groups), _MAP_SIZE
+        if (confidence := places.get("confidence")) is not None:
+            drawings["confidence"] = partial(scatter.draw_numbers, places, confidence), _MAP_SIZE
+        if findings.truth is not None:
+            classes = scatter.values_on_map(fit, places, findings.truth)
+            colors = _class_colors(findings.confusion)
+            drawings["classes"] = partial(scatter.draw_classes, places, classes, colors), (6.6, 4.8)
     if not (effects := findings.effects).empty:
-        drawings["effects"] = (
-            partial(heatmaps.draw_effects, model, effects),
-            heatmaps.effects_size(effects),
-        )
-    if with_confusion:
-        drawings["confusion"] = partial(plots.confusion, model, findings.truth), (6.6, 5.8)
-    if not explain.candidate_scores(model).empty:
-        drawings["candidates"] = partial(plots.candidate_scores, model), _CHART_SIZE
-    if not explain.convergence(model).empty:
-        drawings["convergence"] = partial(plots.convergence, model), _CHART_SIZE
+        size = heatmaps.effects_size(effects)
+        drawings["effects"] = partial(heatmaps.draw_effects, fit, effects), size
+    if with_confusion and findings.truth is not None:
+        drawings["confusion"] = partial(plots.confusion, fit, findings.truth), (6.6, 5.8)
+    if fit.candidate_scores_:
+        drawings["candidates"] = partial(plots.candidate_scores, fit), _CHART_SIZE
+    if len(fit.history_):
+        drawings["convergence"] = partial(plots.convergence, fit), _CHART_SIZE
     return as_addresses(drawings)
 
 
@@ -66,8 +63,7 @@ def as_addresses(drawings: Mapping[str, Drawing]) -> dict[str, str]:
 def _class_colors(confusion: pd.DataFrame) -> pd.Series:
     """A class takes the colour of its matching cluster, which is on the diagonal."""
     n_classes, n_clusters = confusion.shape
-    own = category_colors(n_clusters)
-    colors = [own[cluster] for cluster in confusion.columns]
+    colors = list(group_colors(confusion.columns.sort_values())[confusion.columns])
     colors += category_colors(n_classes)[n_clusters:]
     return pd.Series(colors[:n_classes], index=confusion.index)
 

@@ -1,17 +1,15 @@
 """The numbers on the page, worked out once from a model and a sample of its data."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mvtensor import explain
 from mvtensor.core.blocks import Compute
 from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.progress import report
-from mvtensor.explain.sampling import Sample, draw_sample
-from mvtensor.explain.tables import aligned
+from mvtensor.explain.clustering import Clustering, FittedModel
+from mvtensor.explain.sampling import N_UNCERTAIN, Subsample, draw_sample
 from mvtensor.explain.verdicts import agreement_table, uncertain_table, verdicts
 from mvtensor.ops import metrics
 
@@ -20,87 +18,66 @@ _WEAKEST_MARKER = 0.3
 _HEATMAP_COLUMNS = 36
 
 
-@dataclass(frozen=True)
 class Findings:
     """Tables from `mvtensor.explain`. Those about features rest on `n_sampled` of the samples."""
 
-    model: Any
-    notices: list[str]
-    n_sampled: int
-    n_refits: int
-    refit_size: int
-    clusters: pd.DataFrame
-    places: pd.DataFrame
-    views: pd.DataFrame
-    agreement: pd.DataFrame
-    markers: pd.DataFrame
-    effects: pd.DataFrame
-    uncertain: pd.DataFrame
-    truth: np.ndarray | None
-    confusion: pd.DataFrame | None
-    scores: dict[str, float]
+    def __init__(
+        self,
+        model: FittedModel,
+        data: MultiViewData,
+        truth: ArrayLike | None = None,
+        *,
+        n_resamples: int,
+        compute: Compute | None = None,
+    ) -> None:
+        report("Sampling for the report", 0, 1)
+        sample = draw_sample(model, data)
+        self.fit = fit = sample.fit
+        self.notices, self.n_sampled = data.notices, len(sample.rows)
+        self.truth = truth = _known_classes(fit, data, truth)
+        self.confusion = None if truth is None else explain.confusion(fit, truth)
+        self.scores = {} if truth is None else metrics.score(truth, fit.labels_)
+        stability = explain.stability(fit, sample, n_resamples=n_resamples, compute=compute)
+        self.n_refits, self.refit_size = (stability.attrs[n] for n in ("n_resamples", "n_samples"))
+        self.clusters = explain.cluster_sizes(fit).join(stability)
+        report("Making the report", 0, 1)
+        votes = verdicts(sample)
+        self.agreement = agreement_table(fit, votes)
+        self.uncertain = uncertain_table(fit, votes, N_UNCERTAIN)
+        self.views = explain.view_weights(fit).assign(
+            n_features=fit.n_features_,
+            present=[1 - absent_rows(view).mean() for view in sample.data.views],
+            agreement=self.agreement.groupby("view")["agreement"].mean(),
+        )
+        self.places = None if fit.embedding_ is None else explain.sample_map(fit)
+        self.markers = _markers(sample, self.views.index[self.views["weight"] > 0])
+        self.effects = _effects(sample)
 
 
-def gather(
-    model: Any,
-    data: MultiViewData,
-    *,
-    truth: Any = None,
-    n_resamples: int,
-    compute: Compute | None = None,
-) -> Findings:
-    report("Sampling for the report", 0, 1)
-    sample = draw_sample(model, data)
-    truth = _known_classes(model, data, truth)
-    stability = explain.stability(model, sample, n_resamples=n_resamples, compute=compute)
-    report("Making the report", 0, 1)
-    votes = verdicts(model, sample)
-    agreement = agreement_table(model, votes)
-    views = explain.view_weights(model).assign(
-        n_features=model.n_features_,
-        present=[1 - absent_rows(view).mean() for view in sample.data.views],
-        agreement=agreement.groupby("view")["agreement"].mean(),
-    )
-    return Findings(
-        model=model,
-        notices=data.notices,
-        n_sampled=len(sample.rows),
-        n_refits=stability.attrs["n_resamples"],
-        refit_size=stability.attrs["n_samples"],
-        clusters=explain.cluster_sizes(model).join(stability),
-        places=explain.sample_map(model),
-        views=views,
-        agreement=agreement,
-        markers=_markers(model, sample, views.index[views["weight"] > 0]),
-        effects=_effects(model, sample),
-        uncertain=uncertain_table(model, votes),
-        truth=truth,
-        confusion=None if truth is None else explain.confusion(model, truth),
-        scores={} if truth is None else metrics.score(truth, model.labels_),
-    )
-
-
-def _markers(model: Any, sample: Sample, used_views: pd.Index) -> pd.DataFrame:
+def _markers(sample: Subsample, used_views: pd.Index) -> pd.DataFrame:
     """Each view that counted gets its share of the list, since a wide one would fill it."""
-    table = explain.markers(model, sample, n_features=-(-_MARKERS_A_CLUSTER // len(used_views)))
+    n_features = -(-_MARKERS_A_CLUSTER // len(used_views))
+    table = explain.markers(sample.fit, sample, n_features=n_features)
     table = table[table["view"].isin(used_views) & (table["effect"].abs() >= _WEAKEST_MARKER)]
     return table.groupby("cluster").head(_MARKERS_A_CLUSTER)
 
 
-def _effects(model: Any, sample: Sample) -> pd.DataFrame:
+def _effects(sample: Subsample) -> pd.DataFrame:
     """Empty where there are too many clusters for a heat map with legible names."""
-    n_features = min(_MARKERS_A_CLUSTER, _HEATMAP_COLUMNS // model.n_clusters_)
+    n_features = min(_MARKERS_A_CLUSTER, _HEATMAP_COLUMNS // len(sample.fit.groups))
     if not n_features:
         return pd.DataFrame()
-    return explain.marker_effects(model, sample, n_features=n_features)
+    return explain.marker_effects(sample.fit, sample, n_features=n_features)
 
 
-def _known_classes(model: Any, data: MultiViewData, truth: Any) -> np.ndarray | None:
+def _known_classes(
+    fit: Clustering, data: MultiViewData, truth: ArrayLike | None
+) -> np.ndarray | None:
     if truth is None and data.labels is not None:
         ids = data.sample_ids
-        in_order = ids is None or np.array_equal(ids, model.sample_ids_)
+        in_order = ids is None or fit.sample_ids_ is None or np.array_equal(ids, fit.sample_ids_)
         truth = data.labels if in_order else pd.Series(data.labels, index=ids)
     if truth is None:
         return None
-    truth = aligned(model, truth, "truth")
+    truth = fit.per_sample(truth, "truth")
     return truth if pd.notna(truth).any() else None

@@ -1,14 +1,14 @@
 """Filling the template. Jinja escapes every value, so a user's text is never markup."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mvtensor import explain
-from mvtensor.explain.plots.style import category_colors, class_name, feature_labels, shortened
+from mvtensor.explain.clustering import Clustering
+from mvtensor.explain.plots.style import class_name, feature_labels, group_colors, shortened
 from mvtensor.explain.report.figures import draw_figures
 from mvtensor.explain.report.findings import Findings
 from mvtensor.explain.report.provenance import row_order_notices, versions
@@ -34,31 +34,30 @@ _SCORE_NAMES = {
 
 def render(findings: Findings, warned: Sequence[str] = (), command: str | None = None) -> bytes:
     """The page as UTF-8, with the fit's warnings and the shell command that made it, if known."""
-    model, confusion = findings.model, findings.confusion
+    fit, confusion = findings.fit, findings.confusion
     listed = findings.clusters.nlargest(_MAX_CLUSTERS_LISTED, "size").sort_index()
     is_large = confusion is not None and max(confusion.shape) > _MAX_CONFUSION_SIDE
     agreement = findings.agreement.pivot(index="cluster", columns="view", values="agreement")
-    labels = feature_labels(model, findings.markers[["view", "feature"]].to_numpy())
+    labels = feature_labels(fit, findings.markers[["view", "feature"]].to_numpy())
     page = _environment().get_template("report.html")
     text = page.render(
         findings=findings,
-        model=model,
-        method=type(model).__name__,
-        n_samples=len(model.labels_),
+        fit=fit,
+        method=type(fit.estimator),
+        n_samples=len(fit.labels_),
         clusters=listed,
-        colors=category_colors(model.n_clusters_),
+        colors=group_colors(fit.groups).to_dict(),
         stable=_STABLE,
         dissolved=_DISSOLVED,
-        cautions=[*row_order_notices(model), *warned],
+        cautions=[*row_order_notices(fit.estimator), *warned],
         figures=draw_figures(findings, with_confusion=is_large),
         agreement=agreement.loc[listed.index, findings.views.index],
         disputes=_disputes(findings),
         markers=dict(iter(findings.markers.assign(label=labels).groupby("cluster"))),
-        alternatives=_alternatives(model),
+        alternatives=_alternatives(fit),
         mix_ups=_mix_ups(confusion) if is_large else [],
         confusion=confusion,
         score_names=_SCORE_NAMES,
-        settings=model.get_params(),
         command=command,
         versions=versions(),
     )
@@ -73,13 +72,13 @@ def _disputes(findings: Findings) -> pd.DataFrame:
     )
 
 
-def _alternatives(model: Any) -> list[int]:
+def _alternatives(fit: Clustering) -> list[int]:
     """The next best numbers of clusters."""
-    scores = explain.candidate_scores(model)["score"].drop(model.n_clusters_, errors="ignore")
+    scores = explain.candidate_scores(fit)["score"].drop(fit.n_clusters, errors="ignore")
     return list(scores.nlargest(_MAX_ALTERNATIVES).index)
 
 
-def _mix_ups(confusion: Any) -> list[tuple[Any, int, int]]:
+def _mix_ups(confusion: pd.DataFrame) -> list[tuple[object, int, int]]:
     """The class, cluster and count of the largest cells off the diagonal."""
     counts = confusion.to_numpy(copy=True)
     np.fill_diagonal(counts, 0)
@@ -101,17 +100,12 @@ def _environment() -> Environment:
     )
     styles = {"count": ",", "percent": ".0%", "score": ".1%", "fixed": ".2f", "signed": "+.1f"}
     environment.filters |= {name: _formatter(style) for name, style in styles.items()}
-    environment.filters |= {
-        "amount": _amount,
-        "repr": repr,
-        "class_name": class_name,
-        "short": shortened,
-    }
+    environment.filters.update(amount=_amount, repr=repr, class_name=class_name, short=shortened)
     environment.tests["known"] = pd.notna
     return environment
 
 
-def _formatter(style: str) -> Any:
+def _formatter(style: str) -> Callable[[float], str]:
     return lambda value: "–" if pd.isna(value) else format(value, style)
 
 

@@ -2,7 +2,6 @@
 
 import platform
 from importlib.metadata import version
-from typing import Any
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")
 
@@ -12,7 +11,7 @@ def versions() -> dict[str, str]:
     return own | {name: version(name) for name in _LIBRARIES}
 
 
-def row_order_notices(model: Any) -> list[str]:
+def row_order_notices(model: object) -> list[str]:
     if getattr(model, "basis", None) != "fourier":
         return []
     return [

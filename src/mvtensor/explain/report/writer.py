@@ -2,14 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from mvtensor.core.data import as_data
+from mvtensor.core.types import ViewsLike
+from mvtensor.explain.clustering import FittedModel
 from mvtensor.io.results import output_folder
 
 
 def write_report(
-    model: Any, views: Any, path: str | os.PathLike[str], *, truth: Any = None, n_resamples: int = 5
+    model: FittedModel,
+    views: ViewsLike,
+    path: str | os.PathLike[str],
+    *,
+    truth: ArrayLike | None = None,
+    n_resamples: int = 5,
 ) -> None:
     """Write the page that ``mvtensor cluster`` calls report.html.
 
@@ -25,10 +33,10 @@ def write_report(
     n_resamples : int
         How many fits on subsets measure stability; 0 for none.
     """
-    from mvtensor.explain.report.findings import gather
+    from mvtensor.explain.report.findings import Findings
     from mvtensor.explain.report.page import render
 
     path, data = Path(path).expanduser(), as_data(views)
     with output_folder(path.parent, [path.name]) as staging:
-        findings = gather(model, data, truth=truth, n_resamples=n_resamples)
+        findings = Findings(model, data, truth, n_resamples=n_resamples)
         (staging / path.name).write_bytes(render(findings))
