@@ -81,7 +81,7 @@ def cluster(
     flags |= {"--resamples": None if resamples == _N_RESAMPLES else resamples}
     flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
     console = make_console()
-    inputs = [*files, truth] if truth else files
+    inputs = [*files, *filter(None, [truth, getattr(reading, "annotations", None)])]
     with results.results_folder(output, results.CLUSTER_FILES, inputs) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)

@@ -73,6 +73,7 @@ def _describe(data: "MultiViewData") -> dict[str, Any]:
         "n_labelled": 0 if sizes is None else int(sizes.sum()),
         "class_sizes": None if sizes is None else {str(c): int(n) for c, n in sizes.items()},
         "views": views,
+        "annotations": list(map(str, data.annotations)),
         "notices": data.notices,
     }
 
@@ -123,6 +124,8 @@ def _print(found: dict[str, Any]) -> None:
     for view in found["views"]:
         if view["first_features"]:
             console.print(f"Features of {view['name']} start {name_some(view['first_features'])}.")
+    if found["annotations"]:
+        console.print(f"Annotations: {name_some(found['annotations'], _CLASSES_SHOWN)}")
     if found["class_sizes"] is None:
         console.print("No true classes. --truth or --labels names them.")
         return

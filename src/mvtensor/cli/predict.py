@@ -1,9 +1,8 @@
 """`mvtensor predict`: put new samples into the clusters of a saved model."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -21,6 +20,8 @@ from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import progress_bar, report
 
 if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
     from mvtensor.core.data import MultiViewData
 
 
@@ -60,13 +61,13 @@ def predict(
     compute = make_compute(computing)
     flags = {"--truth": truth} | changed_flags(reading) | changed_flags(computing) | {"-o": output}
     console = make_console()
-    inputs = [model, *files, *([truth] if truth else [])]
+    inputs = [model, *files, *filter(None, [truth, getattr(reading, "annotations", None)])]
     with results.results_folder(output, results.PREDICT_FILES, inputs) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute), model=estimator)
         data = _with_fitted_view_names(data, estimator)
-        data.notices += _forgotten_flags(results.earlier_command(model.parent), flags)
+        data.notices += _forgotten_flags(results.earlier_command(model.parent), data)
         print_summary(data, console, kinds=False)
         with progress_bar(), warnings_as_notices() as warned:
             found = estimator.assign(data, compute=compute)
@@ -82,7 +83,7 @@ def predict(
     results.print_files(console, output, results.PREDICT_FILES)
 
 
-def _with_fitted_view_names(data: "MultiViewData", model: Any) -> "MultiViewData":
+def _with_fitted_view_names(data: "MultiViewData", model: "BaseEstimator") -> "MultiViewData":
     """New files rarely have the fitted ones' names, so know each view by its columns."""
     fitted = zip(model.view_names_, model.feature_names_, model.n_features_, strict=True)
     free = [view for view in fitted if view[0] not in data.view_names]
@@ -109,14 +110,13 @@ def _with_fitted_view_names(data: "MultiViewData", model: Any) -> "MultiViewData
     return replace(data, views=list(data.views), view_names=names, notices=notices)
 
 
-def _forgotten_flags(fit_command: str, flags: dict[str, Any]) -> list[str]:
-    """Without these flags, new files would fit the model and yet hold other values."""
+def _forgotten_flags(fit_command: str, data: "MultiViewData") -> list[str]:
+    """A model of format 1 keeps no options, and without these new files would hold other values."""
+    given = {word.partition("=")[0] for word in fit_command.split()}
     return [
-        f"The fit read its files with {words}, and this run did not. Add it if it applies here."
-        for words, flag in re.findall(
-            r" ((--layer|--missing|--mask)[ =](?:'.*?'|\S+))", fit_command
-        )
-        if flag not in flags
+        f"The fit read its files with --{name}, and this run did not. Add it if it applies here."
+        for name in ("layer", "missing", "mask")
+        if f"--{name}" in given and name not in data.reading_options
     ]
 
 

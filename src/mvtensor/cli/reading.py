@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
+
+from mvtensor.core.errors import name_some
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from sklearn.base import BaseEstimator
 
     from mvtensor.core.data import MultiViewData
 
 _GROUP = Group("Reading files", sort_key=10)
 
 
-def _split_at_commas(_: Any, tokens: Sequence[Any]) -> list[str]:
+def _split_at_commas(_: type, tokens: Sequence[Token]) -> list[str]:
     return [name.strip() for token in tokens for name in token.value.split(",")]
 
 
@@ -29,6 +32,8 @@ class ReadingFlags:
 
     Parameters
     ----------
+    annotations
+        A table of facts about the samples, such as batch or survival. They are never features.
     views
         The variables, sheets or modalities that are views, separated by commas.
     labels
@@ -57,6 +62,7 @@ class ReadingFlags:
         The share of its IDs that the smaller of two tables must have in the other.
     """
 
+    annotations: Annotated[Path | None, Parameter(metavar="FILE")] = None
     views: _Names = None
     labels: str | None = None
     id_column: str | None = None
@@ -78,7 +84,7 @@ def read(
     *,
     truth: Path | None = None,
     lazy: bool | Literal["auto"] = False,
-    model: Any = None,
+    model: "BaseEstimator | None" = None,
 ) -> "MultiViewData":
     """Read the files as the flags say. `model` is the fitted estimator that they are meant for."""
     from mvtensor.io import read_views
@@ -108,6 +114,8 @@ def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = Tr
                 detail.append(f"{count(view.n_missing_cells, 'cell')} missing")
     for name, values, detail in zip(data.view_names, data.views, details, strict=True):
         console.print(f"  {name}: {', '.join([count(values.shape[1], 'feature'), *detail])}")
+    if len(names := data.annotations.columns):
+        console.print(f"Annotations: {name_some(names, 12)}")
     print_notices(data, console)
 
 

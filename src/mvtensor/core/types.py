@@ -27,6 +27,7 @@ class StoredView(Protocol):
 View: TypeAlias = Matrix | StoredView
 # What `fit` takes: tables in a list or by name, a MultiViewData or a MuData. `as_data` checks it.
 ViewsLike: TypeAlias = object
+Json: TypeAlias = "str | int | float | bool | list[Json] | dict[str, Json] | None"
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 

@@ -11,6 +11,7 @@ from mvtensor.core.data.rows import ABSENT
 from mvtensor.core.errors import InputError
 from mvtensor.io import identifiers
 from mvtensor.io import labels as true_classes
+from mvtensor.io.annotations import gather_annotations
 from mvtensor.io.contents import Contents, Labels, Matrix
 from mvtensor.io.features import separate_features, without_copies_of_labels
 from mvtensor.io.options import NONE, Reading
@@ -25,7 +26,9 @@ def no_views(place: str) -> InputError:
     )
 
 
-def assemble(contents: Contents, truth: Contents | None, reading: Reading) -> MultiViewData:
+def assemble(
+    contents: Contents, truth: Contents | None, annotations: Contents, reading: Reading
+) -> MultiViewData:
     source = truth or contents
     matrices = identifiers.without_empty_rows(contents.matrices, reading)
     matrices = identifiers.with_shared_ids(matrices, source.listed_samples(), reading)
@@ -35,8 +38,10 @@ def assemble(contents: Contents, truth: Contents | None, reading: Reading) -> Mu
 
     headings = [name for grid in source.grids for name in true_classes.headings(grid)]
     has_labels = bool(source.labels or source.grids)
-    separated = [separate_features(m, headings, reading, has_labels=has_labels) for m in matrices]
-    matrices = [matrix for matrix, _ in separated if matrix.values.shape[1]]
+    separated = Contents()
+    for matrix in matrices:
+        separated.extend(separate_features(matrix, headings, reading, has_labels=has_labels))
+    matrices = [matrix for matrix in separated.matrices if matrix.values.shape[1]]
     if not matrices:
         raise no_views(places)
     for matrix in matrices:
@@ -44,9 +49,12 @@ def assemble(contents: Contents, truth: Contents | None, reading: Reading) -> Mu
     reading.check_names_found("views", "id_column", "mask", "layer")
     identifiers.check_matching(matrices, reading)
     data = join_tables(list(map(_as_table, matrices)), must_overlap=reading.min_overlap > 0)
-    data.notices = reading.notices
+    data.notices, data.reading_options = reading.notices, reading.options()
+    data.annotations = gather_annotations(
+        annotations, [*contents.facts, *separated.facts], data, reading
+    )
 
-    candidates = source.labels + ([] if truth else [c for _, found in separated for c in found])
+    candidates = source.labels + ([] if truth else separated.labels)
     _add_labels(data, matrices, candidates, source, reading.for_truth() if truth else reading)
     reading.check_names_found("ignore")
     return without_copies_of_labels(data, matrices, reading)

@@ -107,11 +107,13 @@ class Contents:
     matrices: list[Matrix] = field(default_factory=list)
     labels: list[Labels] = field(default_factory=list)
     grids: list[TextGrid] = field(default_factory=list)
+    facts: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
 
     def extend(self, other: "Contents") -> None:
         self.matrices += other.matrices
         self.labels += other.labels
         self.grids += other.grids
+        self.facts += other.facts
 
     def listed_samples(self) -> list[pd.Index]:
         """The lists among the labels that could be sample IDs."""

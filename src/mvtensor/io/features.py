@@ -12,8 +12,9 @@ from scipy import sparse
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import name_some
 from mvtensor.io import vocabulary
+from mvtensor.io.annotations import typed_frame
 from mvtensor.io.arrays.variables import from_one_hot, is_whole, looks_like_classes
-from mvtensor.io.contents import Labels, Matrix, take_columns, to_dense
+from mvtensor.io.contents import Contents, Labels, Matrix, take_columns, to_dense
 from mvtensor.io.options import NONE, Reading, as_names
 
 # In a wide table, a column called "class" is a label at either end, and a word in between.
@@ -24,8 +25,8 @@ _MOST_STATISTICS = 10
 
 def separate_features(
     matrix: Matrix, headings: list[str], reading: Reading, *, has_labels: bool
-) -> tuple[Matrix, list[Labels]]:
-    """The view without the columns that hold classes, and those columns.
+) -> Contents:
+    """The view without the columns that hold classes or text, and those columns.
 
     `headings` are the names that a label file gives its classes, and `has_labels` says whether
     there are classes outside the views.
@@ -74,7 +75,10 @@ def separate_features(
             f"{matrix.place}: left out of the features, as text, IDs or classes: "
             f"{name_some(unasked)}."
         )
-    return matrix, found
+    facts = {name: cells for name, cells in beside.items() if name not in ("", "Unnamed: 0")}
+    return Contents(
+        [matrix], found, facts=[(matrix.name, typed_frame(facts, matrix.row_names, reading))]
+    )
 
 
 def _one_hot_classes(matrix: Matrix) -> np.ndarray | None:

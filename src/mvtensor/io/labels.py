@@ -13,31 +13,18 @@ from mvtensor.io.options import NONE, Reading
 from mvtensor.io.tables.numbers import parse_number
 
 # Fewer than for numbers: "-", "none" and "ND" are classes to some people.
-_UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a"])
+UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a", "[not available]"])
 _MOST_ID_COLUMNS = 30
 _FEW_SAMPLES = 20
 
 
 def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
     """The named column, or else the first after the IDs."""
-    cells = _table(grid, ids, n_samples)
-    id_column = _find_ids(cells, ids)
-    if id_column is not None and ids is not None:
-        has_header = cells[0, id_column] not in ids
-    else:
-        has_header = _starts_with_header(cells, n_samples)
-    width = cells.shape[1]
-    header = list(cells[0]) if has_header else [str(column + 1) for column in range(width)]
-    body = cells[1:] if has_header else cells
+    header, body, id_column, has_header = split_grid(grid, ids, n_samples)
+    width = len(header)
     reading.offer(header, "labels")
 
     keys = [column for column in range(width - 1) if _is_key(body[:, column])]
-    if id_column is None and ids is not None:
-        for column in keys:
-            if not vocabulary.is_counter(list(body[:, column])):
-                own = vocabulary.as_index(body[:, column])
-                if not vocabulary.is_counter(ids):
-                    raise _mismatch(grid.place, own, ids)
     start = 0 if id_column is None else id_column + 1
     others = [column for column in [*range(start, width), *range(start)] if column != id_column]
     others = [column for column in others if column not in keys] or others
@@ -54,6 +41,25 @@ def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Rea
     own_ids = None if id_column is None else vocabulary.as_index(body[:, id_column])
     rank = max(vocabulary.label_rank(name), vocabulary.label_rank(grid.name), 0)
     return Labels(name, grid.place, values, own_ids, rank)
+
+
+def split_grid(
+    grid: TextGrid, ids: pd.Index | None, n_samples: int
+) -> tuple[list[str], np.ndarray, int | None, bool]:
+    """The columns' names, the rows below them, the column of IDs, and whether there is a header."""
+    cells = _table(grid, ids, n_samples)
+    id_column = _find_ids(cells, ids)
+    if id_column is not None and ids is not None:
+        has_header = cells[0, id_column] not in ids
+    else:
+        has_header = _starts_with_header(cells, n_samples)
+    header = list(cells[0]) if has_header else [str(i + 1) for i in range(cells.shape[1])]
+    body = cells[1:] if has_header else cells
+    if id_column is None and ids is not None and not vocabulary.is_counter(ids):
+        for own in filter(_is_key, body.T[:-1]):
+            if not vocabulary.is_counter(list(own)):
+                raise mismatch(grid.place, vocabulary.as_index(own), ids)
+    return header, body, id_column, has_header
 
 
 def headings(grid: TextGrid) -> list[str]:
@@ -206,7 +212,7 @@ def line_up(
 def _encode(values: np.ndarray, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(values.astype(values.dtype.newbyteorder("="), copy=False))
     texts = list(vocabulary.text_index(vocabulary.as_texts(distinct)))
-    known = [None if t.casefold() in _UNKNOWN or t in reading.missing else t for t in texts]
+    known = [None if t.casefold() in UNKNOWN or t in reading.missing else t for t in texts]
     wholes = {text: value for text in known if text and (value := _whole(text)) is not None}
     are_whole = all(text is None or text in wholes for text in known)
     merged, classes = pd.factorize(
@@ -219,7 +225,7 @@ def _by_id(
     codes: np.ndarray, labels: Labels, own: pd.Index, ids: pd.Index, reading: Reading
 ) -> np.ndarray:
     if shared_part(own, ids) < max(reading.min_overlap, 1e-9):
-        raise _mismatch(labels.place, own, ids)
+        raise mismatch(labels.place, own, ids)
     if not own.is_unique:
         pairs = pd.DataFrame({"id": own, "code": codes}).drop_duplicates()
         pairs = pairs[pairs["id"].isin(ids)]
@@ -232,5 +238,5 @@ def _by_id(
     return np.append(codes, -1)[own.get_indexer(ids)]
 
 
-def _mismatch(place: str, own: pd.Index, ids: pd.Index) -> InputError:
+def mismatch(place: str, own: pd.Index, ids: pd.Index) -> InputError:
     return InputError(f"{describe_mismatch(place, own, 'the views', ids)} Use the views' IDs.")

@@ -4,9 +4,10 @@ import codecs
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Json
 from mvtensor.io import limits
 
 Axis = Literal["rows", "columns"]
@@ -15,33 +16,25 @@ NONE = "none"
 # Under lazy="auto", smaller arrays are quicker to hold than to read again on each pass.
 LARGE_BYTES = 64 * 2**20
 
+KEPT_OPTIONS = (
+    *("views", "labels", "id_column", "ignore", "samples_in", "header_row", "separator"),
+    *("decimal", "missing", "encoding", "mask", "layer", "min_overlap"),
+)
+
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
-@dataclass(frozen=True)
-class ModelView:
+class FittedView(NamedTuple):
     """What a fitted model knows of one of its views."""
 
     n_features: int
     feature_names: list[str] | None
 
 
-def model_views(model: Any) -> list[ModelView]:
-    if model is None:
-        return []
-    if not hasattr(model, "view_names_"):
-        raise InputError("model must be a fitted mvtensor estimator.")
-    return list(map(ModelView, model.n_features_, model.feature_names_))
-
-
-def as_names(names: str | Iterable[object] | None) -> list[str]:
-    if names is None:
-        return []
-    return [str(name) for name in names] if _is_several(names) else [str(names)]
-
-
-def _is_several(names: object) -> bool:
-    return isinstance(names, Iterable) and not isinstance(names, str)
+def as_names(names: object) -> list[str]:
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return [str(name) for name in names]
+    return [] if names is None else [str(names)]
 
 
 @dataclass
@@ -62,7 +55,9 @@ class Reading:
     layer: str | None = None
     min_overlap: float = 0.25
     lazy: bool | Literal["auto"] = False
-    model: Sequence[ModelView] = ()
+    model: Sequence[FittedView] = ()
+    # Options taken from a model may name what the new files lack.
+    inherited: Sequence[str] = ()
     is_truth: bool = False
     notices: list[str] = field(default_factory=list)
     _offered: dict[str, dict[str, None]] = field(default_factory=dict)
@@ -96,6 +91,11 @@ class Reading:
         """The encoding, in the form that skips a byte-order mark."""
         return "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
 
+    def options(self) -> dict[str, Json]:
+        """The choices that are not at their defaults, as a model keeps them."""
+        chosen = {name: getattr(self, name) for name in KEPT_OPTIONS}
+        return {k: v for k, v in chosen.items() if v not in ([], getattr(Reading, k))}
+
     def note(self, notice: str) -> None:
         if notice not in self.notices:
             self.notices.append(notice)
@@ -122,7 +122,7 @@ class Reading:
         for flag in flags:
             offered = list(self._offered.get(flag, ()))
             for name in as_names(getattr(self, flag)):
-                if name != NONE and name not in offered:
+                if name != NONE and name not in offered and flag not in self.inherited:
                     raise unknown_name(flag, name, offered)
 
 

@@ -3,8 +3,12 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
+
+import pandas as pd
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
@@ -13,15 +17,20 @@ from mvtensor.io.assembly import assemble, no_views
 from mvtensor.io.contents import Contents
 from mvtensor.io.files import view_name
 from mvtensor.io.formats import read_file
-from mvtensor.io.options import Reading, as_names, model_views
+from mvtensor.io.options import KEPT_OPTIONS, FittedView, Reading, as_names
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 FilePath = str | os.PathLike[str]
 Names = str | Iterable[str] | None
+_LAYOUT_OPTIONS = {"samples_in", "header_row", "separator", "decimal", "encoding"}
 
 
 def read_views(
     *paths: FilePath,
     truth: FilePath | None = None,
+    annotations: FilePath | pd.DataFrame | None = None,
     views: Names = None,
     labels: str | None = None,
     id_column: str | None = None,
@@ -36,7 +45,7 @@ def read_views(
     layer: str | None = None,
     min_overlap: float = 0.25,
     lazy: bool | Literal["auto"] = False,
-    model: Any = None,
+    model: "BaseEstimator | None" = None,
 ) -> MultiViewData:
     """Read a file for each view, or one that holds several, and line the samples up.
 
@@ -50,6 +59,8 @@ def read_views(
     *paths : str or path
     truth : str or path, optional
         A file of true classes: by default its first column after the IDs.
+    annotations : str, path or DataFrame, optional
+        A table of facts about the samples, matched by ID. They never become features.
     views : str or list of str, optional
         The variables, sheets or modalities that are views.
     labels : str, optional
@@ -76,7 +87,8 @@ def read_views(
         Leave views in .npy, HDF5, Zarr, Parquet, .h5ad and .h5mu files on disk, to be read in
         row blocks. "auto" does so for views of 64 MiB or more.
     model : fitted estimator, optional
-        The model that the samples are for. Its features settle the orientation.
+        The model that the samples are for. Its features settle the orientation, and the options
+        that its own files were read with apply where none is given.
 
     Returns
     -------
@@ -102,19 +114,55 @@ def read_views(
         layer=layer,
         min_overlap=min_overlap,
         lazy=lazy,
-        model=model_views(model),
     )
     files = _as_files(paths)
-    contents = _read_files(files, reading)
-    if truth is None:
-        return assemble(contents, None, reading)
-    known = read_file(Path(truth).expanduser(), reading.for_truth())
-    if not known.labels and not known.grids:
-        raise InputError(f"{truth} holds no classes. Name their variable with --labels.")
-    return assemble(contents, known, reading)
+    if model is None:
+        return _read(files, truth, annotations, reading)
+    if not hasattr(model, "view_names_"):
+        raise InputError("model must be a fitted mvtensor estimator.")
+    reading.model = list(map(FittedView, model.n_features_, model.feature_names_))
+    kept = getattr(model, "reading_options_", {})
+    kept = {
+        name: kept[name] for name in KEPT_OPTIONS if name in kept.keys() - reading.options().keys()
+    }
+    # New files may be laid out in another way. Those options that change values always apply.
+    for names in (list(kept), [name for name in kept if name not in _LAYOUT_OPTIONS]):
+        used = {name: kept[name] for name in names}
+        again = replace(reading, **used, inherited=names, notices=[])
+        if used:
+            flags = [f"--{k.replace('_', '-')}={','.join(as_names(v))}" for k, v in used.items()]
+            again.note(f"The fit read its files with {' '.join(flags)}, and so did this run.")
+        if not _LAYOUT_OPTIONS.intersection(names):
+            break
+        with suppress(InputError):
+            data = _read(files, truth, annotations, again)
+            known = {name for view in reading.model for name in view.feature_names or ()}
+            if not known or all(known.intersection(own) for own in data.feature_names if own):
+                return data
+    return _read(files, truth, annotations, again)
 
 
-def _as_files(paths: Sequence[Any]) -> list[Path]:
+def _read(
+    files: list[Path],
+    truth: FilePath | None,
+    annotations: FilePath | pd.DataFrame | None,
+    reading: Reading,
+) -> MultiViewData:
+    contents, known, facts = _read_files(files, reading), None, Contents()
+    if truth is not None:
+        known = read_file(Path(truth).expanduser(), reading.for_truth())
+        if not known.labels and not known.grids:
+            raise InputError(f"{truth} holds no classes. Name their variable with --labels.")
+    if isinstance(annotations, str | os.PathLike):
+        facts = read_file(Path(annotations).expanduser(), reading.for_truth())
+        if not facts.grids and not facts.facts:
+            raise InputError(f"{annotations} holds no table of annotations.")
+    elif annotations is not None:
+        facts.facts.append(("annotations", pd.DataFrame(annotations)))
+    return assemble(contents, known, facts, reading)
+
+
+def _as_files(paths: Sequence[FilePath]) -> list[Path]:
     if len(paths) == 1 and isinstance(paths[0], list | tuple):
         paths = paths[0]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):

@@ -69,7 +69,7 @@ def make_views(
     names = [f"view{i + 1}" for i in range(len(widths))]
     names += [f"noise{i + 1}" for i in range(len(noise_widths))]
     views += [_noise(noise_rng, n_samples, width, dtype) for width in noise_widths]
-    return MultiViewData(views, names, labels=labels)
+    return MultiViewData([*views], names, labels=labels)
 
 
 def _noise(rng: np.random.Generator, n_rows: int, width: int, dtype: DTypeLike) -> np.ndarray:

@@ -1,7 +1,8 @@
 """From whatever a user passes as `views` to checked, matched tables."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import array_api_compat
@@ -12,15 +13,35 @@ from scipy import sparse
 from mvtensor.core.arrays import namespace
 from mvtensor.core.data.container import MultiViewData, NamedViews
 from mvtensor.core.data.matching import Table, join_tables
+from mvtensor.core.data.single_cell import assay_types, is_measured
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Matrix, View, ViewsLike
 
 
-def as_data(views: Any) -> MultiViewData:
-    """Check and line up a list or dict of views, a MuData or a MultiViewData."""
-    data = join_tables(as_tables(views))
+def as_data(views: ViewsLike) -> MultiViewData:
+    """Check and line up a list or dict of views, an AnnData, a MuData or a MultiViewData."""
+    if isinstance(views, NamedViews):
+        views = MultiViewData(views, **views.names())
+    elif isinstance(views, Iterator):
+        views = list(views)
+    data = join_tables(as_tables(views), annotations_of(views))
+    if not isinstance(views, MultiViewData):
+        return data
+    options = views.reading_options
+    return replace(data, labels=views.labels, notices=views.notices, reading_options=options)
+
+
+def annotations_of(views: Any) -> list[tuple[str, pd.DataFrame]]:
+    """The tables of facts that come with the views, each with the name of its source."""
     if isinstance(views, MultiViewData):
-        data.labels, data.notices = views.labels, views.notices
-    return data
+        return [("annotations", views.annotations)]
+    if isinstance(views, NamedViews) and views.names():
+        return [("annotations", views.names()["annotations"])]
+    parts = getattr(views, "mod", views)
+    if isinstance(parts, list | tuple):
+        parts = {f"view{i}": part for i, part in enumerate(parts, 1)}
+    named = [("obs", views), *(parts.items() if isinstance(parts, Mapping) else ())]
+    return [(str(name), part.obs) for name, part in named if hasattr(part, "obs_names")]
 
 
 def as_tables(views: Any) -> list[Table]:
@@ -32,8 +53,8 @@ def as_tables(views: Any) -> list[Table]:
             return as_tables(list(views.views))
         named = zip(views.view_names, views.views, views.feature_names, strict=True)
         return [_as_table(name, view, views.sample_ids, features) for name, view, features in named]
-    if hasattr(views, "mod") and hasattr(views, "obs_names"):
-        views = dict(views.mod)
+    if hasattr(views, "obs_names"):
+        views = dict(views.mod) if hasattr(views, "mod") else _views_in(views)
     if isinstance(views, Mapping):
         return [_as_table(str(name), view) for name, view in views.items() if view is not None]
     is_one_table = len(getattr(views, "shape", ())) == 2
@@ -45,7 +66,23 @@ def as_tables(views: Any) -> list[Table]:
     return [_as_table(f"view{i}", view) for i, view in enumerate(views, 1) if view is not None]
 
 
-def _as_table(name: str, view: Any, ids: Any = None, features: list[str] | None = None) -> Table:
+def _views_in(cells: Any) -> dict[str, object]:
+    """An AnnData's X, split by assay, and the measured tables in its obsm."""
+    views, types = {} if cells.X is None else {"X": cells}, assay_types(cells.var)
+    if views and types is not None and types.nunique() > 1:
+        views = {name: cells[:, types == name] for name in types.unique()}
+    for key, table in sorted(cells.obsm.items()):
+        dtypes = table.dtypes if isinstance(table, pd.DataFrame) else [table.dtype]
+        width = table.shape[1] if isinstance(table, np.ndarray) and table.ndim == 2 else None
+        is_table = len(table.shape) == 2 and all(dtype.kind in "biuf" for dtype in dtypes)
+        if is_table and (cells.X is None or is_measured(key, width)):
+            views[key] = table
+    return views
+
+
+def _as_table(
+    name: str, view: Any, ids: np.ndarray | None = None, features: list[str] | None = None
+) -> Table:
     if isinstance(view, pd.Series):
         view = view.to_frame()
     if isinstance(view, pd.DataFrame):
@@ -56,7 +93,7 @@ def _as_table(name: str, view: Any, ids: Any = None, features: list[str] | None 
     return Table(name, _checked_values(name, view), ids, features)
 
 
-def _frame_values(name: str, frame: pd.DataFrame) -> Any:
+def _frame_values(name: str, frame: pd.DataFrame) -> Matrix:
     dtypes = set(frame.dtypes)
     if dtypes and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in dtypes):
         return frame.sparse.to_coo()
@@ -78,7 +115,7 @@ def _holds_numbers(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column, skipna=True) in numbers
 
 
-def _checked_values(name: str, view: Any) -> Any:
+def _checked_values(name: str, view: Any) -> View:
     if isinstance(view, str | os.PathLike):
         raise InputError(f"View {name!r} is text, not a table. Read files with read_views.")
     if isinstance(view, np.ma.MaskedArray):
@@ -111,13 +148,13 @@ def _checked_values(name: str, view: Any) -> Any:
     return _canonical_csr(view) if sparse.issparse(view) else view
 
 
-def _has_real_dtype(view: Any) -> bool:
+def _has_real_dtype(view: Matrix) -> bool:
     if isinstance(view.dtype, np.dtype):
         return view.dtype.kind in "biuf"
     return bool(namespace(view).isdtype(view.dtype, ("bool", "integral", "real floating")))
 
 
-def _canonical_csr(view: Any) -> sparse.csr_array:
+def _canonical_csr(view: sparse.sparray) -> sparse.csr_array:
     view = sparse.csr_array(view)
     if not view.has_canonical_format:
         view = view.copy()

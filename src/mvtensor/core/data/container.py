@@ -1,9 +1,16 @@
 """The container that readers return and estimators take."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mvtensor.core.data.annotations import by_sample
+from mvtensor.core.data.rows import select_rows
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Json, View
 
 
 @dataclass(eq=False, repr=False)
@@ -22,20 +29,88 @@ class MultiViewData:
     feature_names : list with, for each view, a list of str or None
     notices : list of str
         What a reader assumed or left out.
+    annotations : DataFrame with a row for each sample, indexed by `sample_ids`
+        Facts such as batch or survival. They are matched by ID, and never become features.
+    reading_options : dict
+        The arguments of `read_views` that were not at their defaults. A model keeps them.
+
+    Examples
+    --------
+    >>> data = MultiViewData([np.eye(3)], annotations=pd.DataFrame({"site": ["a", "b", "a"]}))
+    >>> data[data.annotations["site"] == "a"]
+    <MultiViewData of 2 samples; features in view1: 3>
     """
 
-    views: list[Any]
+    views: list[View]
     view_names: list[str] = field(default_factory=list)
     sample_ids: np.ndarray | None = None
     labels: np.ndarray | None = None
     feature_names: list[list[str] | None] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    reading_options: dict[str, Json] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.view_names = self.view_names or [f"view{i + 1}" for i in range(len(self.views))]
         self.feature_names = self.feature_names or [None] * len(self.views)
+        if self.annotations is None or not self.annotations.shape[1]:
+            self.annotations = pd.DataFrame(index=self._samples())
+        elif self.sample_ids is not None:
+            self.annotations = by_sample(self.annotations, self._samples(), "annotations")
         self.views = NamedViews(self.views)
         self.views.remember(self)
+
+    def _samples(self) -> pd.Index:
+        if self.sample_ids is not None:
+            return pd.Index(self.sample_ids, tupleize_cols=False)
+        return pd.RangeIndex(
+            self.n_samples if self.views and hasattr(self.views[0], "shape") else 0
+        )
+
+    def per_sample(self, values: str | ArrayLike, name: str) -> pd.Series:
+        """An annotation's name, a Series matched by ID, or a value a sample, in the views' order.
+
+        `name` is what errors call the values, such as "batch". The result has the annotation's
+        name, or else that one, and NaN for the samples that the values lack.
+        """
+        if isinstance(values, str):
+            columns = [str(column) for column in self.annotations]
+            # A MuData calls its modality's column "rna:batch".
+            alike = [c for c in columns if c.endswith(f":{values}") or values.endswith(f":{c}")]
+            if values not in columns and len(alike) != 1:
+                advice = f"There are {name_some(alike or columns, 20)}." if columns else _NONE_GIVEN
+                raise InputError(f"{name} names {values!r}, which is no annotation. {advice}")
+            facts = self.annotations.iloc[
+                :, [columns.index(values if values in columns else alike[0])]
+            ]
+        elif np.ndim(values) == 1:
+            facts = pd.Series(values).to_frame(getattr(values, "name", None) or name)
+        else:
+            raise InputError(f"{name} must be an annotation's name, or one value for each sample.")
+        return by_sample(facts, self._samples(), name).iloc[:, 0]
+
+    def __getitem__(self, samples: slice | ArrayLike) -> "MultiViewData":
+        """The samples that a mask, a slice or positions pick. Views on disk stay there."""
+        if isinstance(samples, pd.Series) and pd.api.types.infer_dtype(samples) == "boolean":
+            samples = (
+                self.per_sample(samples, "The mask").astype("boolean").fillna(False).astype(bool)
+            )
+        try:
+            picked = samples if isinstance(samples, slice) else np.asarray(samples)
+            rows = np.arange(self.n_samples)[picked].reshape(-1)
+        except IndexError as error:
+            raise InputError(
+                f"Samples are picked by a mask, a slice or positions: {error}"
+            ) from None
+        facts = by_sample(self.annotations, self._samples(), "annotations").iloc[rows]
+        ids, labels = (
+            a if a is None else np.asarray(a)[rows] for a in (self.sample_ids, self.labels)
+        )
+        views = [select_rows(view, rows) for view in self.views]
+        facts = facts.reset_index(drop=True) if ids is None else facts
+        return replace(self, views=views, sample_ids=ids, labels=labels, annotations=facts)
+
+    __iter__ = None  # Indexing would otherwise make it a sequence of single samples.
 
     @property
     def n_samples(self) -> int:
@@ -49,15 +124,16 @@ class MultiViewData:
         return f"<MultiViewData of {self.n_samples:,} samples; features in {widths}>"
 
 
-class NamedViews(list[Any]):
+_NONE_GIVEN = "There are none: give a table of them with --annotations."
+
+
+class NamedViews(list[View]):
     """A list of views that knows their names, so that ``fit(data.views)`` keeps the IDs."""
 
     def remember(self, data: MultiViewData) -> None:
         self._original = tuple(self)
         self._names = {
-            "view_names": data.view_names,
-            "sample_ids": data.sample_ids,
-            "feature_names": data.feature_names,
+            k: v for k, v in vars(data).items() if k not in ("views", "labels", "notices")
         }
 
     def names(self) -> dict[str, Any]:

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.annotations import merge_annotations
 from mvtensor.core.data.container import MultiViewData
 from mvtensor.core.data.rows import select_rows
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import View
 
 
 @dataclass(frozen=True)
@@ -17,15 +18,21 @@ class Table:
     """One view in its own row order. `values` has a row for each of `sample_ids`."""
 
     name: str
-    values: Any
-    sample_ids: Any = None
+    values: View
+    sample_ids: pd.Index | np.ndarray | None = None
     feature_names: list[str] | None = None
 
 
-def join_tables(tables: Sequence[Table], *, must_overlap: bool = True) -> MultiViewData:
+def join_tables(
+    tables: Sequence[Table],
+    facts: Sequence[tuple[str, pd.DataFrame]] = (),
+    *,
+    must_overlap: bool = True,
+) -> MultiViewData:
     """Match tables by ID, keeping every sample: the first table's in order, then the new ones.
 
     Tables without IDs match by position, which needs all tables to have the same rows.
+    `facts` are the tables of annotations, each with the name of its source.
     """
     if not tables:
         raise InputError("There are no views: give at least one table of features.")
@@ -44,11 +51,13 @@ def join_tables(tables: Sequence[Table], *, must_overlap: bool = True) -> MultiV
         else table.values
         for table in tables
     ]
+    samples = pd.RangeIndex(views[0].shape[0]) if joined is None else joined
     return MultiViewData(
         views,
         view_names=names,
         sample_ids=None if joined is None else np.asarray(joined),
         feature_names=[table.feature_names for table in tables],
+        annotations=merge_annotations(facts, samples),
     )
 
 

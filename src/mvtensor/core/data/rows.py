@@ -1,13 +1,14 @@
 """Picking rows and columns of a view, and the marks of samples that lack it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import array_api_compat
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core.arrays import like, namespace, to_host
+from mvtensor.core.types import Matrix, View
 
 ABSENT = -1
 # Rows read at once when gathering scattered rows from a stored view.
@@ -19,6 +20,11 @@ def is_stored(view: Any) -> bool:
     if isinstance(view, np.memmap) or array_api_compat.is_dask_array(view):
         return True
     return not (sparse.issparse(view) or array_api_compat.is_array_api_obj(view))
+
+
+def loaded(view: View) -> Matrix:
+    """The whole of a view in memory, where most already are."""
+    return view[:] if is_stored(view) else cast(Matrix, view)
 
 
 def absent_rows(view: Any) -> np.ndarray:

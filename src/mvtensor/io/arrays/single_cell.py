@@ -1,6 +1,5 @@
 """Single-cell layouts inside HDF5 files and Zarr stores: AnnData, MuData and 10x."""
 
-import re
 import warnings
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.single_cell import assay_types, is_measured
 from mvtensor.core.errors import InputError, import_extra, name_some
 from mvtensor.io import vocabulary
 from mvtensor.io.arrays.nodes import is_array, is_sparse_group, read_matrix
@@ -15,13 +15,6 @@ from mvtensor.io.arrays.variables import looks_like_classes
 from mvtensor.io.contents import Contents, Labels, Matrix
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.stored.arrays import Location
-
-# What scanpy and its neighbours compute from X, and keep beside the measured tables.
-_DERIVED = re.compile(
-    r"^x_|pca|umap|t.?sne|lsi|harmony|sc(an)?vi|latent|emb|spatial|diffmap|^_|prob|score",
-    re.IGNORECASE,
-)
-_FEWEST_MEASURED = 4
 
 
 def read_mudata(root: Any, location: Location, place: str, reading: Reading) -> Contents:
@@ -34,9 +27,9 @@ def read_mudata(root: Any, location: Location, place: str, reading: Reading) -> 
     reading.offer([*names, *parts], "views", "ignore")
     chosen = [name for name in reading.views if name in (*names, *parts)] or names
 
-    contents = Contents()
-    if "obs" in root:
-        contents.labels += _labels(_read_frame(root["obs"]), place, reading)
+    contents = (
+        _from_obs(_read_frame(root["obs"]), "", place, reading) if "obs" in root else Contents()
+    )
     for view in chosen:
         if view in reading.ignore:
             continue
@@ -49,7 +42,7 @@ def read_mudata(root: Any, location: Location, place: str, reading: Reading) -> 
         else:
             matrix = _obsm_matrix(view, node, key, inside, where, reading)
         contents.matrices.append(replace(matrix, row_names=_ids(obs, reading)))
-        contents.labels += _labels(obs, place, reading, prefix=f"{name}:")
+        contents.extend(_from_obs(obs, name, place, reading))
     return contents
 
 
@@ -63,10 +56,7 @@ def read_anndata(
     wants_main = "X" in reading.views or name in reading.views
     if not {name, "X"} & set(reading.ignore) and (_has_main(root, reading) or not keys):
         main, var = _main_matrix(name, root, location, place, reading)
-        types = var.get("feature_types", var.get("feature_type"))
-        # Atlases use the singular for a gene's biotype.
-        is_assays = types is not None and ("feature_types" in var or types.nunique() <= 4)
-        matrices = split_feature_types(main, types if is_assays else None, reading)
+        matrices = split_feature_types(main, assay_types(var), reading)
         is_picked = any(matrix.name in reading.views for matrix in matrices)
         if chosen and not wants_main and not is_picked:
             matrices = []
@@ -81,8 +71,8 @@ def read_anndata(
                 f"{'were' if len(others) > 1 else 'was'} left out. --views overrides this."
             )
     matrices += [_obsm_matrix(key, root, key, location, place, reading) for key in chosen]
-    ids = _ids(obs, reading)
-    return Contents([replace(m, row_names=ids) for m in matrices], _labels(obs, place, reading))
+    matrices = [replace(matrix, row_names=_ids(obs, reading)) for matrix in matrices]
+    return replace(_from_obs(obs, "", place, reading), matrices=matrices)
 
 
 def read_10x(root: Any, location: Location, name: str, place: str, reading: Reading) -> Contents:
@@ -151,16 +141,11 @@ def _main_matrix(
 
 
 def _is_measured(key: str, node: Any) -> bool:
-    if _DERIVED.search(key):
-        return False
     if is_array(node):
-        return (
-            len(node.shape) == 2 and node.dtype.kind in "iuf" and node.shape[1] >= _FEWEST_MEASURED
-        )
-    if is_sparse_group(node):
-        return True
+        return len(node.shape) == 2 and node.dtype.kind in "iuf" and is_measured(key, node.shape[1])
     columns = [node[column] for column in node.attrs.get("column-order", [])]
-    return bool(columns) and all(is_array(c) and c.dtype.kind in "biuf" for c in columns)
+    is_numeric = bool(columns) and all(is_array(c) and c.dtype.kind in "biuf" for c in columns)
+    return (is_numeric or is_sparse_group(node)) and is_measured(key, None)
 
 
 def _obsm_matrix(
@@ -185,13 +170,13 @@ def _ids(obs: pd.DataFrame, reading: Reading) -> pd.Index | None:
     return vocabulary.text_index(obs.get(reading.id_column, obs.index))
 
 
-def _labels(obs: pd.DataFrame, place: str, reading: Reading, prefix: str = "") -> list[Labels]:
-    """The columns of `obs` that could be classes. Numbers need a name that says so."""
+def _from_obs(obs: pd.DataFrame, modality: str, place: str, reading: Reading) -> Contents:
+    """The annotations, and those that could be classes. Numbers need a name that says so."""
     found = []
     ids = _ids(obs, reading)
     for column, cells in obs.items():
         plain = str(column).rpartition(":")[2]
-        names = [f"{prefix}{column}", plain]
+        names = [f"{modality}:{column}" if modality else str(column), plain]
         reading.offer(names, "labels")
         rank = vocabulary.label_rank(plain)
         is_named = reading.labels in names
@@ -200,4 +185,5 @@ def _labels(obs: pd.DataFrame, place: str, reading: Reading, prefix: str = "") -
             if is_named or looks_like_classes(values, rank):
                 name = reading.labels if reading.labels and is_named else names[0]
                 found.append(Labels(name, place, values, ids, rank))
-    return found
+    facts = obs.set_axis(pd.RangeIndex(len(obs)) if ids is None else ids)
+    return Contents(labels=found, facts=[(modality or "obs", facts)])

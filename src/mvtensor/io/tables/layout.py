@@ -9,12 +9,11 @@ from itertools import pairwise
 from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
 from mvtensor.io.options import NONE, Reading
-from mvtensor.io.tables.numbers import is_missing, is_number, parse_number
+from mvtensor.io.tables.numbers import is_code, is_missing, is_number, parse_number
 
 Row = Sequence[str]
 # In a wide table, whatever is not a feature sits at one end.
 _EDGE_COLUMNS = 30
-_MOST_DIGITS = 15
 _WHOLE = re.compile(r"\d+(\.0*)?", re.ASCII)
 
 
@@ -263,11 +262,8 @@ def _id_rank(name: str | None, cells: Row, *, is_first: bool) -> int:
         if is_first and (distinct >= 0.5 or name == ""):
             return 4
         return 3 if distinct == 1 and len(cells) > 2 and not any(" " in c for c in cells) else 0
-    # No measurement is written with leading zeros, or with more digits than a float holds.
-    is_code = any(
-        _padded(cell) or (cell.isdecimal() and len(cell) > _MOST_DIGITS) for cell in cells
-    )
+    has_codes = any(map(is_code, cells))
     if not is_first:
-        return int(is_code and is_whole and distinct == 1 and len(cells) > 2)
+        return int(has_codes and is_whole and distinct == 1 and len(cells) > 2)
     is_counted = len(cells) >= 5 and vocabulary.is_counter(list(cells))
-    return 2 if name in ("", "Unnamed: 0") or is_counted or is_code else 0
+    return 2 if name in ("", "Unnamed: 0") or is_counted or has_codes else 0

@@ -54,6 +54,11 @@ def is_number(text: str) -> bool:
     return parse_number(text, ".") is not None or parse_number(text, ",") is not None
 
 
+def is_code(text: str) -> bool:
+    """No measurement is written with leading zeros, or with more digits than a float holds."""
+    return text.isdecimal() and (len(text) > 15 or (len(text) > 1 and text[0] == "0"))
+
+
 def is_number_with_symbol(text: str) -> bool:
     """Such as ``<0.5`` or ``12%``: meant as a measurement, but with no one value."""
     return bool(_WITH_SYMBOL.fullmatch(text))

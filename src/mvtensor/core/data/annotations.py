@@ -1,0 +1,53 @@
+"""Facts about the samples, lined up with them by ID."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError, name_some
+
+
+def by_sample(facts: pd.DataFrame, samples: pd.Index, name: str) -> pd.DataFrame:
+    """A row for each sample, empty where `facts` lacks it. A RangeIndex stands for no IDs."""
+    own, rows = facts.index, None
+    if own.equals(samples):
+        return facts.set_axis(samples)
+    if not isinstance(samples, pd.RangeIndex):
+        # IDs from files are text, and those of the user's own table may be numbers.
+        own, ids = (
+            (own, samples) if own.dtype == samples.dtype else (own.map(str), samples.map(str))
+        )
+        if len(repeated := own[own.duplicated() & own.isin(ids)]):
+            raise InputError(f"{name} repeats the sample IDs {name_some(repeated.unique())}.")
+        facts, own = facts[~own.duplicated()], own.unique()
+        rows = own.get_indexer(ids)
+    if rows is None or (isinstance(facts.index, pd.RangeIndex) and (rows < 0).any()):
+        if len(facts) != len(samples):
+            raise InputError(f"{name} has {len(facts):,} rows for {len(samples):,} samples.")
+        return facts.set_axis(samples)
+    if (rows < 0).all():
+        raise InputError(
+            f"{name} shares no sample ID with the views: its IDs start {list(own[:3])}, and "
+            f"theirs start {list(samples[:3])}. Index it by the views' IDs."
+        )
+    return facts.reset_index(drop=True).reindex(rows).set_axis(samples)
+
+
+def merge_annotations(
+    sources: Iterable[tuple[str, pd.DataFrame]], samples: pd.Index
+) -> pd.DataFrame:
+    """All the columns. Those of one name join, unless they disagree: then ``source:name``."""
+    merged: dict[str, pd.Series] = {}
+    for source, facts in sources:
+        for name, column in by_sample(facts, samples, source).items() if facts.size else ():
+            if (earlier := merged.get(name)) is None:
+                if f"{source}:{name}" not in merged:  # A MuData repeats its modalities' columns.
+                    merged[name] = column
+                continue
+            both = earlier.notna() & column.notna()
+            if not np.array_equal(earlier[both].astype(object), column[both].astype(object)):
+                merged[f"{source}:{name}"] = column
+            elif column[~both].notna().any():
+                merged[name] = earlier.astype(object).mask(earlier.isna(), column).infer_objects()
+    return pd.DataFrame(merged, index=samples)
