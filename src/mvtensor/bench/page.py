@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -13,6 +12,7 @@ from mvtensor.bench.summary import mean_ranks, order_effects, ranked_order
 from mvtensor.bench.tables import Best, TextTable, method_labels, warnings_of
 from mvtensor.explain.plots.style import ACCENT, MUTED, prepare, set_ticks
 from mvtensor.explain.report.figures import as_addresses
+from mvtensor.explain.report.page import template
 
 _FLAGGED = "#c8452f"
 _WIDTH = 9.0
@@ -21,15 +21,9 @@ _WIDTH = 9.0
 def render_page(
     results: pd.DataFrame, summary: pd.DataFrame, tables: list[TextTable], sets: list[LabelledSet]
 ) -> str:
-    loader = ChoiceLoader(
-        [PackageLoader("mvtensor.bench"), PackageLoader("mvtensor.explain.report")]
-    )
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    environment.tests["best"] = lambda cell: isinstance(cell, Best)
     failed = results[results["status"] != "ok"]
-    return environment.get_template("benchmark.html").render(
+    return template("benchmark.html", "mvtensor.bench").render(
+        is_best=lambda cell: isinstance(cell, Best),
         warnings=warnings_of(summary),
         figures=_figures(summary),
         tables=tables[::-1],
@@ -46,12 +40,8 @@ def _figures(summary: pd.DataFrame) -> dict[str, str]:
     ranks, effects = mean_ranks(summary, order), order_effects(summary).dropna(subset="gap")
     n_methods = len(shown.drop_duplicates(["method", "picked_by"]))
     grid_width = min(12.0, 5 + 0.6 * shown["dataset"].nunique())
-    drawings = {
-        f"Mean ACC in percent, rows {order}. The shade is relative to the best on each set.": (
-            partial(draw_accuracy, shown),
-            (grid_width, 1.6 + 0.32 * n_methods),
-        )
-    }
+    caption = f"Mean ACC in percent, rows {order}. The shade is relative to the best on each set."
+    drawings = {caption: (partial(draw_accuracy, shown), (grid_width, 1.6 + 0.32 * n_methods))}
     if len(ranks) > 1:
         caption = "Mean rank by ACC, and the time of one run summed over the sets finished."
         drawings[caption] = partial(_draw_ranks, ranks), (_WIDTH, 0.9 + 0.3 * len(ranks))
@@ -80,10 +70,8 @@ def draw_accuracy(summary: pd.DataFrame, ax: Axes) -> Axes:
 
 def _draw_ranks(ranks: pd.DataFrame, ax: Axes) -> Axes:
     bars = prepare(ax).barh(range(len(ranks)), ranks["mean_rank"], color=ACCENT)
-    notes = [
-        f"{row.mean_rank:.2f}  ({row.seconds:,.1f} s on {row.sets_finished})"
-        for row in ranks.itertuples()
-    ]
+    note = "{0.mean_rank:.2f}  ({0.seconds:,.1f} s on {0.sets_finished})"
+    notes = [*map(note.format, ranks.itertuples())]
     ax.bar_label(bars, notes, padding=4, fontsize="small")
     ax.set(xlabel="Mean rank (1 is best)", xlim=(0, 1.3 * len(ranks)))
     ax.set_xticks(range(1, len(ranks) + 1, 1 + len(ranks) // 20))

@@ -1,6 +1,7 @@
 """The files that a benchmark leaves in its folder."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -18,11 +19,8 @@ class _OnlyCheckingError(Exception):
 
 
 def check_destination(folder: Path, inputs: Iterable[Path] = ()) -> None:
-    try:
-        with output_folder(folder, FILES, inputs=inputs):
-            raise _OnlyCheckingError
-    except _OnlyCheckingError:
-        pass
+    with suppress(_OnlyCheckingError), output_folder(folder, FILES, inputs=inputs):
+        raise _OnlyCheckingError
 
 
 def write(folder: Path, results: pd.DataFrame, sets: list[LabelledSet]) -> None:

@@ -50,7 +50,22 @@ def make_views(
     MultiViewData
         Its ``labels`` hold the true classes, from 0 to ``n_clusters - 1``.
     """
-    _check(n_samples, widths, n_clusters, noise_widths, missing, dtype)
+    if not (_are_counts([n_samples, n_clusters]) and n_clusters <= n_samples):
+        raise InputError(
+            "n_clusters and n_samples must be whole numbers with 1 ≤ n_clusters ≤ n_samples, "
+            f"not {n_clusters!r} and {n_samples!r}."
+        )
+    if not (_are_counts(widths) and len(widths)):
+        raise InputError(f"widths must list each view's number of features, not {widths!r}.")
+    if not _are_counts(noise_widths):
+        raise InputError(f"noise_widths must list numbers of features, not {noise_widths!r}.")
+    if not 0 <= missing <= 1:
+        raise InputError(f"missing must be a share from 0 to 1, not {missing!r}.")
+    if missing and len(widths) == 1:
+        raise InputError("missing needs two or more informative views: every sample keeps one.")
+    if np.dtype(dtype) not in (np.float32, np.float64):
+        raise InputError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
+
     sizes = _class_sizes(n_samples, n_clusters, class_weights)
     rng, noise_rng, missing_rng = np.random.default_rng(random_state).spawn(3)
     labels = rng.permutation(np.repeat(np.arange(n_clusters), sizes))
@@ -87,31 +102,6 @@ def _class_sizes(n_samples: int, n_clusters: int, weights: Sequence[float] | Non
         sizes[sizes.argmax()] -= 1
         sizes[empty] = 1
     return sizes
-
-
-def _check(
-    n_samples: int,
-    widths: Sequence[int],
-    n_clusters: int,
-    noise_widths: Sequence[int],
-    missing: float,
-    dtype: DTypeLike,
-) -> None:
-    if not (_are_counts([n_samples, n_clusters]) and n_clusters <= n_samples):
-        raise InputError(
-            "n_clusters and n_samples must be whole numbers with 1 ≤ n_clusters ≤ n_samples, "
-            f"not {n_clusters!r} and {n_samples!r}."
-        )
-    if not (_are_counts(widths) and len(widths)):
-        raise InputError(f"widths must list each view's number of features, not {widths!r}.")
-    if not _are_counts(noise_widths):
-        raise InputError(f"noise_widths must list numbers of features, not {noise_widths!r}.")
-    if not 0 <= missing <= 1:
-        raise InputError(f"missing must be a share from 0 to 1, not {missing!r}.")
-    if missing and len(widths) == 1:
-        raise InputError("missing needs two or more informative views: every sample keeps one.")
-    if np.dtype(dtype) not in (np.float32, np.float64):
-        raise InputError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
 
 
 def _are_counts(values: Sequence[int]) -> bool:

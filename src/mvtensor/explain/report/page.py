@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from mvtensor import explain
-from mvtensor.explain.clustering import Clustering
 from mvtensor.explain.plots.style import class_name, feature_labels, group_colors, shortened
 from mvtensor.explain.report.figures import draw_figures
 from mvtensor.explain.report.findings import Findings
@@ -38,9 +37,10 @@ def render(findings: Findings, warned: Sequence[str] = (), command: str | None =
     listed = findings.clusters.nlargest(_MAX_CLUSTERS_LISTED, "size").sort_index()
     is_large = confusion is not None and max(confusion.shape) > _MAX_CONFUSION_SIDE
     agreement = findings.agreement.pivot(index="cluster", columns="view", values="agreement")
+    disputed = findings.agreement[findings.agreement["confused_share"] >= _DISPUTED_SHARE]
+    others = explain.candidate_scores(fit)["score"].drop(fit.n_clusters, errors="ignore")
     labels = feature_labels(fit, findings.markers[["view", "feature"]].to_numpy())
-    page = _environment().get_template("report.html")
-    text = page.render(
+    text = template("report.html").render(
         findings=findings,
         fit=fit,
         method=type(fit.estimator),
@@ -52,10 +52,10 @@ def render(findings: Findings, warned: Sequence[str] = (), command: str | None =
         cautions=[*row_order_notices(fit.estimator), *warned],
         figures=draw_figures(findings, with_confusion=is_large),
         agreement=agreement.loc[listed.index, findings.views.index],
-        disputes=_disputes(findings),
+        disputes=disputed.nlargest(_MAX_DISPUTES, "confused_share"),
         markers=dict(iter(findings.markers.assign(label=labels).groupby("cluster"))),
-        alternatives=_alternatives(fit),
-        mix_ups=_mix_ups(confusion) if is_large else [],
+        alternatives=list(others.nlargest(_MAX_ALTERNATIVES).index),
+        mix_ups=_mix_ups(confusion).to_dict() if is_large else {},
         confusion=confusion,
         score_names=_SCORE_NAMES,
         command=command,
@@ -64,45 +64,22 @@ def render(findings: Findings, warned: Sequence[str] = (), command: str | None =
     return text.encode("utf-8", errors="backslashreplace")
 
 
-def _disputes(findings: Findings) -> pd.DataFrame:
-    """Where a view most often takes one cluster for another."""
-    table = findings.agreement
-    return table[table["confused_share"] >= _DISPUTED_SHARE].nlargest(
-        _MAX_DISPUTES, "confused_share"
-    )
+def _mix_ups(confusion: pd.DataFrame) -> pd.Series:
+    """The largest counts off the diagonal, by class and cluster."""
+    counts = confusion.mask(np.eye(*confusion.shape) > 0, 0).stack()
+    return counts[counts > 0].nlargest(_MAX_DISPUTES)
 
 
-def _alternatives(fit: Clustering) -> list[int]:
-    """The next best numbers of clusters."""
-    scores = explain.candidate_scores(fit)["score"].drop(fit.n_clusters, errors="ignore")
-    return list(scores.nlargest(_MAX_ALTERNATIVES).index)
-
-
-def _mix_ups(confusion: pd.DataFrame) -> list[tuple[object, int, int]]:
-    """The class, cluster and count of the largest cells off the diagonal."""
-    counts = confusion.to_numpy(copy=True)
-    np.fill_diagonal(counts, 0)
-    cells = np.unravel_index(np.argsort(-counts, None, "stable")[:_MAX_DISPUTES], counts.shape)
-    return [
-        (confusion.index[row], confusion.columns[column], counts[row, column])
-        for row, column in zip(*cells, strict=True)
-        if counts[row, column]
-    ]
-
-
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("mvtensor.explain.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+def template(name: str, *packages: str) -> Template:
+    """A template of the report, or of another of `packages` that shares its parts."""
+    loader = ChoiceLoader([PackageLoader(each) for each in (*packages, __package__)])
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.trim_blocks = environment.lstrip_blocks = True
     styles = {"count": ",", "percent": ".0%", "score": ".1%", "fixed": ".2f", "signed": "+.1f"}
     environment.filters |= {name: _formatter(style) for name, style in styles.items()}
     environment.filters.update(amount=_amount, repr=repr, class_name=class_name, short=shortened)
     environment.tests["known"] = pd.notna
-    return environment
+    return environment.get_template(name)
 
 
 def _formatter(style: str) -> Callable[[float], str]:
