@@ -5,7 +5,6 @@ import pandas as pd
 from study import main, show
 
 from mvtensor import DTCMVSC, SLRMVTC, datasets
-from mvtensor.bench.search import built_in_grid
 from mvtensor.bench.tables import percent
 from mvtensor.evaluation import Method, summarize
 
@@ -26,7 +25,7 @@ def _compare(study, method, make_estimator):
         data = datasets.load(name)
         if data.n_samples > MOST_SAMPLES:
             continue
-        grid = built_in_grid(make_estimator(len(np.unique(data.labels))), data.n_samples)
+        grid = make_estimator(len(np.unique(data.labels))).search_grid()
         methods = [Method("grid", method, grid=grid), Method("defaults", method)]
         runs = study.run(f"{method}/{name}", {name: data}, methods, runs=1)
         picks = summarize(runs).set_index("picked_by")["acc"]

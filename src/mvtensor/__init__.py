@@ -8,7 +8,7 @@ from mvtensor import _moved  # noqa: F401
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from mvtensor import datasets, evaluation, explain, metrics, plots
+    from mvtensor import datasets, evaluation, explain, methods, metrics, plots
     from mvtensor.core.blocks import Compute
     from mvtensor.core.data import MultiViewData
     from mvtensor.core.errors import InputError, MvtensorError, MvtensorWarning
@@ -33,6 +33,7 @@ __all__ = [
     "evaluation",
     "explain",
     "load",
+    "methods",
     "metrics",
     "plots",
     "progress_bar",

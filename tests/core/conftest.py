@@ -1,14 +1,9 @@
 import pytest
+from registered import makers
 from shapes import N_CLUSTERS, clustered
 
-from mvtensor import DTCMVSC, SLRMVTC, MultiViewClustering
-
-PLACING = {
-    "default": lambda: MultiViewClustering(N_CLUSTERS, random_state=0),
-    "dtcmvsc": lambda: DTCMVSC(N_CLUSTERS, max_iter=10, tol=0, random_state=0),
-    "graph": lambda: SLRMVTC(N_CLUSTERS, basis="graph", max_iter=10, tol=0, random_state=0),
-}
-ALL = {**PLACING, "fourier": lambda: SLRMVTC(N_CLUSTERS, max_iter=10, tol=0, random_state=0)}
+ALL = makers(N_CLUSTERS, max_iter=10)
+PLACING = makers(N_CLUSTERS, max_iter=10, trait="new_samples")
 
 
 @pytest.fixture(params=ALL)

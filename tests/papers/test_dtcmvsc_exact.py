@@ -9,8 +9,7 @@ from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 from sklearn.cluster import KMeans
 
 from mvtensor import DTCMVSC, Compute, metrics
-from mvtensor.methods.dtcmvsc import labelling
-from mvtensor.methods.dtcmvsc import solve as solve_function
+from mvtensor.methods.dtcmvsc import labelling, solve
 
 N_ITER = 32
 
@@ -128,7 +127,7 @@ def test_row_order_does_not_change_the_consensus():
 def test_landmarks_label_as_well_as_the_whole_graph(monkeypatch):
     views, truth = clustered(1500, (12, 9), separation=1.2)
     whole = fit(views)
-    monkeypatch.setitem(solve_function.__globals__, "N_LANDMARKS", 400)
+    monkeypatch.setattr(solve, "N_LANDMARKS", 400)
     extended = fit(views)
     assert_allclose(extended.embedding_, whole.embedding_, atol=1e-12)
     assert (extended.predict(views) == extended.labels_).all()

@@ -8,7 +8,7 @@ from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 
 from mvtensor import SLRMVTC, Compute, metrics
 from mvtensor.core.blocks import open_blocks
-from mvtensor.methods.slrmvtc import Settings, admm, similarity, walk
+from mvtensor.methods.slrmvtc import admm, similarity, walk
 from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
 
 N_ITER = 25
@@ -35,8 +35,10 @@ def assert_matches(model, expected):
 
 def iterate_from(views, start, basis):
     with open_blocks(views, state_width=sum(view.shape[1] for view in views)) as blocks:
-        steps = admm.iterate(blocks, start, basis, Settings(1e-3, 1e-4, "l1", N_ITER, 0))
-        return [next(steps) for _ in range(N_ITER)][-1].latent.mean(axis=1)
+        steps = admm.iterate(
+            blocks, start, basis, admm.SLRMVTCSettings(1e-3, 1e-4, "l1", N_ITER, 0)
+        )
+        return [next(steps) for _ in range(N_ITER)][-1][0].mean(axis=1)
 
 
 @pytest.mark.parametrize("noise", ["l1", "l21"])

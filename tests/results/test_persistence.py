@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.cluster import KMeans
 
 import mvtensor as mvt
-from mvtensor.io.models.schema import ESTIMATORS, state_record
+from mvtensor.methods.registry import BUILT_IN
+from mvtensor.methods.state import Record
 
 METHODS = ["auto", "dtcmvsc", "fourier", "graph"]
 
@@ -162,7 +163,7 @@ def test_other_files_are_not_models(model, path):
 def test_the_format_page_names_every_field():
     def field_names(kind):
         for name, inner in getattr(kind, "fields", {}).items():
-            yield name
+            yield name.strip("_")
             yield from field_names(inner)
         for record in getattr(kind, "records", {}).values():
             yield from field_names(record)
@@ -170,5 +171,9 @@ def test_the_format_page_names_every_field():
             yield from field_names(kind.kind)
 
     page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
-    names = {name for each in ESTIMATORS.values() for name in field_names(state_record(each))}
+    names = {
+        name
+        for each in map(mvt.methods.get, BUILT_IN)
+        for name in field_names(Record(dict, each.saved_state))
+    }
     assert {name for name in names if f"{name}`" not in page} == set()

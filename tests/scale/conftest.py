@@ -2,16 +2,15 @@ from functools import cache
 
 import numpy as np
 import pytest
+from registered import makers
 
-from mvtensor import DTCMVSC, SLRMVTC, MultiViewClustering, metrics
+from mvtensor import DTCMVSC, MultiViewClustering, metrics
 from mvtensor.datasets import make_views
 
-ESTIMATORS = {
-    "default": lambda: MultiViewClustering(4, random_state=0),
-    "default on landmarks": lambda: MultiViewClustering(4, n_landmarks=200, random_state=0),
+ESTIMATORS = makers(4, max_iter=5, trait="on_disk") | {
+    "auto on landmarks": lambda: MultiViewClustering(4, n_landmarks=200, random_state=0),
+    # Its view weights first change in iteration 10.
     "dtcmvsc": lambda: DTCMVSC(4, max_iter=12, tol=0, random_state=0),
-    "slrmvtc": lambda: SLRMVTC(4, max_iter=5, tol=0, random_state=0),
-    "slrmvtc on the graph": lambda: SLRMVTC(4, basis="graph", max_iter=3, tol=0, random_state=0),
 }
 
 

@@ -1,13 +1,13 @@
 """What to beat: scikit-learn on the views as the default method scales them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans, SpectralClustering
 
 from mvtensor.bench.views import scaled_views
+from mvtensor.core.types import Matrix
 from mvtensor.ops.linalg import CentredSparse, squared_norm
 
 
@@ -19,10 +19,10 @@ class JoinedKMeans:
     random_state: int | None = None
     n_init: int = 10
 
-    def fit_predict(self, views: list[Any]) -> np.ndarray:
+    def fit_predict(self, views: list[Matrix]) -> np.ndarray:
         return self._cluster(_joined(scaled_views(views)))
 
-    def _cluster(self, points: Any) -> np.ndarray:
+    def _cluster(self, points: Matrix) -> np.ndarray:
         model = KMeans(self.n_clusters, n_init=self.n_init, random_state=self.random_state)
         return model.fit_predict(points)
 
@@ -30,7 +30,7 @@ class JoinedKMeans:
 class EachView(JoinedKMeans):
     """k-means on each view alone, a row of labels each. Only true classes can pick the best."""
 
-    def fit_predict(self, views: list[Any]) -> np.ndarray:
+    def fit_predict(self, views: list[Matrix]) -> np.ndarray:
         return np.stack([self._cluster(_joined([view])) for view in scaled_views(views)])
 
 
@@ -42,7 +42,7 @@ class JoinedSpectral:
     random_state: int | None = None
     n_neighbors: int = 10
 
-    def fit_predict(self, views: list[Any]) -> np.ndarray:
+    def fit_predict(self, views: list[Matrix]) -> np.ndarray:
         points = _joined(scaled_views(views))
         model = SpectralClustering(
             self.n_clusters,
@@ -55,7 +55,7 @@ class JoinedSpectral:
         return model.fit_predict(points)
 
 
-def _joined(views: list[Any]) -> Any:
+def _joined(views: list[Matrix | CentredSparse]) -> Matrix:
     # Distances do not depend on the centre, so a sparse view stays uncentred.
     parts = [
         (view.matrix if isinstance(view, CentredSparse) else view)

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mvtensor.bench.views import in_memory, scaled_views
+from mvtensor.bench.views import scaled_views
 from mvtensor.core.data import MultiViewData, absent_rows, as_data, select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix, ViewsLike
+from mvtensor.methods.fitting import in_memory
 from mvtensor.ops.graph import choose_landmarks, nearest_neighbours
 from mvtensor.ops.linalg import CentredSparse, cross_product, dense, top_eigenpairs, unit_rows
 

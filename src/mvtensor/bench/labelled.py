@@ -13,11 +13,11 @@ from scipy import sparse
 
 from mvtensor.bench import datasets
 from mvtensor.bench.datasets.named import find_source
-from mvtensor.bench.views import in_memory
 from mvtensor.core.data import MultiViewData, as_data, select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix
 from mvtensor.io import read_views
+from mvtensor.methods.fitting import in_memory
 
 SetLike = str | os.PathLike[str] | MultiViewData
 

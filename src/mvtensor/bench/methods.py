@@ -3,21 +3,20 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from mvtensor.core.errors import InputError
+from mvtensor.methods.registry import import_paths
+from mvtensor.methods.traits import Grid
 
 CONTROL = "control:"
 _BASELINES = "mvtensor.bench.baselines"
 EACH_VIEW = f"{_BASELINES}:EachView"
 ROW_NUMBER = f"{__name__}:RowNumber"
 
-BUILT_IN: dict[str, tuple[str, dict[str, Any]]] = {
-    "auto": ("mvtensor:MultiViewClustering", {}),
-    "dtcmvsc": ("mvtensor:DTCMVSC", {}),
-    "slrmvtc": ("mvtensor:SLRMVTC", {}),
+# What a benchmark offers beside the registry: a path, and the settings that the name implies.
+_EXTRAS: dict[str, tuple[str, dict[str, object]]] = {
     "slrmvtc-graph": ("mvtensor:SLRMVTC", {"basis": "graph"}),
     "kmeans": (f"{_BASELINES}:JoinedKMeans", {}),
     "spectral": (f"{_BASELINES}:JoinedSpectral", {}),
@@ -34,8 +33,8 @@ class Method:
     name : str
         What results call it.
     estimator : str, optional
-        A built-in method (``auto``, ``dtcmvsc``, ``slrmvtc``, ``slrmvtc-graph``, ``kmeans``,
-        ``spectral``, ``best-view``) or an import path such as ``"my_package.module:MyMethod"``.
+        One of `mvtensor.methods.names`, ``slrmvtc-graph``, ``kmeans``, ``spectral``,
+        ``best-view``, or an import path such as ``"my_package.module:MyMethod"``.
         By default, `name`.
     settings : dict
         Arguments of the estimator: numbers, text, booleans, None or lists of these.
@@ -45,8 +44,8 @@ class Method:
 
     name: str
     estimator: str = ""
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] = ()
+    settings: Mapping[str, object] = field(default_factory=dict)
+    grid: Grid = ()
 
 
 @dataclass
@@ -55,13 +54,13 @@ class RowNumber:
 
     n_clusters: int
 
-    def fit_predict(self, views: list[Any]) -> np.ndarray:
+    def fit_predict(self, views: list[np.ndarray]) -> np.ndarray:
         n_samples = views[0].shape[0]
         return np.arange(n_samples) * self.n_clusters // n_samples
 
 
 def as_methods(methods: Iterable[str | Method]) -> list[Method]:
-    """Check a list of methods. Text is a built-in name, an import path, or ``label=`` either."""
+    """Check a list of methods. Text is a method's name, an import path, or ``label=`` either."""
     checked: list[Method] = []
     for method in [methods] if isinstance(methods, str | Method) else methods:
         if isinstance(method, str):
@@ -85,22 +84,21 @@ def as_methods(methods: Iterable[str | Method]) -> list[Method]:
 
 def import_path(method: Method) -> str:
     estimator = method.estimator or method.name
-    if estimator in BUILT_IN:
-        return BUILT_IN[estimator][0]
-    if not {":", "."} & set(estimator):
+    paths = import_paths() | {name: path for name, (path, _) in _EXTRAS.items()}
+    if estimator not in paths and not {":", "."} & set(estimator):
         raise InputError(
-            f"There is no method {estimator!r}. Choose from {', '.join(BUILT_IN)}, "
+            f"There is no method {estimator!r}. Choose from {', '.join(paths)}, "
             "or give an import path such as my_module:MyMethod."
         )
-    return estimator
+    return paths.get(estimator, estimator)
 
 
-def settings_to_try(method: Method) -> list[dict[str, Any]]:
-    _, implied = BUILT_IN.get(method.estimator or method.name, ("", {}))
+def settings_to_try(method: Method) -> list[dict[str, object]]:
+    _, implied = _EXTRAS.get(method.estimator or method.name, ("", {}))
     return [{**implied, **method.settings, **point} for point in grid_points(method.grid)]
 
 
-def grid_points(grid: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def grid_points(grid: Grid) -> list[dict[str, object]]:
     """Every combination of a grid's values, once each; an empty grid has one, with no values."""
     points = []
     for part in [grid] if isinstance(grid, Mapping) else grid or [{}]:
@@ -109,7 +107,7 @@ def grid_points(grid: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> list[d
     return [point for position, point in enumerate(points) if point not in points[:position]]
 
 
-def _axis(name: str, values: Any) -> list[Any]:
+def _axis(name: str, values: object) -> list[object]:
     if isinstance(values, str) or not isinstance(values, Sequence | np.ndarray) or not len(values):
         raise InputError(f"A grid needs a list of values for {name!r}, not {values!r}.")
     return values.tolist() if isinstance(values, np.ndarray) else list(values)

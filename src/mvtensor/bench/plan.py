@@ -5,7 +5,6 @@ import platform
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ class Candidate:
 
     method: str
     path: str
-    settings: dict[str, Any]
+    settings: dict[str, object]
     accepts: tuple[str, ...]
     versions: str
     in_grid: bool
@@ -42,7 +41,7 @@ class Run:
     seed: int
 
     @property
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self) -> dict[str, object]:
         given = {"n_clusters": self.dataset.n_classes, "random_state": self.seed}
         return {**self.candidate.settings, **{n: given[n] for n in self.candidate.accepts}}
 
@@ -50,7 +49,7 @@ class Run:
     def needs_criterion(self) -> bool:
         return self.candidate.in_grid and not self.candidate.on_noise
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, object]:
         """Everything that decides the outcome, and nothing else."""
         return {
             "data_sha256": self.dataset.data_sha256,
@@ -95,10 +94,10 @@ def candidates_of(method: Method, worker: Worker) -> list[Candidate]:
     ]
 
 
-def _plain(settings: dict[str, Any]) -> dict[str, Any]:
+def _plain(settings: dict[str, object]) -> dict[str, object]:
     """Settings as they will be recorded, so that the record is what ran."""
 
-    def from_numpy(value: Any) -> Any:
+    def from_numpy(value: object) -> object:
         if isinstance(value, np.generic | np.ndarray):
             return value.tolist()
         raise InputError(

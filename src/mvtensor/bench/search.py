@@ -1,8 +1,7 @@
 """Choosing an estimator's settings without true classes."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,11 +14,9 @@ from mvtensor.core.blocks import Compute
 from mvtensor.core.data import as_data
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import listening, report
+from mvtensor.core.types import ViewsLike
 from mvtensor.core.validation import check_n_clusters
-from mvtensor.methods.dtcmvsc.estimator import DTCMVSC
-from mvtensor.methods.slrmvtc.estimator import SLRMVTC
-
-Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
+from mvtensor.methods.traits import Grid
 
 
 class LabelFreeSearch(ClusterMixin, BaseEstimator):
@@ -30,7 +27,7 @@ class LabelFreeSearch(ClusterMixin, BaseEstimator):
     estimator : estimator
         Its other arguments, ``n_clusters`` and ``random_state`` among them, stay as they are.
     grid : dict of lists, or a list of them, optional
-        Every combination within a dict is tried. `DTCMVSC` and `SLRMVTC` have a built-in grid.
+        Every combination within a dict is tried. By default the estimator's `search_grid`.
 
     Attributes
     ----------
@@ -48,11 +45,11 @@ class LabelFreeSearch(ClusterMixin, BaseEstimator):
     >>> search = LabelFreeSearch(mvtensor.DTCMVSC(7, random_state=0)).fit(views)  # doctest: +SKIP
     """
 
-    def __init__(self, estimator: Any, grid: Grid | None = None) -> None:
+    def __init__(self, estimator: BaseEstimator, grid: Grid | None = None) -> None:
         self.estimator = estimator
         self.grid = grid
 
-    def fit(self, views: Any, y: None = None, *, compute: Compute | None = None) -> Self:
+    def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self:
         """Search. `views` is anything that the estimator takes, and `y` is ignored."""
         data = as_data(views)
         points = self._points(data.n_samples)
@@ -81,35 +78,25 @@ class LabelFreeSearch(ClusterMixin, BaseEstimator):
             warnings.warn(warning.message, stacklevel=2)
         return self
 
-    def predict(self, views: Any, **options: Any) -> np.ndarray:
+    def predict(self, views: ViewsLike, **options: object) -> np.ndarray:
         """The clusters of new samples, by the fit that was kept."""
         check_is_fitted(self)
         return self.best_estimator_.predict(views, **options)
 
-    def transform(self, views: Any, **options: Any) -> np.ndarray:
+    def transform(self, views: ViewsLike, **options: object) -> np.ndarray:
         """The embedding of new samples, by the fit that was kept."""
         check_is_fitted(self)
         return self.best_estimator_.transform(views, **options)
 
-    def _points(self, n_samples: int) -> list[dict[str, Any]]:
-        grid = built_in_grid(self.estimator, n_samples) if self.grid is None else self.grid
+    def _points(self, n_samples: int) -> list[dict[str, object]]:
+        grid, name = self.grid, type(self.estimator).__name__
+        if grid is None and not hasattr(self.estimator, "search_grid"):
+            raise InputError(f"There is no built-in grid for {name}: give one.")
+        if grid is None:
+            check_n_clusters(self.estimator.n_clusters, n_samples)
+            grid = self.estimator.search_grid()
         points = grid_points(grid)
         names = {name for point in points for name in point}
         if unknown := sorted(names.difference(self.estimator.get_params())):
-            raise InputError(
-                f"{type(self.estimator).__name__} has no setting {name_some(unknown)}."
-            )
+            raise InputError(f"{name} has no setting {name_some(unknown)}.")
         return points
-
-
-def built_in_grid(estimator: Any, n_samples: int) -> Grid:
-    if isinstance(estimator, DTCMVSC):
-        c = check_n_clusters(estimator.n_clusters, n_samples)
-        ranks = [-(-c // 3), c, 2 * c, 3 * c]
-        return {"n_components": [None], "rank": ranks, "lambda_latent": [1.0, 0.1]}
-    if isinstance(estimator, SLRMVTC):
-        noise = {"lambda_noise": [1e-5, 1e-4, 1e-3]}
-        if estimator.basis == "graph":
-            return {**noise, "gamma": [1e-5, 1e-3, 1e-1]}
-        return {**noise, "n_bands": [6, 22, 40]}
-    raise InputError(f"There is no built-in grid for {type(estimator).__name__}: give one.")

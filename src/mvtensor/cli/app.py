@@ -14,6 +14,7 @@ from mvtensor.cli.cluster import cluster
 from mvtensor.cli.console import make_console, print_error, warnings_as_notices
 from mvtensor.cli.demo import demo
 from mvtensor.cli.inspect import inspect
+from mvtensor.cli.methods import methods
 from mvtensor.cli.predict import predict
 from mvtensor.core.errors import MvtensorError
 
@@ -24,7 +25,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
 )
-_COMMANDS: list[Callable[..., None]] = [demo, inspect, cluster, predict, benchmark]
+_COMMANDS: list[Callable[..., None]] = [demo, inspect, cluster, predict, benchmark, methods]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from mvtensor.cli.console import make_console, print_notice
-from mvtensor.cli.options import OutputFolder, parse_settings
+from mvtensor.cli.options import OutputFolder, parse_value
 from mvtensor.cli.reading import ReadingFlags, read
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import progress_bar
@@ -48,8 +48,8 @@ def benchmark(
     output
         The folder for results.csv, summary.csv, the tables and the page.
     methods
-        Separated by commas: auto, dtcmvsc, slrmvtc, slrmvtc-graph, kmeans, spectral, best-view,
-        or your own as module:Class. LABEL=METHOD renames one. By default auto, kmeans, spectral.
+        Separated by commas: any that `mvtensor methods` lists, slrmvtc-graph, kmeans, spectral,
+        best-view or module:Class. LABEL=METHOD renames one. By default auto, kmeans, spectral.
     order
         Most public files are sorted by class. "both" flags the methods that profit from it.
     runs
@@ -119,9 +119,9 @@ def _methods(names: list[str], settings: list[str], grids: list[str]) -> list["M
     return [
         replace(
             method,
-            settings={name: _value(text) for name, text in fixed[method.name].items()},
+            settings={name: parse_value(text.strip()) for name, text in fixed[method.name].items()},
             grid={
-                name: [_value(part) for part in text.split(",") if part.strip()]
+                name: [parse_value(part.strip()) for part in text.split(",") if part.strip()]
                 for name, text in varied[method.name].items()
             },
         )
@@ -141,10 +141,6 @@ def _by_method(flag: str, assignments: list[str], owners: list[str]) -> dict[str
             )
         texts[owner][name.replace("-", "_")] = text
     return texts
-
-
-def _value(text: str) -> Any:
-    return parse_settings([f"value={text}"])["value"]
 
 
 def _print_results(console: "Console", results: "pd.DataFrame") -> None:

@@ -2,11 +2,10 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter, validators
 
-import mvtensor
 from mvtensor.cli.console import make_console, print_notice, warnings_as_notices
 from mvtensor.cli.options import (
     ComputeFlags,
@@ -21,19 +20,28 @@ from mvtensor.cli.options import (
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import progress_bar, report
+from mvtensor.methods import get, names
+from mvtensor.methods.traits import has_trait, row_order_notices
 
-_ESTIMATORS = {"auto": "MultiViewClustering", "dtcmvsc": "DTCMVSC", "slrmvtc": "SLRMVTC"}
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 _OWN_FLAGS = {"n_clusters": "-k", "random_state": "--seed", "scaling": "--scaling"}
 _N_RESAMPLES = 5
 _METHOD = Group("Method", sort_key=1)
 _NOT_NEGATIVE = validators.Number(gte=0)
 
 
+def _check_method(_: object, name: str) -> None:
+    if name not in names():
+        raise ValueError(f"Choose from {', '.join(names())}.")
+
+
 def cluster(
     *files: Annotated[Path, Parameter(required=True)],
     output: OutputFolder,
     n_clusters: Annotated[str, Parameter(alias="-k", metavar="N", group=_METHOD)] = "auto",
-    method: Annotated[Literal["auto", "dtcmvsc", "slrmvtc"], Parameter(group=_METHOD)] = "auto",
+    method: Annotated[str, Parameter(validator=_check_method, group=_METHOD)] = "auto",
     scaling: Annotated[str | None, Parameter(group=_METHOD)] = None,
     settings: Annotated[
         list[str] | None, Parameter(name="--set", metavar="NAME=VALUE", group=_METHOD)
@@ -56,7 +64,7 @@ def cluster(
     n_clusters
         The number of clusters. With "auto", the default method chooses it.
     method
-        "auto" needs no tuning. The other two are published methods, and need -k.
+        "auto" needs no tuning. `mvtensor methods` lists the others, which need -k.
     scaling
         Such as standard, unit or none: one for all views, one for each separated by commas, or
         VIEW=SCALING for some. By default each view is scaled by its kind.
@@ -72,11 +80,13 @@ def cluster(
         Leave out report.html and the fits that measure stability.
     """
     from mvtensor.cli import results
-    from mvtensor.explain.report.provenance import row_order_notices
+    from mvtensor.methods.fitting import fit_on
 
     model = _make_estimator(method, n_clusters, seed, parse_settings(settings or []))
+    if scaling is not None and "scaling" not in model.get_params():
+        raise InputError(f"--method {method} has no scaling to set, so leave out --scaling.")
     compute = make_compute(computing)
-    flags: dict[str, Any] = {"-k": n_clusters, "--method": method, "--scaling": scaling}
+    flags: dict[str, object] = {"-k": n_clusters, "--method": method, "--scaling": scaling}
     flags |= {"--set": settings, "--seed": seed, "--truth": truth, "--no-report": no_report}
     flags |= {"--resamples": None if resamples == _N_RESAMPLES else resamples}
     flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
@@ -94,7 +104,7 @@ def cluster(
         with progress_bar():
             with warnings_as_notices() as warned:
                 start = time.perf_counter()
-                model.fit(data, compute=compute)
+                fit_on(model, data, compute)
             run = results.RunRecord(
                 command=command_line("cluster", files, flags),
                 seconds=time.perf_counter() - start,
@@ -109,22 +119,22 @@ def cluster(
     results.print_files(console, output, results.CLUSTER_FILES)
 
 
-def _make_estimator(method: str, n_clusters: str, seed: int, settings: dict[str, Any]) -> Any:
-    if n_clusters == "auto" and method != "auto":
+def _make_estimator(method: str, k: str, seed: int, settings: dict[str, object]) -> "BaseEstimator":
+    if k != "auto" and not (k.isdecimal() and int(k) > 0):
+        raise InputError(f'-k takes a positive whole number or "auto", not {k!r}.')
+    model = get(method)(n_clusters=k if k == "auto" else int(k))
+    if k == "auto" and not has_trait(model, "chooses_k"):
         raise InputError(
             f"--method {method} needs the number of clusters: add -k N. "
-            "Only the default method can choose it."
+            "The default method can choose it."
         )
-    if n_clusters != "auto" and not (n_clusters.isdecimal() and int(n_clusters) > 0):
-        raise InputError(f'-k takes a positive whole number or "auto", not {n_clusters!r}.')
-    estimator = getattr(mvtensor, _ESTIMATORS[method])
-    model = estimator(n_clusters if n_clusters == "auto" else int(n_clusters), random_state=seed)
+    if "random_state" in model.get_params():
+        model.set_params(random_state=seed)
     known = [name for name in model.get_params() if name not in _OWN_FLAGS]
     for name in settings:
         if name in _OWN_FLAGS:
             raise InputError(f"Give {name} with {_OWN_FLAGS[name]}, not with --set.")
         if name not in known:
-            raise InputError(
-                f"--method {method} has no setting {name!r}. It has {name_some(known, len(known))}."
-            )
+            offered = name_some(known, len(known)) or "none"
+            raise InputError(f"--method {method} has no setting {name!r}. It has {offered}.")
     return model.set_params(**settings)

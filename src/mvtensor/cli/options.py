@@ -2,22 +2,24 @@
 
 import ast
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter
+from cyclopts import Group, Parameter, Token
 
 from mvtensor.core.errors import InputError, name_some
 
 if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
     from mvtensor.core.blocks import Compute
 
 _WORDS = {"none": None, "true": True, "false": False}
 
 
-def _expand_home(_: Any, tokens: Sequence[Any]) -> Path:
+def _expand_home(_: object, tokens: Sequence[Token]) -> Path:
     """A shell leaves the tilde of ``--output=~/out`` alone."""
     return Path(tokens[0].value).expanduser()
 
@@ -62,7 +64,7 @@ def laziness(compute: "Compute") -> Literal[True, "auto"]:
     return "auto" if compute.memory is None else True
 
 
-def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_settings(assignments: Iterable[str]) -> dict[str, object]:
     """``["rank=7", "basis=graph"]`` as ``{"rank": 7, "basis": "graph"}``."""
     settings = {}
     for assignment in assignments:
@@ -71,11 +73,11 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
             raise InputError(
                 f"--set takes NAME=VALUE, as in --set max_iter=50, not {assignment!r}."
             )
-        settings[name.replace("-", "_")] = _parse_value(text)
+        settings[name.replace("-", "_")] = parse_value(text)
     return settings
 
 
-def _parse_value(text: str) -> Any:
+def parse_value(text: str) -> object:
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
@@ -99,7 +101,7 @@ def parse_scaling(text: str, view_names: Sequence[str]) -> str | list[str | None
     return [chosen.get(view, "auto") for view in view_names]
 
 
-def changed_flags(flags: Any) -> dict[str, Any]:
+def changed_flags(flags: "DataclassInstance | None") -> dict[str, object]:
     """The fields of a dataclass of flags that are not at their defaults, by flag."""
     if flags is None:
         return {}
@@ -110,7 +112,7 @@ def changed_flags(flags: Any) -> dict[str, Any]:
     }
 
 
-def command_line(command: str, files: Iterable[Path], flags: dict[str, Any]) -> str:
+def command_line(command: str, files: Iterable[Path], flags: Mapping[str, object]) -> str:
     """The shell command that repeats a run. A list repeats its flag, and None leaves it out."""
     words = ["mvtensor", command, *(f"./{f}" if str(f)[0] == "-" else str(f) for f in files)]
     for flag, values in flags.items():

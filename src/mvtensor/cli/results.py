@@ -17,10 +17,11 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
 from mvtensor.core.progress import report
 from mvtensor.explain.clustering import UNCLUSTERED, Clustering, FittedModel
-from mvtensor.explain.report.provenance import row_order_notices, versions
+from mvtensor.explain.report.provenance import versions
 from mvtensor.io.models import save
 from mvtensor.io.results import output_folder, write_csv
 from mvtensor.methods.base import MultiViewEstimator
+from mvtensor.methods.traits import row_order_notices
 from mvtensor.ops import metrics
 
 LABELS, EMBEDDING, SUMMARY = PREDICT_FILES = ("labels.csv", "embedding.csv", "summary.json")

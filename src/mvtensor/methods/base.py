@@ -1,4 +1,4 @@
-"""What all three estimators share: names and IDs, new samples, and scikit-learn's conventions."""
+"""What all our estimators share: names and IDs, new samples, and scikit-learn's conventions."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from mvtensor.core.blocks import Blocks, Compute, open_blocks
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
+from mvtensor.core.types import ViewsLike
 from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.state import (
     Kind,
@@ -25,6 +26,7 @@ from mvtensor.methods.state import (
     floats,
     for_each_view,
 )
+from mvtensor.methods.traits import Traits
 from mvtensor.ops.scaling import SCALINGS, Scaler, ViewStatistics, survey
 
 _SCALING = Maybe(Scalar(str, choices=tuple(name for name in SCALINGS if name)))
@@ -53,6 +55,18 @@ class Assignment(NamedTuple):
 
 
 class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
+    """The base class of a method that can be saved, and can place new samples.
+
+    A subclass takes `n_clusters`, and writes `fit` and `_assign`; docs/architecture.md has more.
+
+    Attributes
+    ----------
+    traits : Traits
+    saved_state : dict
+        The kind of each fitted attribute that `save` stores; see `mvtensor.methods.state`.
+    """
+
+    traits: ClassVar[Traits] = Traits()
     labels_: np.ndarray
     confidence_: np.ndarray
     embedding_: np.ndarray
@@ -72,13 +86,13 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     }
 
     @abstractmethod
-    def fit(self, views: Any, y: None = None, *, compute: Compute | None = None) -> Self: ...
+    def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self: ...
 
     @abstractmethod
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
         """Labels, confidence and embedding, for checked and unscaled blocks of new samples."""
 
-    def assign(self, views: Any, *, compute: Compute | None = None) -> Assignment:
+    def assign(self, views: ViewsLike, *, compute: Compute | None = None) -> Assignment:
         """Place new samples in the fitted clusters.
 
         Parameters
@@ -101,15 +115,15 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         _count_filled_cells(statistics)
         return assignment
 
-    def predict(self, views: Any, *, compute: Compute | None = None) -> np.ndarray:
+    def predict(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
         """The cluster of each new sample. `assign` also gives the IDs and the confidence."""
         return self.assign(views, compute=compute).labels
 
-    def transform(self, views: Any, *, compute: Compute | None = None) -> np.ndarray:
+    def transform(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
         """New samples in the coordinates of `embedding_`."""
         return self.assign(views, compute=compute).embedding
 
-    def fit_transform(self, views: Any, y: None = None, **options: Any) -> np.ndarray:
+    def fit_transform(self, views: ViewsLike, y: None = None, **options: Any) -> np.ndarray:
         """Fit, and return `embedding_`."""
         return self.fit(views, **options).embedding_
 

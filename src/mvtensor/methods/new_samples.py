@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from mvtensor.core.data.coercion import as_tables
 from mvtensor.core.data.container import NamedViews
 from mvtensor.core.data.rows import absent_view, select_columns
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import ViewsLike
 
 
 def line_up(
-    views: Any,
+    views: ViewsLike,
     view_names: Sequence[str],
     feature_names: Sequence[list[str] | None],
     widths: Sequence[int],
@@ -41,7 +41,7 @@ def line_up(
     )
 
 
-def _with_fitted_names(views: Any, view_names: Sequence[str]) -> list[Table]:
+def _with_fitted_names(views: ViewsLike, view_names: Sequence[str]) -> list[Table]:
     is_named = isinstance(views, NamedViews) and bool(views.names())
     if isinstance(views, list | tuple) and not is_named:
         if len(views) != len(view_names):

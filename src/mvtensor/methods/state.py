@@ -23,7 +23,7 @@ class FormatError(Exception):
 
 
 @dataclass(frozen=True)
-class Place:
+class Cursor:
     """A position in the stored model, with the file's arrays and the sizes that were met so far.
 
     Sizes have names, and all uses of a name must agree. A name that ends in ``[]`` has a size
@@ -36,7 +36,7 @@ class Place:
     path: str = ""
     item: int | None = None
 
-    def at(self, key: str | int) -> "Place":
+    def at(self, key: str | int) -> "Cursor":
         item = key if isinstance(key, int) else self.item
         return replace(self, path=f"{self.path}.{key}" if self.path else str(key), item=item)
 
@@ -57,10 +57,10 @@ class Place:
 
 
 class Kind(Protocol):
-    def write(self, value: Any, place: Place) -> object:
+    def write(self, value: Any, place: Cursor) -> object:
         """The value's JSON form. Its arrays go into ``place.arrays``."""
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         """The value, or a FormatError."""
 
 
@@ -72,11 +72,11 @@ class Scalar:
     size: str | None = None
     choices: tuple[str, ...] = ()
 
-    def write(self, value: object, place: Place) -> object:
+    def write(self, value: object, place: Cursor) -> object:
         plain = self.type(value)
         return str(plain) if self.type is float and not np.isfinite(plain) else plain
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         if self.type is float and (type(stored) is int or stored in ("nan", "inf", "-inf")):
             return float(str(stored))
         place.require(type(stored) is self.type, f"be of type {self.type.__name__}")
@@ -90,10 +90,10 @@ class Scalar:
 class Maybe:
     kind: Kind
 
-    def write(self, value: object, place: Place) -> object:
+    def write(self, value: object, place: Cursor) -> object:
         return None if value is None else self.kind.write(value, place)
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         return None if stored is None else self.kind.read(stored, place)
 
 
@@ -105,10 +105,10 @@ class Since:
     kind: Kind
     default: object
 
-    def write(self, value: object, place: Place) -> object:
+    def write(self, value: object, place: Cursor) -> object:
         return self.kind.write(value, place)
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         is_older = place.version < self.version
         return copy.deepcopy(self.default) if is_older else self.kind.read(stored, place)
 
@@ -118,10 +118,10 @@ class ListOf:
     kind: Kind
     length: str | None = None
 
-    def write(self, value: Any, place: Place) -> object:
+    def write(self, value: Any, place: Cursor) -> object:
         return [self.kind.write(item, place.at(i)) for i, item in enumerate(value)]
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         stored = place.typed(stored, list, "a list")
         place.require_size(self.length, len(stored))
         return [self.kind.read(item, place.at(i)) for i, item in enumerate(stored)]
@@ -134,10 +134,10 @@ class MapOf:
     key: type
     kind: Kind
 
-    def write(self, value: Any, place: Place) -> object:
+    def write(self, value: Any, place: Cursor) -> object:
         return {str(key): self.kind.write(item, place.at(str(key))) for key, item in value.items()}
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         stored = place.typed(stored, dict, "an object")
         return {self.key(key): self.kind.read(item, place.at(key)) for key, item in stored.items()}
 
@@ -150,11 +150,11 @@ class ArrayOf:
     shape: tuple[str | None, ...]
     below: str | None = None
 
-    def write(self, value: object, place: Place) -> object:
+    def write(self, value: object, place: Cursor) -> object:
         place.arrays[place.path] = np.asarray(value)
         return place.path
 
-    def read(self, stored: object, place: Place) -> np.ndarray:
+    def read(self, stored: object, place: Cursor) -> np.ndarray:
         place.require(isinstance(stored, str) and stored in place.arrays, "be an array in the file")
         array = place.arrays[str(stored)]
         place.require(array.dtype.kind in self.dtypes, f"not hold {array.dtype} values")
@@ -173,13 +173,13 @@ class SampleIds:
 
     length: str
 
-    def write(self, value: Any, place: Place) -> object:
+    def write(self, value: Any, place: Cursor) -> object:
         if value.dtype.kind not in "OT":
             return {"array": ArrayOf("", ()).write(value, place)}
         text = json.dumps(value.tolist(), separators=(",", ":"), default=_plain_id)
         return {"json": ArrayOf("", ()).write(np.frombuffer(text.encode(), np.uint8), place)}
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         stored = place.typed(stored, dict, "an object")
         if "array" in stored:
             return ArrayOf("biufmMSU", (self.length,)).read(stored["array"], place)
@@ -195,25 +195,23 @@ def _plain_id(value: object) -> object:
 
 @dataclass(frozen=True)
 class Record:
-    """Named fields. Reading passes them to `make` as keyword arguments."""
+    """Attributes, stored without the underscores at their ends. `make` takes them as keywords."""
 
     make: Callable[..., object]
     fields: Mapping[str, Kind]
 
-    def write(self, value: object, place: Place) -> object:
-        values = value if isinstance(value, dict) else {n: getattr(value, n) for n in self.fields}
-        return {
-            name: kind.write(values[name], place.at(name)) for name, kind in self.fields.items()
-        }
+    def write(self, value: object, place: Cursor) -> object:
+        fields = [(name.strip("_"), kind, name) for name, kind in self.fields.items()]
+        return {key: kind.write(getattr(value, name), place.at(key)) for key, kind, name in fields}
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         stored = place.typed(stored, dict, "an object")
-        later = {
-            n for n, k in self.fields.items() if type(k) is Since and k.version > place.version
-        }
-        for name in sorted(stored.keys() ^ (self.fields.keys() - later)):
-            place.at(name).require(False, "not exist" if name in stored else "be present")
-        return self.make(**{n: k.read(stored.get(n), place.at(n)) for n, k in self.fields.items()})
+        kinds = {name.strip("_"): kind for name, kind in self.fields.items()}
+        keys = {n for n, k in kinds.items() if type(k) is not Since or k.version <= place.version}
+        for key in sorted(stored.keys() ^ keys):
+            place.at(key).require(False, "not exist" if key in stored else "be present")
+        values = (kind.read(stored.get(key), place.at(key)) for key, kind in kinds.items())
+        return self.make(**dict(zip(self.fields, values, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -222,11 +220,11 @@ class OneOf:
 
     records: Mapping[str, Record]
 
-    def write(self, value: object, place: Place) -> object:
+    def write(self, value: object, place: Cursor) -> object:
         name = {record.make: name for name, record in self.records.items()}[type(value)]
         return {name: self.records[name].write(value, place)}
 
-    def read(self, stored: object, place: Place) -> object:
+    def read(self, stored: object, place: Cursor) -> object:
         stored = place.typed(stored, dict, "an object")
         is_known = len(stored) == 1 and stored.keys() <= {*self.records}
         place.require(is_known, f"be one of {tuple(self.records)}")

@@ -10,7 +10,8 @@ from mvtensor import explain
 from mvtensor.explain.plots.style import class_name, feature_labels, group_colors, shortened
 from mvtensor.explain.report.figures import draw_figures
 from mvtensor.explain.report.findings import Findings
-from mvtensor.explain.report.provenance import row_order_notices, versions
+from mvtensor.explain.report.provenance import versions
+from mvtensor.methods.traits import row_order_notices
 
 # Hennig's rules of thumb for a cluster's mean Jaccard overlap.
 _STABLE, _DISSOLVED = 0.75, 0.5

@@ -1,9 +1,11 @@
 """A model file: a NumPy .npz archive with a JSON header and plain arrays."""
 
+import inspect
 import json
 import os
 import secrets
 import tokenize
+import warnings
 import zipfile
 import zlib
 from importlib import metadata
@@ -12,12 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from mvtensor.core.errors import InputError
-from mvtensor.io.models.schema import ESTIMATORS, read_state, write_state
-from mvtensor.methods.state import FORMAT_VERSION, FormatError, Place
+from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+from mvtensor.methods.base import MultiViewEstimator
+from mvtensor.methods.registry import BUILT_IN, ENTRY_POINT_GROUP, get, name_of, names
+from mvtensor.methods.state import FORMAT_VERSION, Cursor, FormatError, Record
 
 _FORMAT = "mvtensor-model"
 _HEADER = "header"
+_NAMES_IN_VERSION_1 = {"MultiViewClustering": "auto", "DTCMVSC": "dtcmvsc", "SLRMVTC": "slrmvtc"}
 # What zipfile, NumPy and json raise for bytes that are not what they should be.
 _DAMAGE = (
     FormatError,
@@ -34,32 +38,41 @@ _DAMAGE = (
 )
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: MultiViewEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to `path`, usually named ``model.npz``.
 
     An earlier file there is replaced only once the new one is whole. The file holds the fitted
     samples' IDs, labels and embedding too, so share it only with those who may see them.
     """
     name = type(model).__name__
-    if name not in ESTIMATORS or type(model) is not ESTIMATORS[name]:
-        raise InputError(f"save takes one of {', '.join(ESTIMATORS)} first, not a {name}.")
+    if not isinstance(model, MultiViewEstimator):
+        raise InputError(f"save takes a MultiViewEstimator first, not a {name}.")
+    if not (registered := name_of(type(model))):
+        raise InputError(
+            f"{name} is not registered, so its file could not be loaded. Add it to your package's "
+            f"entry points, in the group {ENTRY_POINT_GROUP!r}."
+        )
     if not hasattr(model, "labels_"):
         raise InputError(f"This {name} is not fitted yet, so there is nothing to save.")
+    if left_out := [key for key in vars(model) if key[-1] == "_" and key not in model.saved_state]:
+        message = f"{name}.saved_state does not list {name_some(left_out)}, so that is not saved."
+        warnings.warn(message, MvtensorWarning, stacklevel=2)
     arrays: dict[str, np.ndarray] = {}
     header = {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
         "written_by": metadata.version("mvtensor"),
-        "estimator": name,
-        "settings": {key: _plain_setting(value) for key, value in model.get_params().items()},
-        "state": write_state(model, Place(arrays)),
+        "estimator": registered,
+        "plug_in": registered not in BUILT_IN,
+        "settings": {k: _plain_setting(value) for k, value in model.get_params(deep=False).items()},
+        "state": Record(dict, model.saved_state).write(model, Cursor(arrays)),
     }
     arrays[_HEADER] = np.array(json.dumps(header))
     _write_whole(Path(path).expanduser(), arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator that `save` wrote. Nothing in the file is ever run or imported.
+def load(path: str | os.PathLike[str]) -> MultiViewEstimator:
+    """Read an estimator that `save` wrote. Only a registered method is ever imported for it.
 
     Raises
     ------
@@ -83,25 +96,32 @@ def load(path: str | os.PathLike[str]) -> Any:
             ) from error
 
 
-def _read_model(path: Path, archive: zipfile.ZipFile) -> Any:
+def _read_model(path: Path, archive: zipfile.ZipFile) -> MultiViewEstimator:
     if f"{_HEADER}.npy" not in archive.namelist():
         raise _not_a_model(path)
     header = json.loads(_read_array(archive, f"{_HEADER}.npy").item())
     if not isinstance(header, dict) or header.get("format") != _FORMAT:
         raise _not_a_model(path)
-    top, version, name = Place({}), header.get("version"), header.get("estimator")
+    top, version, name = Cursor({}), header.get("version"), header.get("estimator")
     top.at("version").require(type(version) is int and version > 0, "be a whole number from 1")
     if header["version"] > FORMAT_VERSION:
         raise InputError(
             f"{path} has version {version} of the model format, which is newer than this mvtensor "
             "can read. Upgrade with: pip install --upgrade mvtensor"
         )
-    top.at("estimator").require(name in ESTIMATORS, f"be one of {', '.join(ESTIMATORS)}")
-    estimator = ESTIMATORS[header["estimator"]]
+    name = _NAMES_IN_VERSION_1.get(str(name), str(name))
+    if name not in names() and header.get("plug_in"):
+        raise InputError(f"{path} needs the method {name!r}. Install the package that adds it.")
+    top.at("estimator").require(name in names(), f"be one of {', '.join(names())}")
+    if not issubclass(estimator := get(name), MultiViewEstimator):
+        raise FormatError(f"the method {name!r} has no saved form")
     arrays = {name.removesuffix(".npy"): _read_array(archive, name) for name in archive.namelist()}
-    return read_state(
-        estimator, header.get("settings"), header.get("state"), Place(arrays, header["version"])
-    )
+    settings = top.at("settings").typed(header.get("settings"), dict, "an object")
+    are_known = settings.keys() <= inspect.signature(estimator).parameters.keys()
+    top.at("settings").require(are_known, f"be arguments of {estimator.__name__}")
+    model, place = estimator(**settings), Cursor(arrays, header["version"])
+    Record(model.__dict__.update, model.saved_state).read(header.get("state"), place)
+    return model
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
@@ -130,7 +150,7 @@ def _write_whole(path: Path, arrays: dict[str, Any]) -> None:
         unfinished.unlink(missing_ok=True)
 
 
-def _plain_setting(value: Any) -> Any:
+def _plain_setting(value: object) -> object:
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
     if isinstance(value, np.ndarray | np.generic):

@@ -17,6 +17,7 @@ from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.default.selection import choose_n_clusters
 from mvtensor.methods.default.solver import Stages, reducer, solve
 from mvtensor.methods.default.state import STATE
+from mvtensor.methods.traits import Traits
 from mvtensor.ops.scaling import ViewStatistics, choose_scalings
 from mvtensor.ops.scaling.scalers import ScalingSetting
 
@@ -74,6 +75,14 @@ class MultiViewClustering(MultiViewEstimator):
     3
     """
 
+    traits = Traits(
+        source="mvtensor's own, which needs no tuning",
+        cost="linear",
+        missing_views=True,
+        new_samples=True,
+        chooses_k=True,
+        on_disk=True,
+    )
     saved_state = MultiViewEstimator.saved_state | STATE
 
     def __init__(

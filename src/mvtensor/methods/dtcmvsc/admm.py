@@ -1,6 +1,11 @@
 """The iteration of the paper's section 3.3, with the pre-training of its section 4.5.
 
-The paper's symbols, with views along the first axis:
+Its objective, equation 8, where ‖·‖⁎ is the tensor nuclear norm of the views' stacked matrices::
+
+    minimise    Σ_v β_v (‖X_v − W_v S_v H_v‖² + λ₃/2 ‖W_v − W*‖²) + λ₁ ‖W‖⁎ + λ₂ ‖S‖⁎
+    subject to  W_vᵀ W_v = I,  S_vᵀ S_v = I
+
+Steps 1 to 9 lower its Lagrangian, equation 10. The paper's symbols, with views on the first axis:
 
 =====================  ==========================================
 latent                 W, V × n × m
@@ -20,10 +25,10 @@ which the products ``X_v X_vᵀ`` can be applied: see `spaces`.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from mvtensor.methods.dtcmvsc.spaces import Space
 from mvtensor.ops.linalg import polar, shrink_tensor, tensor_norm
 
 _PRETRAINING_SWEEPS = 3
@@ -37,28 +42,16 @@ _WEIGHT_FLOOR = 1e-6
 
 
 @dataclass(frozen=True)
-class Settings:
+class DTCMVSCSettings:
     n_components: int
     rank: int
     lambda_latent: float
     lambda_projection: float
     lambda_consensus: float
     eta: float
+    n_neighbors: int
     max_iter: int
     tol: float
-
-
-class Views(Protocol):
-    squared_norms: np.ndarray
-
-    def multiply(self, matrices: np.ndarray) -> np.ndarray:
-        """``X_v X_vᵀ matrices[v]`` for each view."""
-
-
-class Iterate(NamedTuple):
-    consensus: np.ndarray
-    view_weights: np.ndarray
-    record: dict[str, float]
 
 
 class Split:
@@ -88,8 +81,8 @@ class Split:
             self.penalty = grown
 
 
-def pretrain(views: Views, start: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """Latent and projection matrices after a few sweeps on the reconstruction term alone."""
+def pretrain(views: Space, start: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+    """Latent and projection matrices after a few sweeps on equation 6, the fit alone."""
     n_views = len(views.squared_norms)
     latent = np.stack([start] * n_views)
     projection = np.stack([np.eye(start.shape[1], rank)] * n_views)
@@ -100,8 +93,10 @@ def pretrain(views: Views, start: np.ndarray, rank: int) -> tuple[np.ndarray, np
     return latent, projection
 
 
-def iterate(views: Views, start: np.ndarray, settings: Settings) -> Iterator[Iterate]:
-    """The consensus after each iteration, without end."""
+def iterate(
+    views: Space, start: np.ndarray, settings: DTCMVSCSettings
+) -> Iterator[tuple[np.ndarray, np.ndarray, dict[str, float]]]:
+    """The consensus, the view weights and a record of each iteration, without end."""
     latent, projection = pretrain(views, start, settings.rank)
     pulled = views.multiply(latent @ projection)
     latent_split = Split(latent, settings.lambda_latent)
@@ -110,13 +105,14 @@ def iterate(views: Views, start: np.ndarray, settings: Settings) -> Iterator[Ite
     for iteration in count(1):
         weights, earlier = view_weights[:, None, None], consensus
         fit = pulled @ projection.mT + settings.lambda_consensus / 2 * consensus
-        latent = _polars(weights * fit + latent_split.pull(), latent)
-        consensus = np.average(latent, axis=0, weights=view_weights)
-        projection = _polars(weights * (latent.mT @ pulled) + projection_split.pull(), projection)
+        latent = _polars(weights * fit + latent_split.pull(), latent)  # Step 1
+        consensus = np.average(latent, axis=0, weights=view_weights)  # Step 2
+        fit = latent.mT @ pulled
+        projection = _polars(weights * fit + projection_split.pull(), projection)  # Step 3
         subspaces = latent @ projection
-        pulled = views.multiply(subspaces)
-        latent_split.update(latent)
-        projection_split.update(projection)
+        pulled = views.multiply(subspaces)  # Step 4, as H_v = S_vᵀ W_vᵀ X_v
+        latent_split.update(latent)  # Steps 5 and 7
+        projection_split.update(projection)  # Steps 6 and 7
 
         explained = np.einsum("vij,vij->v", subspaces, pulled)
         errors = _resolved(views.squared_norms - explained, views.squared_norms)
@@ -133,11 +129,11 @@ def iterate(views: Views, start: np.ndarray, settings: Settings) -> Iterator[Ite
             "projection_penalty": projection_split.penalty,
         }
         if iteration % _ADAPT_EVERY == 0:
-            view_weights = adaptive_weights(errors, settings.eta)
-            if iteration >= _ADAPT_PENALTIES_FROM:
+            if iteration >= _ADAPT_PENALTIES_FROM:  # Step 8
                 latent_split.adapt_penalty()
                 projection_split.adapt_penalty()
-        yield Iterate(consensus, view_weights, record)
+            view_weights = adaptive_weights(errors, settings.eta)  # Step 9
+        yield consensus, view_weights, record
 
 
 def adaptive_weights(errors: np.ndarray, eta: float) -> np.ndarray:

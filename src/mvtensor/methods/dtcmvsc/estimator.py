@@ -1,18 +1,21 @@
 """The DTCMVSC estimator."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import partial
 
-from mvtensor.core.blocks import Compute, open_blocks
-from mvtensor.core.data import as_data
+from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
-from mvtensor.core.validation import check_integer, check_n_clusters, check_number, random_generator
-from mvtensor.methods.dtcmvsc import Labeller, Settings, solve
-from mvtensor.methods.papers import Callback, PaperEstimator
+from mvtensor.core.types import Seed
+from mvtensor.core.validation import check_integer, check_number
+from mvtensor.methods.dtcmvsc.admm import DTCMVSCSettings
+from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller
+from mvtensor.methods.dtcmvsc.solve import solve
+from mvtensor.methods.papers import PaperEstimator, ScalingChoice, Solver
 from mvtensor.methods.state import Maybe, Record, floats, for_each_view, prototypes
-from mvtensor.ops.scaling import scaled
+from mvtensor.methods.traits import Grid, Traits
 
 _LABELLER = Record(
-    Labeller,
+    ConsensusLabeller,
     {
         "loadings": for_each_view(floats("features[]", "dimensions")),
         "prototypes": prototypes("prototypes"),
@@ -21,6 +24,7 @@ _LABELLER = Record(
 )
 
 
+@dataclass(eq=False, repr=False)
 class DTCMVSC(PaperEstimator):
     """Dual-tensor constrained multi-view subspace clustering.
 
@@ -74,77 +78,37 @@ class DTCMVSC(PaperEstimator):
     Dual-Tensor Constrained Multi-View Subspace Clustering (2026), sections 3.3 and 4.5.
     """
 
+    n_clusters: int
+    n_components: int | None = None
+    rank: int | None = None
+    lambda_latent: float = 1.0
+    lambda_projection: float = 0.1
+    lambda_consensus: float = 1.0
+    eta: float = 1.0
+    n_neighbors: int = 10
+    scaling: ScalingChoice = "auto"
+    max_iter: int = 200
+    tol: float = 5e-3
+    random_state: Seed = None
+
+    traits = Traits(
+        source="Dual-Tensor Constrained Multi-View Subspace Clustering (2026)",
+        cost="linear",
+        new_samples=True,
+        on_disk=True,
+    )
     saved_state = PaperEstimator.saved_state | {
         "view_weights_": floats("views"),
         "_labeller_": _LABELLER,
     }
 
-    def __init__(
-        self,
-        n_clusters: int,
-        n_components: int | None = None,
-        rank: int | None = None,
-        lambda_latent: float = 1.0,
-        lambda_projection: float = 0.1,
-        lambda_consensus: float = 1.0,
-        eta: float = 1.0,
-        n_neighbors: int = 10,
-        scaling: Any = "auto",
-        max_iter: int = 200,
-        tol: float = 5e-3,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_components = n_components
-        self.rank = rank
-        self.lambda_latent = lambda_latent
-        self.lambda_projection = lambda_projection
-        self.lambda_consensus = lambda_consensus
-        self.eta = eta
-        self.n_neighbors = n_neighbors
-        self.scaling = scaling
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    def search_grid(self) -> Grid:
+        """The settings that `LabelFreeSearch` tries."""
+        c = self.n_clusters
+        ranks = [-(-c // 3), c, 2 * c, 3 * c]
+        return {"n_components": [None], "rank": ranks, "lambda_latent": [1.0, 0.1]}
 
-    def fit(
-        self,
-        views: Any,
-        y: None = None,
-        *,
-        compute: Compute | None = None,
-        callback: Callback | None = None,
-    ) -> Self:
-        """Cluster the samples.
-
-        Parameters
-        ----------
-        views : list or dict of tables, MuData or MultiViewData
-            Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
-            are matched by index. Every sample needs every view.
-        y : ignored
-        compute : Compute, optional
-            A memory limit, a GPU or a Dask cluster.
-        callback : callable, optional
-            Called as ``callback(iteration, embedding)``, from iteration 1. On tall data each call
-            costs a pass over it.
-        """
-        data = as_data(views)
-        n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
-        n_neighbors = check_integer("n_neighbors", self.n_neighbors, 1)
-        settings = self._settings(n_clusters, data.n_samples)
-        rng = random_generator(self.random_state)
-        with open_blocks(data.views, compute) as blocks:
-            statistics, scalers = self._fit_scalers(blocks, data)
-            result = solve(
-                scaled(blocks, scalers), n_clusters, n_neighbors, settings, rng, callback
-            )
-        self._remember_input(data, statistics, scalers)
-        self.view_weights_ = result.view_weights
-        self._remember_result(result, n_clusters)
-        return self
-
-    def _settings(self, n_clusters: int, n_samples: int) -> Settings:
+    def _solver(self, n_clusters: int, data: MultiViewData) -> Solver:
         rank = n_clusters if self.rank is None else check_integer("rank", self.rank, 1)
         n_components = rank + 1
         if self.n_components is not None:
@@ -153,15 +117,17 @@ class DTCMVSC(PaperEstimator):
             rank = min(rank, n_components - 1)
         if rank >= n_components:
             raise InputError(f"rank ({rank}) must be less than n_components ({n_components}).")
-        if n_components > n_samples + 1:
+        if n_components > data.n_samples + 1:
             raise InputError(
                 f"n_components ({n_components:,}) and rank ({rank:,}) are too large for "
-                f"{n_samples:,} samples."
+                f"{data.n_samples:,} samples."
             )
         weights = ("lambda_latent", "lambda_projection", "lambda_consensus", "eta", "tol")
-        return Settings(
+        settings = DTCMVSCSettings(
             n_components,
             rank,
+            n_neighbors=check_integer("n_neighbors", self.n_neighbors, 1),
             max_iter=check_integer("max_iter", self.max_iter, 0),
             **{name: check_number(name, getattr(self, name)) for name in weights},
         )
+        return partial(solve, n_clusters, settings)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, like, to_host
+from mvtensor.core.arrays import like, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
+from mvtensor.core.types import Array
 from mvtensor.methods.dtcmvsc.spaces import embed
 from mvtensor.ops.graph import nearest_neighbours, smoothest_vectors, symmetric_graph
 from mvtensor.ops.linalg import unit_rows
@@ -31,7 +32,7 @@ def spectral_labels(
 
 
 @dataclass(frozen=True)
-class Labeller:
+class ConsensusLabeller:
     """Labels any sample from its scaled views.
 
     A sample takes the label of the nearest of `members`, the unit consensus rows of the fitted
@@ -47,7 +48,7 @@ class Labeller:
         return tuple(blocks.sweep(_assign, self, stage="Labelling").rows)
 
 
-def _assign(block: Block, labeller: Labeller) -> Partial:
+def _assign(block: Block, labeller: ConsensusLabeller) -> Partial:
     embedding = embed(block.views, labeller.loadings)
     points, labels = unit_rows(embedding), None
     if members := labeller.members:

@@ -8,12 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, as_float64, like, namespace, take_rows, to_host
+from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, blas_for
+from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.linalg import (
     cross_product,
     dense,
@@ -185,9 +185,10 @@ class SampleSpace(Space):
         return consensus[: self.blocks.n_rows]
 
 
-def embed(views: list[Any], loadings: list[np.ndarray]) -> Array:
+def embed(views: list[Matrix], loadings: list[np.ndarray]) -> Array:
     """The consensus rows of the samples in these scaled views."""
-    return sum(view @ like(loading, view) for view, loading in zip(views, loadings, strict=True))
+    first, *rest = (view @ like(b, view) for view, b in zip(views, loadings, strict=True))
+    return sum(rest, first)
 
 
 def _embed(block: Block, loadings: list[np.ndarray]) -> Partial:

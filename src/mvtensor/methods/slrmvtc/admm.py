@@ -1,5 +1,13 @@
 """The ADMM of Long, Liu, Ren and Zhu (AAAI 2025), with samples in rows.
 
+Its objective, equation 7, where the smooth tensor nuclear norm of equation 8 sums the nuclear norms
+of the L lowest frequencies along the samples::
+
+    minimise    γ ‖U‖_STNN + λ Σ_v ‖E_v‖
+    subject to  X_v = U_v P_vᵀ + E_v,  P_vᵀ P_v = I
+
+Equation 9 splits off a copy Y of U, and the steps lower its Lagrangian, equation 10.
+
 =====================  ==========================================
 projections            P_v, d_v × c
 latent                 U, n × V × c
@@ -14,14 +22,14 @@ The noise E_v and its multiplier Q_v are as large as the data and stay with it: 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, namespace, zeros_like
+from mvtensor.core.arrays import namespace, zeros_like
 from mvtensor.core.blocks import Blocks, map_ordered
+from mvtensor.core.types import Array
 from mvtensor.methods.slrmvtc.bases import Basis
-from mvtensor.methods.slrmvtc.walk import Step, walk
+from mvtensor.methods.slrmvtc.walk import WalkInputs, walk
 from mvtensor.ops.linalg import largest_entry, polar
 
 _FIRST_DATA_PENALTY = 5e-4
@@ -35,7 +43,7 @@ FUSED_FROM_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
-class Settings:
+class SLRMVTCSettings:
     gamma: float
     lambda_noise: float
     noise: str
@@ -43,16 +51,10 @@ class Settings:
     tol: float
 
 
-class Iterate(NamedTuple):
-    latent: Array
-    record: dict[str, float]
-    converged: bool
-
-
 def iterate(
-    blocks: Blocks, projections: list[Array], basis: Basis, settings: Settings
-) -> Iterator[Iterate]:
-    """The latent tensor after each iteration, without end.
+    blocks: Blocks, projections: list[Array], basis: Basis, settings: SLRMVTCSettings
+) -> Iterator[tuple[Array, dict[str, float], bool]]:
+    """Algorithm 3, without end: the latent tensor, a record, and whether it has converged.
 
     `projections` are each view's top right singular vectors, in float64. With ``U_v = X_v P_v`` as
     the start, they are also what the first Procrustes step gives.
@@ -66,7 +68,7 @@ def iterate(
     is_large = blocks.n_rows * sum(blocks.widths) >= FUSED_FROM_CELLS
     fused = is_large and settings.noise == "l1" and namespace(model) is np
     while True:
-        step = Step(
+        step = WalkInputs(
             [blocks.place(projection) for projection in projections],
             settings.noise,
             settings.lambda_noise,
@@ -74,6 +76,7 @@ def iterate(
             smooth_penalty,
             fused,
         )
+        # Equations 13, 14 and 16 give U, E and Q. Equation 11 gives P, for the next iteration.
         (targets, data_residual), (latent,) = blocks.sweep(walk, step, inputs=pull, stateful=True)
         projections = list(
             map_ordered(lambda pair: polar(*pair), [*zip(targets, projections, strict=True)], model)
@@ -82,11 +85,11 @@ def iterate(
         # These tensors are large, so each goes as soon as it can, and four at most are alive.
         del pull
         n_bands, threshold = basis.n_bands, settings.gamma / smooth_penalty
-        smooth = basis.smooth(multiplier / smooth_penalty + latent, threshold)
+        smooth = basis.smooth(multiplier / smooth_penalty + latent, threshold)  # Equation 15
         gap = latent - smooth
         smooth_residual = largest_entry(gap)
         gap *= smooth_penalty
-        multiplier += gap
+        multiplier += gap  # Equation 17
         earlier_penalty, data_penalty = data_penalty, _grown(data_penalty)
         smooth_penalty = _grown(smooth_penalty)
         pull = smooth
@@ -104,7 +107,7 @@ def iterate(
         converged = settings.tol > 0 and residual <= max(
             settings.tol, rounding * largest_entry(latent)
         )
-        yield Iterate(latent, record, converged)
+        yield latent, record, converged
         del latent
 
 

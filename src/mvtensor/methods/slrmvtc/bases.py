@@ -5,9 +5,10 @@ from typing import Protocol
 import numpy as np
 import scipy.fft
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.blocks.threads import even_spans, n_threads
+from mvtensor.core.types import Array
 from mvtensor.ops.linalg import shrink_singular_values
 
 _BAND_GROWTH = 1.5
@@ -22,7 +23,7 @@ class Basis(Protocol):
         """How many of the smoothest components are kept."""
 
     def smooth(self, tensor: Array, threshold: float) -> Array:
-        """The norm's proximal operator on an n × V × c tensor, as a new array.
+        """Algorithm 2, the norm's proximal operator on an n × V × c tensor. It gives a new array.
 
         It keeps the smoothest components along the samples, and shrinks the singular values of
         each one's V × c matrix.

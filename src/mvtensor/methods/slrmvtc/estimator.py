@@ -1,33 +1,30 @@
 """The SLR-MVTC estimator."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import partial
 
 from sklearn.utils.validation import check_is_fitted
 
-from mvtensor.core.blocks import Compute, open_blocks
-from mvtensor.core.data import as_data
+from mvtensor.core.blocks import Compute
+from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
-from mvtensor.core.validation import (
-    check_choice,
-    check_integer,
-    check_n_clusters,
-    check_number,
-    random_generator,
-)
+from mvtensor.core.types import Seed, ViewsLike
+from mvtensor.core.validation import check_choice, check_integer, check_number
 from mvtensor.methods.base import Assignment
-from mvtensor.methods.papers import Callback, PaperEstimator
-from mvtensor.methods.slrmvtc import Labeller, Settings, solve
+from mvtensor.methods.papers import PaperEstimator, ScalingChoice, Solver
+from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings
 from mvtensor.methods.slrmvtc.similarity import Interpolator
+from mvtensor.methods.slrmvtc.solve import GraphLabeller, solve
 from mvtensor.methods.slrmvtc.walk import NOISE_NORMS
 from mvtensor.methods.state import Maybe, Record, floats, for_each_view, prototypes
-from mvtensor.ops.scaling import scaled
+from mvtensor.methods.traits import Grid, Traits
 
 _INTERPOLATOR = Record(
     Interpolator,
     {"reducers": for_each_view(floats("features[]", None)), "points": floats("landmarks", None)},
 )
 _LABELLER = Record(
-    Labeller,
+    GraphLabeller,
     {
         "interpolator": _INTERPOLATOR,
         "embedding": floats("landmarks", "dimensions"),
@@ -36,11 +33,13 @@ _LABELLER = Record(
 )
 
 
+@dataclass(eq=False, repr=False)
 class SLRMVTC(PaperEstimator):
     """Smooth low-rank multi-view tensor clustering.
 
     Each view is factored as ``U_v P_vᵀ`` plus sparse noise. The `U_v` are kept smooth along the
     samples and of low rank across the views; the labels come from k-means on their mean.
+    The fit keeps a dense state as large as the views, which spills to disk when memory is short.
 
     **With the Fourier basis the result depends on the row order**, since smooth means "like the
     rows next to it". That is sound only where the order carries meaning, such as time or position
@@ -91,79 +90,48 @@ class SLRMVTC(PaperEstimator):
     Long, Liu, Ren and Zhu, SLR-MVTC: Smooth Low-Rank Multi-View Tensor Clustering, AAAI 2025.
     """
 
+    n_clusters: int
+    n_bands: float | None = 22
+    gamma: float = 1e-5
+    lambda_noise: float = 1e-4
+    basis: str = "fourier"
+    noise: str = "l1"
+    scaling: ScalingChoice = "auto"
+    max_iter: int = 100
+    tol: float = 1e-5
+    random_state: Seed = None
+
+    traits = Traits(
+        source="Long, Liu, Ren and Zhu, Smooth Low-Rank Multi-View Tensor Clustering (AAAI 2025)",
+        cost="n log n",
+        reads_row_order={"basis": "fourier"},
+        new_samples={"basis": "graph"},
+        on_disk=True,
+        unordered='basis="graph" (--set basis=graph)',
+    )
+    _keeps_a_state_as_wide_as_the_views = True
     saved_state = PaperEstimator.saved_state | {"_labeller_": Maybe(_LABELLER)}
 
-    def __init__(
-        self,
-        n_clusters: int,
-        n_bands: float | None = 22,
-        gamma: float = 1e-5,
-        lambda_noise: float = 1e-4,
-        basis: str = "fourier",
-        noise: str = "l1",
-        scaling: Any = "auto",
-        max_iter: int = 100,
-        tol: float = 1e-5,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_bands = n_bands
-        self.gamma = gamma
-        self.lambda_noise = lambda_noise
-        self.basis = basis
-        self.noise = noise
-        self.scaling = scaling
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    def search_grid(self) -> Grid:
+        """The settings that `LabelFreeSearch` tries."""
+        noise = {"lambda_noise": [1e-5, 1e-4, 1e-3]}
+        if self.basis == "graph":
+            return {**noise, "gamma": [1e-5, 1e-3, 1e-1]}
+        return {**noise, "n_bands": [6, 22, 40]}
 
-    def fit(
-        self,
-        views: Any,
-        y: None = None,
-        *,
-        compute: Compute | None = None,
-        callback: Callback | None = None,
-    ) -> Self:
-        """Cluster the samples.
-
-        Parameters
-        ----------
-        views : list or dict of tables, MuData or MultiViewData
-            Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
-            are matched by index. Every sample needs every view.
-        y : ignored
-        compute : Compute, optional
-            A memory limit, a GPU or a Dask cluster. The fit keeps a dense state as large as the
-            views, sparse ones included, and spills it to disk when memory is short.
-        callback : callable, optional
-            Called as ``callback(iteration, embedding)``, from iteration 1.
-        """
-        data = as_data(views)
-        n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
+    def _solver(self, n_clusters: int, data: MultiViewData) -> Solver:
         n_bands = None if self.n_bands is None else check_number("n_bands", self.n_bands, 1)
         check_choice("basis", self.basis, ("fourier", "graph"))
         check_choice("noise", self.noise, NOISE_NORMS)
-        settings = Settings(
+        weights = ("gamma", "lambda_noise", "tol")
+        settings = SLRMVTCSettings(
             noise=self.noise,
             max_iter=check_integer("max_iter", self.max_iter, 0),
-            **{
-                name: check_number(name, getattr(self, name))
-                for name in ("gamma", "lambda_noise", "tol")
-            },
+            **{name: check_number(name, getattr(self, name)) for name in weights},
         )
-        rng = random_generator(self.random_state)
-        width = sum(view.shape[1] for view in data.views)
-        with open_blocks(data.views, compute, state_width=width) as blocks:
-            statistics, scalers = self._fit_scalers(blocks, data)
-            result = solve(
-                scaled(blocks, scalers), n_clusters, self.basis, n_bands, settings, rng, callback
-            )
-        self._remember_input(data, statistics, scalers)
-        self._remember_result(result, n_clusters)
-        return self
+        return partial(solve, n_clusters, self.basis, n_bands, settings)
 
-    def assign(self, views: Any, *, compute: Compute | None = None) -> Assignment:
+    def assign(self, views: ViewsLike, *, compute: Compute | None = None) -> Assignment:
         """Place new samples in the fitted clusters, after a fit with ``basis="graph"``."""
         check_is_fitted(self, "labels_")
         if self._labeller_ is None:

@@ -1,12 +1,12 @@
 """The graph basis: the smoothest signals on a neighbour graph that all views share."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, as_float64, like, namespace, take_rows, to_host
+from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
+from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.graph import (
     choose_landmarks,
     locally_scaled_graph,
@@ -32,7 +32,7 @@ class Interpolator:
     reducers: list[np.ndarray]
     points: np.ndarray
 
-    def interpolate(self, views: list[Any], values: np.ndarray) -> Array:
+    def interpolate(self, views: list[Matrix], values: np.ndarray) -> Array:
         """A mean of the landmarks' `values`, weighted by inverse squared distance."""
         queries = _joined(_reduced(views, self.reducers))
         xp = namespace(queries)
@@ -42,10 +42,11 @@ class Interpolator:
         weights = 1 / (distances + 1e-6)
         weights /= xp.sum(weights, axis=1, keepdims=True)
         placed = like(values, queries)
-        return sum(
+        terms = (
             weights[:, rank : rank + 1] * take_rows(placed, indices[:, rank])
             for rank in range(indices.shape[1])
         )
+        return sum(terms, next(terms))
 
 
 def n_directions(n_clusters: int) -> int:
@@ -108,7 +109,7 @@ def _reducer(pair: SingularPairs) -> np.ndarray:
     return pair.vectors / np.sqrt(np.where(pair.values > floor, pair.values, np.inf))
 
 
-def _reduced(views: list[Any], reducers: list[np.ndarray]) -> list[Array]:
+def _reduced(views: list[Matrix], reducers: list[np.ndarray]) -> list[Array]:
     return [unit_rows(view @ like(r, view)) for view, r in zip(views, reducers, strict=True)]
 
 

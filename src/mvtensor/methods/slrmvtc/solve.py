@@ -1,14 +1,15 @@
 """A whole fit: start, basis, iteration, k-means."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import Array, like, namespace, to_host
+from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
-from mvtensor.methods.slrmvtc.admm import Settings, iterate
+from mvtensor.core.types import Array
+from mvtensor.methods.papers import Callback, Solution
+from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings, iterate
 from mvtensor.methods.slrmvtc.bases import Basis, FourierBasis, GraphBasis
 from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors, n_directions
 from mvtensor.ops.linalg import top_singular_pairs
@@ -16,7 +17,7 @@ from mvtensor.ops.partition import Prototypes, kmeans
 
 
 @dataclass(frozen=True)
-class Labeller:
+class GraphLabeller:
     """Labels any sample under the graph basis. `embedding` has a row for each landmark."""
 
     interpolator: Interpolator
@@ -28,25 +29,15 @@ class Labeller:
         return tuple(blocks.sweep(_assign, self, stage="Labelling").rows)
 
 
-@dataclass(frozen=True)
-class Result:
-    labels: np.ndarray
-    confidence: np.ndarray
-    embedding: np.ndarray
-    history: list[dict[str, float]]
-    converged: bool
-    labeller: Labeller | None
-
-
 def solve(
-    blocks: Blocks,
     n_clusters: int,
     basis_name: str,
     n_bands: float | None,
-    settings: Settings,
+    settings: SLRMVTCSettings,
+    blocks: Blocks,
     rng: np.random.Generator,
-    callback: Callable[[int, np.ndarray], object] | None = None,
-) -> Result:
+    callback: Callback | None = None,
+) -> Solution:
     """Cluster scaled views. The blocks must have room for a state as wide as the views."""
     blocks, xp = blocks.cached(), namespace(blocks.layout.model)
     start_rng, graph_rng, rng = rng.spawn(3)
@@ -67,16 +58,16 @@ def solve(
     prototypes = Prototypes(kmeans(embedding, n_clusters, rng).centres, np.arange(n_clusters))
     labels, confidence = prototypes.assign(embedding)
     embedding = to_host(embedding)
-    labeller = Labeller(interpolator, embedding[landmarks], prototypes) if on_graph else None
-    return Result(labels, confidence, embedding, history, converged, labeller)
+    labeller = GraphLabeller(interpolator, embedding[landmarks], prototypes) if on_graph else None
+    return Solution(labels, confidence, embedding, history, converged, labeller)
 
 
 def _embed(
     blocks: Blocks,
     projections: list[Array],
     basis: Basis,
-    settings: Settings,
-    callback: Callable[[int, np.ndarray], object] | None,
+    settings: SLRMVTCSettings,
+    callback: Callback | None,
 ) -> tuple[Array, list[dict[str, float]], bool]:
     """The mean of the U_v, the history, and whether the iteration converged."""
     if settings.max_iter == 0:
@@ -104,6 +95,6 @@ def _mean_scores(block: Block, projections: list[Array]) -> Partial:
     return Partial(rows=[sum(scores) / len(scores)])
 
 
-def _assign(block: Block, labeller: Labeller) -> Partial:
+def _assign(block: Block, labeller: GraphLabeller) -> Partial:
     embedding = labeller.interpolator.interpolate(block.views, labeller.embedding)
     return Partial(rows=[*labeller.prototypes.assign(embedding), to_host(embedding)])

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import Array, as_float64, zeros_like
+from mvtensor.core.arrays import as_float64, zeros_like
 from mvtensor.core.blocks import Block, Largest, Partial, row_spans
+from mvtensor.core.types import Array
 from mvtensor.ops.linalg import clip_entries, clip_rows, dense, largest_entry
 
 _TILE_CELLS = 2**19
@@ -20,7 +21,7 @@ NOISE_NORMS = tuple(_CLIPS)
 
 
 @dataclass(frozen=True)
-class Step:
+class WalkInputs:
     projections: list[Array]
     noise: str
     lambda_noise: float
@@ -33,7 +34,7 @@ class Step:
 class Elementwise:
     """The steps between the products, for any array library and either noise norm."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: WalkInputs) -> None:
         earlier, current, following = step.data_penalties
         self._clip = _CLIPS[step.noise]
         self.earlier_radius, self.radius = step.lambda_noise / earlier, step.lambda_noise / current
@@ -54,7 +55,7 @@ class Elementwise:
 class FusedElementwise(Elementwise):
     """The same steps for NumPy and the ℓ1 norm, each as one compiled loop."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: WalkInputs) -> None:
         from mvtensor.methods.slrmvtc import fused
 
         super().__init__(step)
@@ -74,7 +75,7 @@ class FusedElementwise(Elementwise):
         return fitted, float(residuals.max())
 
 
-def walk(block: Block, step: Step) -> Partial:
+def walk(block: Block, step: WalkInputs) -> Partial:
     """The block's rows of U. Its `inputs` are ``μ₂Y − F``.
 
     The sums are each view's next Procrustes matrix, and the largest residual.
@@ -92,8 +93,9 @@ def walk(block: Block, step: Step) -> Partial:
         for rows in row_spans(pull, view.shape[1], _TILE_CELLS):
             data, state = dense(view[rows, :]), block.state[key][rows, :]
             scores = data_share * (elementwise.target(data, state) @ projection)
-            scores += latent[rows, index, :]
+            scores += latent[rows, index, :]  # Equation 13
             latent[rows, index, :] = scores
+            # Equations 14 and 16, then the matrix of equation 11.
             target, largest = elementwise.advance(data, state, scores @ projection.T)
             total += scores.T @ target
             residual = max(residual, largest)

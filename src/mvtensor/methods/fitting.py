@@ -1,0 +1,34 @@
+"""Fitting any registered estimator, be it one of ours or a plain one that only sets `labels_`."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from mvtensor.core.arrays import to_host
+from mvtensor.core.blocks import Compute
+from mvtensor.core.data import MultiViewData, is_stored
+from mvtensor.core.errors import InputError, MvtensorError
+from mvtensor.core.types import Matrix, View
+from mvtensor.methods.base import MultiViewEstimator
+
+
+def fit_on(estimator: BaseEstimator, data: MultiViewData, compute: Compute | None = None) -> None:
+    """Ours get `data`. A plain one gets a list of arrays in memory, and so no true classes."""
+    name = type(estimator).__name__
+    if isinstance(estimator, MultiViewEstimator):
+        estimator.fit(data, compute=compute)
+    elif compute not in (None, Compute()):
+        raise InputError(f"{name} runs in memory alone, so leave out the flags for large data.")
+    else:
+        try:
+            estimator.fit([in_memory(view) for view in data.views])
+        except (ValueError, TypeError) as error:
+            raise MvtensorError(f"{name} refused the data or a setting: {error}") from error
+
+
+def in_memory(view: View) -> Matrix:
+    """A NumPy or SciPy array of floats: products of a file's small integers would overflow."""
+    rows = view[0 : view.shape[0]]
+    if not sparse.issparse(rows):
+        rows = np.asarray(rows) if is_stored(view) else to_host(rows)
+    return rows if rows.dtype in (np.float32, np.float64) else rows.astype(np.float64)

@@ -1,0 +1,22 @@
+"""Every built-in method, under each of the settings that its traits tell apart."""
+
+from functools import partial
+
+from mvtensor import methods
+from mvtensor.methods.registry import BUILT_IN
+from mvtensor.methods.traits import has_trait
+
+
+def makers(n_clusters, max_iter, trait=None):
+    """By a name for the test: what makes a quick, seeded estimator that has the `trait`."""
+    found = {}
+    for name in BUILT_IN:
+        estimator = methods.get(name)
+        known = estimator(n_clusters).get_params()
+        quick = {"max_iter": max_iter, "tol": 0, "random_state": 0}
+        quick = {key: value for key, value in quick.items() if key in known}
+        for variant in [v for v in vars(estimator.traits).values() if type(v) is dict] or [{}]:
+            make = partial(estimator, n_clusters, **quick, **variant)
+            if trait is None or has_trait(make(), trait):
+                found["-".join([name, *variant.values()])] = make
+    return found
