@@ -13,6 +13,7 @@ from mvtensor.core.errors import name_some
 
 if TYPE_CHECKING:
     from mvtensor.core.data import MultiViewData
+    from mvtensor.ops.scaling import ViewSummary
 
 _NAMES_SHOWN = 3
 _CLASSES_SHOWN = 12
@@ -51,6 +52,7 @@ def _describe(data: "MultiViewData") -> dict[str, Any]:
     from mvtensor.core.data import is_stored
     from mvtensor.ops.scaling import describe_views
 
+    summaries = describe_views(data)
     views = [
         asdict(summary)
         | {
@@ -58,14 +60,12 @@ def _describe(data: "MultiViewData") -> dict[str, Any]:
             "on_disk": is_stored(view),
             "first_features": features and features[:_NAMES_SHOWN],
         }
-        for summary, view, features in zip(
-            describe_views(data), data.views, data.feature_names, strict=True
-        )
+        for summary, view, features in zip(summaries, data.views, data.feature_names, strict=True)
     ]
     sizes = None if data.labels is None else pd.Series(data.labels).value_counts()
     return {
         "n_samples": data.n_samples,
-        "n_complete_samples": _count_complete(data, views),
+        "n_complete_samples": _count_complete(data, summaries),
         "first_sample_ids": None
         if data.sample_ids is None
         else data.sample_ids[:_NAMES_SHOWN].tolist(),
@@ -78,7 +78,7 @@ def _describe(data: "MultiViewData") -> dict[str, Any]:
     }
 
 
-def _count_complete(data: "MultiViewData", summaries: list[dict[str, Any]]) -> int:
+def _count_complete(data: "MultiViewData", summaries: list["ViewSummary"]) -> int:
     """The samples that have every view."""
     import numpy as np
 
@@ -87,7 +87,7 @@ def _count_complete(data: "MultiViewData", summaries: list[dict[str, Any]]) -> i
     lacks_one = np.zeros(data.n_samples, dtype=bool)
     for view, summary in zip(data.views, summaries, strict=True):
         step = max(1, 2**22 // view.shape[1])
-        for start in range(0, data.n_samples if summary["n_missing_samples"] else 0, step):
+        for start in range(0, data.n_samples if summary.n_missing_samples else 0, step):
             lacks_one[start : start + step] |= absent_rows(view[start : start + step])
     return int((~lacks_one).sum())
 

@@ -1,23 +1,21 @@
 """The array type (NumPy, PyTorch, CuPy) and its device, kept apart from where rows live."""
 
+from types import ModuleType
 from typing import Any
 
 import array_api_compat
 import numpy as np
+from numpy.typing import ArrayLike
 
-# A dense array of any library that follows the array API standard.
-Array = Any
+from mvtensor.core.types import Array, Matrix, View
 
 
-def namespace(array: Array) -> Any:
+def namespace(array: View) -> ModuleType:
     """The array API functions for `array`. Sparse matrices compute with NumPy."""
-    return np if _is_on_host(array) else array_api_compat.array_namespace(array)
-
-
-def _is_on_host(array: Any) -> bool:
-    return isinstance(array, np.ndarray | np.generic) or not array_api_compat.is_array_api_obj(
-        array
-    )
+    is_numpy = isinstance(array, np.ndarray | np.generic)
+    if is_numpy or not array_api_compat.is_array_api_obj(array):
+        return np
+    return array_api_compat.array_namespace(array)
 
 
 def to_host(array: Any) -> np.ndarray:
@@ -28,20 +26,17 @@ def to_host(array: Any) -> np.ndarray:
         return array.detach().cpu().resolve_conj().numpy()
     if array_api_compat.is_cupy_array(array):
         return array.get()
-    return np.from_dlpack(namespace(array).asarray(array, device=_host_device(array)))
+    host = namespace(array).__array_namespace_info__().default_device()
+    return np.from_dlpack(namespace(array).asarray(array, device=host))
 
 
-def _host_device(array: Array) -> Any:
-    return namespace(array).__array_namespace_info__().default_device()
-
-
-def like(values: Any, model: Array, dtype: Any = None) -> Array:
+def like(values: ArrayLike, model: Matrix, dtype: object = None) -> Array:
     """`values` in the library and on the device of `model`.
 
     Floating values take the type of `model`, unless `dtype` names another.
     """
     xp = namespace(model)
-    if xp is np or namespace_differs(values, model):
+    if xp is np or namespace(values) is not xp:
         values = np.asarray(values) if isinstance(values, list | tuple) else to_host(values)
         values = values if xp is np else _plainly_laid_out(values)
     array = xp.asarray(values) if xp is np else xp.asarray(values, device=device_of(model))
@@ -57,15 +52,8 @@ def _plainly_laid_out(values: np.ndarray) -> np.ndarray:
     return values.copy() if min(values.strides, default=0) < 0 else values
 
 
-def namespace_differs(values: Any, model: Array) -> bool:
-    """Whether `values` belongs to another array library than `model`, or to none."""
-    return not array_api_compat.is_array_api_obj(values) or namespace(values) is not namespace(
-        model
-    )
-
-
-def device_of(array: Array) -> Any:
-    return "cpu" if _is_on_host(array) else array_api_compat.device(array)
+def device_of(array: View) -> object:
+    return "cpu" if namespace(array) is np else array_api_compat.device(array)
 
 
 def zeros_like(model: Array, shape: tuple[int, ...]) -> Array:
@@ -78,8 +66,8 @@ def as_float64(array: Array) -> Array:
     return xp.astype(array, xp.float64, copy=False)
 
 
-def take_rows(array: Array, rows: Any) -> Array:
+def take_rows(array: Matrix, rows: ArrayLike) -> Matrix:
     """Rows by position, for positions on the host or on the array's device."""
-    if _is_on_host(array):
+    if namespace(array) is np:
         return array[to_host(rows)]
     return namespace(array).take(array, like(rows, array), axis=0)

@@ -3,20 +3,20 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Seed
 
 
-def check_integer(name: str, value: Any, minimum: int) -> int:
+def check_integer(name: str, value: object, minimum: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
     return int(value)
 
 
-def check_number(name: str, value: Any, minimum: float = 0) -> float:
+def check_number(name: str, value: object, minimum: float = 0) -> float:
     if (
         isinstance(value, bool)
         or not isinstance(value, Real)
@@ -26,12 +26,12 @@ def check_number(name: str, value: Any, minimum: float = 0) -> float:
     return float(value)
 
 
-def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
+def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
     if not isinstance(value, str | None) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def check_n_clusters(value: Any, n_samples: int) -> int:
+def check_n_clusters(value: object, n_samples: int) -> int:
     n_clusters = check_integer("n_clusters", value, 1)
     if n_clusters > n_samples:
         raise InputError(
@@ -41,7 +41,7 @@ def check_n_clusters(value: Any, n_samples: int) -> int:
     return n_clusters
 
 
-def random_generator(random_state: Any) -> np.random.Generator:
+def random_generator(random_state: Seed) -> np.random.Generator:
     """The generator for a scikit-learn `random_state`: None, a seed or a generator."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31 - 1))

@@ -12,7 +12,7 @@ from mvtensor.core.errors import InputError
 from mvtensor.io import identifiers
 from mvtensor.io import labels as true_classes
 from mvtensor.io.annotations import gather_annotations
-from mvtensor.io.contents import Contents, Labels, Matrix
+from mvtensor.io.contents import Contents, Labels, RawView
 from mvtensor.io.features import separate_features, without_copies_of_labels
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.orientation import orient
@@ -60,7 +60,7 @@ def assemble(
     return without_copies_of_labels(data, matrices, reading)
 
 
-def _as_table(matrix: Matrix) -> Table:
+def _as_table(matrix: RawView) -> Table:
     values = matrix.values
     if 0 in values.shape:
         raise InputError(f"{matrix.place} has no rows of data.")
@@ -76,7 +76,7 @@ def _as_table(matrix: Matrix) -> Table:
 
 def _add_labels(
     data: MultiViewData,
-    matrices: list[Matrix],
+    matrices: list[RawView],
     candidates: list[Labels],
     source: Contents,
     reading: Reading,

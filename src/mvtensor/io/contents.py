@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mvtensor.core.data.rows import ColumnSelection, loaded
+from mvtensor.core.types import View, is_sparse
 from mvtensor.io.options import Axis
 from mvtensor.io.vocabulary import as_index
 
 
 @dataclass
-class Matrix:
+class RawView:
     """A block of numbers the way round that it was saved, with the names beside it.
 
     `place` says where it is, for messages. `corner` heads the column of row names, and
@@ -49,7 +51,7 @@ class Matrix:
     def column(self, position: int) -> np.ndarray:
         return to_dense(take_columns(self.values, np.array([position]))).ravel()
 
-    def transposed(self) -> "Matrix":
+    def transposed(self) -> "RawView":
         return replace(
             self,
             values=self.values.T,
@@ -60,7 +62,7 @@ class Matrix:
             locate=lambda column: f"column {column + 1:,} of the numbers",
         )
 
-    def keeping_rows(self, keep: np.ndarray) -> "Matrix":
+    def keeping_rows(self, keep: np.ndarray) -> "RawView":
         rows, locate = np.flatnonzero(keep), self.locate
         return replace(
             self,
@@ -70,7 +72,7 @@ class Matrix:
             locate=lambda row: locate(int(rows[row])),
         )
 
-    def keeping_columns(self, keep: np.ndarray) -> "Matrix":
+    def keeping_columns(self, keep: np.ndarray) -> "RawView":
         if keep.all():
             return self
         return replace(
@@ -104,7 +106,7 @@ class TextGrid:
 
 @dataclass
 class Contents:
-    matrices: list[Matrix] = field(default_factory=list)
+    matrices: list[RawView] = field(default_factory=list)
     labels: list[Labels] = field(default_factory=list)
     grids: list[TextGrid] = field(default_factory=list)
     facts: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
@@ -124,18 +126,20 @@ class Contents:
         return listed
 
 
-def in_memory(values: Any) -> bool:
+def in_memory(values: View) -> bool:
     return isinstance(values, np.ndarray) or sparse.issparse(values)
 
 
-def take_columns(values: Any, columns: np.ndarray) -> Any:
-    return values[:, columns] if in_memory(values) else values.take_columns(columns)
+def take_columns(values: Any, columns: np.ndarray) -> View:
+    if hasattr(values, "take_columns"):
+        return values.take_columns(columns)
+    return values[:, columns] if in_memory(values) else ColumnSelection(values, columns)
 
 
-def to_dense(values: Any) -> np.ndarray:
+def to_dense(values: View) -> np.ndarray:
     """The whole of a small dense, sparse or stored array."""
-    values = values if in_memory(values) else values[:]
-    return values.toarray() if sparse.issparse(values) else np.asarray(values)
+    whole = loaded(values)
+    return whole.toarray() if is_sparse(whole) else np.asarray(whole)
 
 
 def empty_rows(values: np.ndarray) -> np.ndarray:

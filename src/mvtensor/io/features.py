@@ -3,7 +3,6 @@
 import shlex
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,11 @@ from scipy import sparse
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import name_some
+from mvtensor.core.types import View
 from mvtensor.io import vocabulary
 from mvtensor.io.annotations import typed_frame
 from mvtensor.io.arrays.variables import from_one_hot, is_whole, looks_like_classes
-from mvtensor.io.contents import Contents, Labels, Matrix, take_columns, to_dense
+from mvtensor.io.contents import Contents, Labels, RawView, take_columns, to_dense
 from mvtensor.io.options import NONE, Reading, as_names
 
 # In a wide table, a column called "class" is a label at either end, and a word in between.
@@ -24,7 +24,7 @@ _MOST_STATISTICS = 10
 
 
 def separate_features(
-    matrix: Matrix, headings: list[str], reading: Reading, *, has_labels: bool
+    matrix: RawView, headings: list[str], reading: Reading, *, has_labels: bool
 ) -> Contents:
     """The view without the columns that hold classes or text, and those columns.
 
@@ -81,7 +81,7 @@ def separate_features(
     )
 
 
-def _one_hot_classes(matrix: Matrix) -> np.ndarray | None:
+def _one_hot_classes(matrix: RawView) -> np.ndarray | None:
     is_narrow = matrix.is_table and 1 < matrix.values.shape[1] <= matrix.values.shape[0] // 2
     if not is_narrow or not vocabulary.names_classes(matrix.name):
         return None
@@ -92,7 +92,7 @@ def _one_hot_classes(matrix: Matrix) -> np.ndarray | None:
     return np.asarray(matrix.column_names[classes])
 
 
-def _without_one_hot_columns(matrix: Matrix) -> Matrix:
+def _without_one_hot_columns(matrix: RawView) -> RawView:
     """Columns such as ``class_a`` and ``class_b`` become one column of text."""
     names = matrix.column_names
     if names is None or len(names) > _NARROW:
@@ -107,7 +107,7 @@ def _without_one_hot_columns(matrix: Matrix) -> Matrix:
     return matrix
 
 
-def _without_unnamed_classes(matrix: Matrix, reading: Reading) -> Matrix:
+def _without_unnamed_classes(matrix: RawView, reading: Reading) -> RawView:
     """Arrays, and tables without a header, have their classes in the last column by custom."""
     last = matrix.values.shape[1] - 1
     if matrix.column_names is not None or reading.labels == NONE or _is_fitted(matrix, reading):
@@ -120,12 +120,12 @@ def _without_unnamed_classes(matrix: Matrix, reading: Reading) -> Matrix:
     return matrix.keeping_columns(np.arange(last + 1) < last)
 
 
-def _is_fitted(matrix: Matrix, reading: Reading) -> bool:
+def _is_fitted(matrix: RawView, reading: Reading) -> bool:
     return any(view.n_features == matrix.values.shape[1] for view in reading.model)
 
 
 def without_copies_of_labels(
-    data: MultiViewData, matrices: list[Matrix], reading: Reading
+    data: MultiViewData, matrices: list[RawView], reading: Reading
 ) -> MultiViewData:
     """Drop a column that only numbers the true classes, and point out any that might."""
     views, features = list(data.views), list(data.feature_names)
@@ -157,7 +157,7 @@ def _are_same_classes(numbers: np.ndarray, labels: np.ndarray) -> bool:
     return 1 < len(distinct) < len(pairs) // 2 and bool((distinct.nunique() == len(distinct)).all())
 
 
-def _ends_like_classes(values: Any) -> dict[int, np.ndarray]:
+def _ends_like_classes(values: View) -> dict[int, np.ndarray]:
     """The first and last columns, where a few whole numbers stand out beside fractions."""
     n_rows, width = values.shape
     start = None if width <= _ENDS or sparse.issparse(values) else values[:_PROBED_ROWS]
@@ -181,7 +181,7 @@ def _rank(name: str) -> int:
     return max(rank, 0) if vocabulary.names_classes(name) else rank
 
 
-def _named_like_labels(matrix: Matrix, reading: Reading) -> list[int]:
+def _named_like_labels(matrix: RawView, reading: Reading) -> list[int]:
     names = list(matrix.column_names if matrix.column_names is not None else ())
     width = len(names)
     columns = range(width) if width <= _NARROW else [*range(_ENDS), *range(width - _ENDS, width)]
@@ -196,7 +196,7 @@ def _named_like_labels(matrix: Matrix, reading: Reading) -> list[int]:
     ]
 
 
-def _is_named_labels(matrix: Matrix, reading: Reading) -> bool:
+def _is_named_labels(matrix: RawView, reading: Reading) -> bool:
     """Whether a file or sheet of one column is named as the labels."""
     reading.offer([matrix.name], "labels")
     if matrix.name == reading.labels:
@@ -204,14 +204,14 @@ def _is_named_labels(matrix: Matrix, reading: Reading) -> bool:
     return vocabulary.names_classes(matrix.name) and looks_like_classes(matrix.column(0))
 
 
-def _without_row_numbers(matrix: Matrix, reading: Reading) -> Matrix:
+def _without_row_numbers(matrix: RawView, reading: Reading) -> RawView:
     """Each trip through pandas, R or a spreadsheet can add a column of them before the features."""
     names = matrix.column_names
     if names is None or _is_fitted(matrix, reading):
         return matrix
     numbers = {}
     for column, name in enumerate(names[:_ENDS]):
-        if vocabulary.names_row_numbers(name) and is_whole(cells := matrix.column(column)):
+        if vocabulary.ROW_NUMBERS.fullmatch(name) and is_whole(cells := matrix.column(column)):
             is_index = name.startswith(("index", "level", "Unnamed"))
             if pd.Index(cells).is_unique if is_index else (np.diff(cells) == 1).all():
                 numbers[name] = cells
@@ -219,7 +219,7 @@ def _without_row_numbers(matrix: Matrix, reading: Reading) -> Matrix:
     return matrix.keeping_columns(~names.isin(numbers)) if numbers else matrix
 
 
-def _without_margins(matrix: Matrix, reading: Reading) -> Matrix:
+def _without_margins(matrix: RawView, reading: Reading) -> RawView:
     """Drop what is no sample: a gene's position at the start, totals and footnotes at the end."""
     ids, values = matrix.row_names, matrix.values
     if ids is None or not isinstance(values, np.ndarray):
@@ -230,11 +230,10 @@ def _without_margins(matrix: Matrix, reading: Reading) -> Matrix:
         is_remark = vocabulary.names_ids(name) or (" " in name and " " not in ids[len(ids) // 2])
         if is_remark and np.isnan(values[row]).all():
             return True
-        return (
-            vocabulary.names_annotation(name)
-            if row < len(ids) // 2
-            else vocabulary.names_total(name) or (has_total and vocabulary.names_statistic(name))
-        )
+        if row < len(ids) // 2:
+            return vocabulary.names_annotation(name)
+        is_statistic = vocabulary.names_statistic(name) or name.endswith("%")
+        return vocabulary.names_total(name) or (has_total and is_statistic)
 
     rows = range(len(ids))
     # Alone, "Max" or "SD" may be a sample.

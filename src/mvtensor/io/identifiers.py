@@ -9,7 +9,7 @@ import pandas as pd
 
 from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
-from mvtensor.io.contents import Matrix, empty_rows, to_dense
+from mvtensor.io.contents import RawView, empty_rows, to_dense
 from mvtensor.io.options import AXES, Reading
 
 _MOST_COMPARED, _MOST_SEARCHED = 2000, 20_000
@@ -29,8 +29,8 @@ def shared_part(a: pd.Index, b: pd.Index) -> float:
 
 
 def with_shared_ids(
-    matrices: list[Matrix], listed: list[pd.Index], reading: Reading
-) -> list[Matrix]:
+    matrices: list[RawView], listed: list[pd.Index], reading: Reading
+) -> list[RawView]:
     """A column that did not look like IDs holds them if another table, or `listed`, has them."""
     lacking = [m.is_table and m.row_names is None and not reading.id_column for m in matrices]
     if not any(lacking):
@@ -57,7 +57,7 @@ def with_shared_ids(
     return result
 
 
-def _with_text_ids(matrix: Matrix, known: list[pd.Index], reading: Reading) -> Matrix | None:
+def _with_text_ids(matrix: RawView, known: list[pd.Index], reading: Reading) -> RawView | None:
     """IDs that repeat often pass for classes, and the rows would then be matched by position."""
     known = [ids for ids in known if 2 * len(ids) > matrix.values.shape[0]]
     for heading, cells in matrix.text_columns.items() if known else ():
@@ -71,8 +71,8 @@ def _with_text_ids(matrix: Matrix, known: list[pd.Index], reading: Reading) -> M
 
 
 def _with_whole_ids(
-    matrix: Matrix, columns: dict[int, pd.Index], known: list[pd.Index], reading: Reading
-) -> Matrix:
+    matrix: RawView, columns: dict[int, pd.Index], known: list[pd.Index], reading: Reading
+) -> RawView:
     for column, own in columns.items():
         if any(shared_part(own, ids) > 0.5 for ids in known):
             rest = matrix.keeping_columns(np.arange(matrix.values.shape[1]) != column)
@@ -85,7 +85,9 @@ def _with_whole_ids(
     return matrix
 
 
-def _whole_columns(matrix: Matrix, matrices: list[Matrix], reading: Reading) -> dict[int, pd.Index]:
+def _whole_columns(
+    matrix: RawView, matrices: list[RawView], reading: Reading
+) -> dict[int, pd.Index]:
     """Whole numbers that hardly repeat: in the first column, or under a heading that recurs."""
     n_rows, width = matrix.values.shape
     if n_rows < _FEWEST_KEYS or width < 2:
@@ -102,7 +104,7 @@ def _whole_columns(matrix: Matrix, matrices: list[Matrix], reading: Reading) -> 
     }
 
 
-def _key_columns(matrix: Matrix, matrices: list[Matrix]) -> list[int]:
+def _key_columns(matrix: RawView, matrices: list[RawView]) -> list[int]:
     """The columns whose heading another table has too, though its features are others."""
     names, columns = matrix.column_names, []
     for other in matrices:
@@ -113,7 +115,7 @@ def _key_columns(matrix: Matrix, matrices: list[Matrix]) -> list[int]:
     return columns
 
 
-def without_row_numbers(matrices: list[Matrix], reading: Reading) -> list[Matrix]:
+def without_row_numbers(matrices: list[RawView], reading: Reading) -> list[RawView]:
     """Drop the row numbers that R and pandas write, where they would match the wrong rows."""
     named = [matrix for matrix in matrices if matrix.row_names is not None]
     numbered = [
@@ -134,7 +136,7 @@ def without_row_numbers(matrices: list[Matrix], reading: Reading) -> list[Matrix
     return [replace(m, row_names=None) if any(m is n for n in numbered) else m for m in matrices]
 
 
-def without_empty_rows(matrices: list[Matrix], reading: Reading) -> list[Matrix]:
+def without_empty_rows(matrices: list[RawView], reading: Reading) -> list[RawView]:
     """Without IDs, an empty row is a gap or a sample that lacks the view. The lengths tell."""
     empty = [
         empty_rows(matrix.values)
@@ -160,7 +162,7 @@ def without_empty_rows(matrices: list[Matrix], reading: Reading) -> list[Matrix]
     ]
 
 
-def check_ids(matrix: Matrix) -> None:
+def check_ids(matrix: RawView) -> None:
     ids = matrix.row_names
     if ids is None:
         return
@@ -188,7 +190,7 @@ def check_ids(matrix: Matrix) -> None:
     )
 
 
-def check_matching(matrices: list[Matrix], reading: Reading) -> None:
+def check_matching(matrices: list[RawView], reading: Reading) -> None:
     """Tables with IDs must share a fair part of them, and the others must be equally long."""
     named = [(m, m.row_names) for m in matrices if m.row_names is not None]
     for matrix, ids in reversed(named if len(named) > 1 else []):
@@ -221,7 +223,7 @@ def check_matching(matrices: list[Matrix], reading: Reading) -> None:
 
 
 def _note_near_misses(
-    matrix: Matrix, ids: pd.Index, other: Matrix, other_ids: pd.Index, reading: Reading
+    matrix: RawView, ids: pd.Index, other: RawView, other_ids: pd.Index, reading: Reading
 ) -> None:
     """A spreadsheet turns 007 into 7 but leaves 100 alone, so the rest can match well."""
     starts = [(ids[:_MOST_SEARCHED], other_ids), (other_ids[:_MOST_SEARCHED], ids)]

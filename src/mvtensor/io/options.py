@@ -63,6 +63,11 @@ class Reading:
     _offered: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        for name in ("views", "ignore", "samples_in", "missing"):
+            setattr(self, name, as_names(getattr(self, name)))
+        self.labels, self.id_column = (
+            n if n is None else str(n) for n in (self.labels, self.id_column)
+        )
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':

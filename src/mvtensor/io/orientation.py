@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
-from mvtensor.io.contents import Contents, Matrix
+from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.identifiers import shared_part
 from mvtensor.io.options import AXES, Axis, Reading
 
@@ -16,7 +16,7 @@ _FEWEST_BARE_IDS = 10
 _FEWEST_UNNAMED = 50
 
 
-def orient(contents: Contents, reading: Reading) -> list[Matrix]:
+def orient(contents: Contents, reading: Reading) -> list[RawView]:
     """The matrices with samples in rows. Flags come first, then shared names, then lengths."""
     matrices = contents.matrices
     if reading.samples_in:
@@ -35,12 +35,12 @@ def orient(contents: Contents, reading: Reading) -> list[Matrix]:
     return [m.transposed() if m.samples_in == "columns" else m for m in matrices]
 
 
-def _settle(matrix: Matrix, axis: Axis | None) -> None:
+def _settle(matrix: RawView, axis: Axis | None) -> None:
     if axis is not None:
         matrix.samples_in, matrix.is_settled = axis, True
 
 
-def _follow_flag(matrices: list[Matrix], reading: Reading) -> None:
+def _follow_flag(matrices: list[RawView], reading: Reading) -> None:
     axes = list(reading.samples_in) * (len(matrices) if len(reading.samples_in) == 1 else 1)
     if len(axes) != len(matrices):
         raise InputError(
@@ -51,7 +51,7 @@ def _follow_flag(matrices: list[Matrix], reading: Reading) -> None:
         _settle(matrix, "rows" if axis == "rows" else "columns")
 
 
-def _by_model(matrix: Matrix, matrices: list[Matrix], reading: Reading) -> Axis | None:
+def _by_model(matrix: RawView, matrices: list[RawView], reading: Reading) -> Axis | None:
     """The side that has the model's features is not the samples'."""
     features = [pd.Index(view.feature_names) for view in reading.model if view.feature_names]
     widths = {view.n_features for view in reading.model}
@@ -65,7 +65,7 @@ def _by_model(matrix: Matrix, matrices: list[Matrix], reading: Reading) -> Axis 
     return "rows" if "columns" in found else "columns"
 
 
-def _possible_ids(matrix: Matrix, axis: Axis) -> pd.Index | None:
+def _possible_ids(matrix: RawView, axis: Axis) -> pd.Index | None:
     names = matrix.names_along(axis)
     if names is None or not len(names) or (matrix.is_settled and axis != matrix.samples_in):
         return None
@@ -108,7 +108,7 @@ def _by_names(contents: Contents, reading: Reading) -> None:
             _settle(matrix, _hint(matrix))
 
 
-def _shares(matrix: Matrix, others: list[pd.Index | None]) -> dict[Axis, float]:
+def _shares(matrix: RawView, others: list[pd.Index | None]) -> dict[Axis, float]:
     """How many names along each side recur elsewhere. Mere numbering is no evidence."""
     shares = {}
     for axis in AXES:
@@ -125,7 +125,7 @@ def _shares(matrix: Matrix, others: list[pd.Index | None]) -> dict[Axis, float]:
     return shares
 
 
-def _could_be_in_columns(matrix: Matrix, others: list[Matrix]) -> bool:
+def _could_be_in_columns(matrix: RawView, others: list[RawView]) -> bool:
     """Whether a header that other tables share could be IDs, and not just the same features."""
     rows, header = matrix.row_names, matrix.column_names
     if header is None:
@@ -146,7 +146,7 @@ def _could_be_in_columns(matrix: Matrix, others: list[Matrix]) -> bool:
     )
 
 
-def _hint(matrix: Matrix) -> Axis | None:
+def _hint(matrix: RawView) -> Axis | None:
     """What the names themselves suggest."""
     coded = [
         axis
@@ -189,7 +189,7 @@ def _by_lengths(contents: Contents, reading: Reading) -> None:
             _settle(matrix, "columns")
 
 
-def _is_plausible(n_samples: int, matrices: list[Matrix]) -> bool:
+def _is_plausible(n_samples: int, matrices: list[RawView]) -> bool:
     """Views of unequal length may share a width. Only a long side passes for the samples."""
     if any(matrix.row_names is not None or matrix.column_names is not None for matrix in matrices):
         return False

@@ -99,22 +99,8 @@ def read_views(
     InputError
         With the file, the place and the fix.
     """
-    reading = Reading(
-        views=as_names(views),
-        labels=None if labels is None else str(labels),
-        id_column=None if id_column is None else str(id_column),
-        ignore=as_names(ignore),
-        samples_in=as_names(samples_in),
-        header_row=header_row,
-        separator=separator,
-        decimal=decimal,
-        missing=as_names(missing),
-        encoding=encoding,
-        mask=mask,
-        layer=layer,
-        min_overlap=min_overlap,
-        lazy=lazy,
-    )
+    given = locals()
+    reading = Reading(**{name: given[name] for name in KEPT_OPTIONS}, lazy=lazy)
     files = _as_files(paths)
     if model is None:
         return _read(files, truth, annotations, reading)

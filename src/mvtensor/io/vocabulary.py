@@ -4,20 +4,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from string import digits
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 _Thing = TypeVar("_Thing")
 
 _SAMPLE = "sample|patient|subject|cell|barcode|case|participant|specimen|individual|obs|document"
 _FEATURE = "gene|feature|probe|protein|transcript|peak|mirna|variable|marker|(hugo )?symbol"
 _KEY = "ids?|names?|no|nr|number|code|barcode|symbol|key"
-_ID = re.compile(
-    rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?u?u?id|id ref|ids|names?|index|identifier"
-    r"|file ?name|unnamed 0|index level 0"
-)
 _LABEL = re.compile(
     r"(.* )?(labels?|class(es)?|truth|target|gt|gnd)( (ids?|names?))?|true.*|ground.?truth"
     r"|y ?0?|y (true|all)|(gt|gnd|labels?|truth) ?\d+|gnd .*|truelabels?|classid|lab|lbls?"
@@ -30,11 +27,6 @@ _BOOKKEEPING = re.compile(
     r"|phase|clusters?|leiden|louvain|res|pred\w*|date|notes?|remarks?|comments?|id|doublets?"
     r"|mvtensor)\b"
 )
-_CLASSES = re.compile(
-    r"clusters?|(cell ?|sub ?)?type|group|category|diagnosis|species|outcome|digit"
-)
-_SPLIT = re.compile(r"fold|split|train|test|idx|index|indices|perm")
-_MASK = re.compile(r"mask|presen|missing|observed|availab|indicator|^ind$")
 _GENERATED_FEATURE = re.compile(
     rf"({_FEATURE}|[vxfg]|feat|var|col(umn)?|dim|pc|attr|emb\w*|unnamed)[\W_]*\d+", re.IGNORECASE
 )
@@ -42,17 +34,7 @@ _GENERATED_SAMPLE = re.compile(
     rf"({_SAMPLE}|gsm|srr)[\W_]*\d+|TCGA.\w\w.\w{{4}}.*|(.*_)?[ACGT]{{12,}}\b.*", re.IGNORECASE
 )
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
-_ANNOTATION = re.compile(
-    r"description|chr(om(osome)?)?|start|end|strand|(gene )?length|entrez.*"
-    r"|m ?z|rt|retention time"
-)
-_TOTAL = re.compile(r"(grand |sub ?)?totals?|sum|mean|average")
-_STATISTIC = re.compile(
-    r"median|(min|max)(imum)?|count|n|s ?d|se|sem|cv|std|std? ?dev|standard deviation|var(iance)?"
-    r"|\d\d%"
-)
-_ROW_NUMBERS = re.compile(r"index|level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:n[or]\.?|row)")
-_HELD_OUT = re.compile(r"test ?\d*\b|\b(.?te|val|valid(ation)?|query) ?\d*\b")
+ROW_NUMBERS = re.compile(r"index|level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:n[or]\.?|row)")
 
 
 def words(name: str) -> str:
@@ -60,33 +42,37 @@ def words(name: str) -> str:
     return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()
 
 
-def names_ids(name: str) -> bool:
-    return bool(_ID.fullmatch(words(name)))
+def _spelt(pattern: str) -> Callable[[str], bool]:
+    """A test of whether a name's words, all together, follow the pattern."""
+    compiled = re.compile(pattern)
+    return lambda name: bool(compiled.fullmatch(words(name)))
 
 
-def names_features(name: str) -> bool:
-    return bool(re.match(rf"({_FEATURE})s?\b|id ref$", words(name)))
-
-
-def names_samples(name: str) -> bool:
-    return bool(re.match(rf"({_SAMPLE})s?\b", words(name)))
+names_ids = _spelt(
+    rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?u?u?id|id ref|ids|names?|index|identifier"
+    r"|file ?name|unnamed 0|index level 0"
+)
+names_features = _spelt(rf"({_FEATURE})s?\b.*|id ref")
+names_samples = _spelt(rf"({_SAMPLE})s?\b.*")
+names_views = _spelt(r".*(view|modalit|omics|source).*")
+names_split = _spelt(r".*(fold|split|train|test|idx|index|indices|perm).*")
+names_mask = _spelt(r".*(mask|presen|missing|observed|availab|indicator).*|ind")
+names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
+names_annotation = _spelt(
+    r"description|chr(om(osome)?)?|start|end|strand|(gene )?length|entrez.*|m ?z|rt|retention time"
+)
+names_total = _spelt(r"(grand |sub ?)?totals?|sum|mean|average")
+names_statistic = _spelt(
+    r"median|(min|max)(imum)?|count|n|s ?d|se|sem|cv|std|std? ?dev|standard deviation|var(iance)?"
+)
+_names_groups = _spelt(
+    r"clusters?|(cell ?|sub ?)?type|group|category|diagnosis|species|outcome|digit"
+)
 
 
 def names_classes(name: str) -> bool:
     """Whether the name alone shows that a column of whole numbers holds classes."""
-    return bool(_CLASSES.fullmatch(words(name))) or label_rank(name) == 2
-
-
-def names_views(name: str) -> bool:
-    return bool(re.search(r"view|modalit|omics|source", words(name)))
-
-
-def names_split(name: str) -> bool:
-    return bool(_SPLIT.search(words(name)))
-
-
-def names_mask(name: str) -> bool:
-    return bool(_MASK.search(words(name)))
+    return _names_groups(name) or label_rank(name) == 2
 
 
 def are_feature_numbers(names: pd.Index) -> bool:
@@ -103,26 +89,6 @@ def follow_one_pattern(names: pd.Index) -> bool:
     """Whether names are made by a rule, as IDs are, and the names of genes or words are not."""
     patterns = {re.sub(r"\d+", "0", re.sub(r"[^\W\d]", "a", name)) for name in names[:50]}
     return len(patterns) <= 2 and all("0" in pattern for pattern in patterns)
-
-
-def names_annotation(name: str) -> bool:
-    return bool(_ANNOTATION.fullmatch(words(name)))
-
-
-def names_total(name: str) -> bool:
-    return bool(_TOTAL.fullmatch(words(name)))
-
-
-def names_statistic(name: str) -> bool:
-    return bool(_STATISTIC.fullmatch(name if name.endswith("%") else words(name)))
-
-
-def names_row_numbers(name: str) -> bool:
-    return bool(_ROW_NUMBERS.fullmatch(name))
-
-
-def names_held_out(name: str) -> bool:
-    return bool(_HELD_OUT.search(words(name)))
 
 
 def label_rank(name: str) -> int:
@@ -158,7 +124,7 @@ def as_texts(cells: Iterable[object]) -> np.ndarray:
     return np.array(list(map(as_text, cells)), dtype=object)
 
 
-def text_index(cells: Any) -> pd.Index:
+def text_index(cells: ArrayLike) -> pd.Index:
     cells = np.asarray(cells)
     is_text = cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"
     return as_index(cells if is_text else as_texts(cells.tolist()))

@@ -14,6 +14,7 @@ from mvtensor.core.blocks.sources import reopenable
 from mvtensor.core.blocks.state import state_store
 from mvtensor.core.blocks.threads import blas_for, map_ordered, row_spans, serial_blas
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import View
 
 __all__ = [
     "Block",
@@ -32,7 +33,7 @@ __all__ = [
 
 @contextmanager
 def open_blocks(
-    views: Sequence[Any], compute: Compute | None = None, *, state_width: int = 0
+    views: Sequence[View], compute: Compute | None = None, *, state_width: int = 0
 ) -> Iterator[Blocks]:
     """Cut views of equal length into row blocks, and clean up whatever that needed.
 

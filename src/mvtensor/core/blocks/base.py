@@ -4,14 +4,25 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import Array, like, take_rows
-from mvtensor.core.blocks.kernel import Block, Cutter, Gathered, Job, Partial, Transform, combine
+from mvtensor.core.arrays import like, take_rows
+from mvtensor.core.blocks.kernel import (
+    Block,
+    Cutter,
+    Gathered,
+    Job,
+    Partial,
+    Piece,
+    Transform,
+    combine,
+)
 from mvtensor.core.blocks.layout import Layout
+from mvtensor.core.types import Array, Matrix, View
 
 
 class Blocks(ABC):
@@ -21,15 +32,15 @@ class Blocks(ABC):
     Kernels and transforms must be picklable, since they may run in another process.
     """
 
-    def __init__(self, views: list[Any], layout: Layout) -> None:
+    def __init__(self, views: list[View], layout: Layout) -> None:
         self.layout = layout
         self.n_rows = int(views[0].shape[0])
         self.widths = [int(view.shape[1]) for view in views]
         self._views = views
         self._cut = Cutter(layout.model, layout.block_rows, ())
-        self._cache: dict[int, Any] | None = None
+        self._cache: dict[int, list[Piece]] | None = None
 
-    def place(self, values: Any, dtype: Any = None) -> Array:
+    def place(self, values: ArrayLike, dtype: object = None) -> Array:
         """`values` on the blocks' device and, if floating, in their type."""
         return like(values, self.layout.model, dtype)
 
@@ -52,7 +63,7 @@ class Blocks(ABC):
     def sweep(
         self,
         kernel: Callable[..., Partial],
-        *arguments: Any,
+        *arguments: object,
         inputs: Array | None = None,
         stateful: bool = False,
         stage: str | None = None,
@@ -65,7 +76,7 @@ class Blocks(ABC):
         with closing(self._run(Job(kernel, arguments), inputs, stateful)) as partials:
             return combine(self._reported(partials, stage), self.n_rows)
 
-    def take(self, rows: np.ndarray) -> list[Any]:
+    def take(self, rows: np.ndarray) -> list[Matrix]:
         """The given sorted rows of each view, in one pass."""
         return [gathered.joined() for gathered in self.sweep(_take, rows).sums]
 

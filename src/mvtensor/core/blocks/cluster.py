@@ -14,12 +14,13 @@ import weakref
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import array_api_compat
 import numpy as np
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
 from mvtensor.core.blocks.allocator import WORKER_CONFIG
 from mvtensor.core.blocks.base import Blocks
 from mvtensor.core.blocks.compute import Compute
@@ -29,13 +30,17 @@ from mvtensor.core.blocks.sources import portable, read_rows
 from mvtensor.core.data import is_stored
 from mvtensor.core.data.rows import RowSelection
 from mvtensor.core.errors import InputError, MvtensorError, import_extra
+from mvtensor.core.types import Array, Matrix, View
+
+if TYPE_CHECKING:
+    from distributed import Client, Future, LocalCluster
 
 _CONNECT_SECONDS = 4
 _FIRST_WORKER_SECONDS = 60
 
 
 @contextmanager
-def connect(views: Sequence[Any], compute: Compute) -> Iterator[Any]:
+def connect(views: Sequence[View], compute: Compute) -> Iterator["Client | None"]:
     """The Dask client to use, or None to work in this process."""
     if compute.scheduler is None and compute.workers is None:
         yield _current_client() if any(map(array_api_compat.is_dask_array, views)) else None
@@ -58,21 +63,21 @@ def connect(views: Sequence[Any], compute: Compute) -> Iterator[Any]:
         yield stack.enter_context(client)
 
 
-async def _greet(distributed: Any, address: str) -> None:
+async def _greet(distributed: ModuleType, address: str) -> None:
     """A client's own time limit misses a port that accepts a connection and then says nothing."""
     options = distributed.Security().get_connection_args("client")
     async with asyncio.timeout(_CONNECT_SECONDS):
         (await distributed.comm.connect(address, **options)).abort()
 
 
-def _current_client() -> Any:
+def _current_client() -> "Client | None":
     try:
         return sys.modules["distributed"].get_client()
     except (KeyError, ValueError):
         return None
 
 
-def _local_cluster(distributed: Any, compute: Compute) -> Any:
+def _local_cluster(distributed: ModuleType, compute: Compute) -> "LocalCluster":
     with import_extra("dask", "dask").config.set(WORKER_CONFIG):
         return distributed.LocalCluster(
             n_workers=compute.workers,
@@ -88,7 +93,7 @@ def _local_cluster(distributed: Any, compute: Compute) -> Any:
 
 
 class ClusterBlocks(Blocks):
-    def __init__(self, views: list[Any], layout: Layout, client: Any) -> None:
+    def __init__(self, views: list[View], layout: Layout, client: "Client") -> None:
         if namespace(layout.model) is not np:
             raise InputError(
                 "A Dask cluster computes on CPUs: use a cluster or a device, not both."
@@ -102,8 +107,8 @@ class ClusterBlocks(Blocks):
         super().__init__(views, for_cluster(layout, views, sum(client.nthreads().values())))
         self._client = client
         self._delayed = import_extra("dask", "dask").delayed
-        self._states: dict[int, Any] = {}
-        self._futures: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._states: dict[int, Future] = {}
+        self._futures: weakref.WeakSet[Future] = weakref.WeakSet()
         self._sources = list(zip(*map(self._parts_of, views), strict=True))
 
     def close(self) -> None:
@@ -111,7 +116,7 @@ class ClusterBlocks(Blocks):
         for future in list(self._futures):
             future.release()
 
-    def _submit(self, tasks: list[Any]) -> list[Any]:
+    def _submit(self, tasks: list[object]) -> list["Future"]:
         # Dask advises scattering large inputs, but scattered data dies with its worker.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -119,7 +124,7 @@ class ClusterBlocks(Blocks):
         self._futures.update(futures)
         return futures
 
-    def _parts_of(self, view: Any) -> list[Any]:
+    def _parts_of(self, view: Any) -> list[object]:
         parts = self.layout.parts
         if array_api_compat.is_dask_array(view):
             chunks = tuple(part.stop - part.start for part in parts)
@@ -178,20 +183,18 @@ class ClusterBlocks(Blocks):
 class _StoredRows:
     """Rows that a worker reads for itself."""
 
-    def __init__(self, view: Any, rows: slice) -> None:
+    def __init__(self, view: View, rows: slice) -> None:
         if isinstance(view, RowSelection):
-            view, rows = (
-                RowSelection(view.source, view.rows[rows]),
-                slice(0, rows.stop - rows.start),
-            )
+            view = RowSelection(view.source, view.rows[rows])
+            rows = slice(0, view.shape[0])
         self.view, self.rows = view, rows
 
 
-def _read(sources: list[Any]) -> list[Any]:
+def _read(sources: list["Matrix | _StoredRows"]) -> list[Matrix]:
     return [read_rows(s.view, s.rows) if isinstance(s, _StoredRows) else s for s in sources]
 
 
-def _load(cut: Cutter, start: int, sources: list[Any]) -> list[Piece]:
+def _load(cut: Cutter, start: int, sources: list["Matrix | _StoredRows"]) -> list[Piece]:
     return list(cut(start, _read(sources)))
 
 

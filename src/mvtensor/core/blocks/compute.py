@@ -3,7 +3,6 @@
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from mvtensor.core.errors import InputError
 from mvtensor.core.validation import check_integer
@@ -34,7 +33,7 @@ class Compute:
     """
 
     memory: int | str | None = None
-    device: Any = None
+    device: object = None
     scheduler: str | None = None
     workers: int | None = None
     scratch: str | os.PathLike[str] | None = None

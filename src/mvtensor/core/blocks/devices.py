@@ -1,17 +1,17 @@
 """Which array library, device and floating type a fit computes in."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import array_api_compat
 import numpy as np
 
-from mvtensor.core.arrays import Array, device_of, namespace
+from mvtensor.core.arrays import device_of, namespace
 from mvtensor.core.data import is_stored
 from mvtensor.core.errors import InputError, MissingDependencyError
+from mvtensor.core.types import Array, View
 
 
-def model_array(views: Sequence[Any], device: Any) -> Array:
+def model_array(views: Sequence[View], device: object) -> Array:
     """An empty array that stands for the library, device and type to compute in."""
     types = {str(view.dtype).rpartition(".")[2] for view in views}
     single = types & {"float32", "float16", "bfloat16"} and "float64" not in types
@@ -25,7 +25,7 @@ def model_array(views: Sequence[Any], device: Any) -> Array:
     return _torch_model(device, dtype)
 
 
-def _torch_model(name: Any, dtype: str) -> Array:
+def _torch_model(name: object, dtype: str) -> Array:
     if str(name).partition(":")[0] not in ("cpu", "cuda"):
         raise InputError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {name!r}.")
     try:

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import Array, device_of, like, namespace
+from mvtensor.core.arrays import device_of, like, namespace
 from mvtensor.core.blocks.allocator import reuse_freed_pages
-from mvtensor.core.data.rows import densified
+from mvtensor.core.data.rows import densified, stacked
+from mvtensor.core.types import Array, Matrix
 
-Transform = Callable[[list[Any]], list[Any]]
+Transform = Callable[[list[Matrix]], list[Matrix]]
 # A block's first row number, and its rows of each view.
-Piece = tuple[int, list[Any]]
+Piece = tuple[int, list[Matrix]]
 # The arrays that each block keeps between sweeps, by the block's first row number.
 States = dict[int, dict[str, Array]]
 
@@ -23,8 +24,8 @@ class Block:
     """Consecutive rows of every view. A kernel may change `state`, and nothing else."""
 
     start: int
-    views: list[Any]
-    inputs: Array
+    views: list[Matrix]
+    inputs: Any
     state: dict[str, Array]
 
     @property
@@ -62,15 +63,13 @@ class Largest:
 class Gathered:
     """A sum that collects rows picked from each block."""
 
-    pieces: list[Any]
+    pieces: list[Matrix]
 
     def __add__(self, other: "Gathered") -> "Gathered":
         return Gathered(self.pieces + other.pieces)
 
-    def joined(self) -> Any:
-        if sparse.issparse(self.pieces[0]):
-            return sparse.vstack(self.pieces, format="csr")
-        return namespace(self.pieces[0]).concat(self.pieces, axis=0)
+    def joined(self) -> Matrix:
+        return stacked(self.pieces)
 
 
 def add_sums(total: Any, more: Any) -> Any:
@@ -111,7 +110,7 @@ class Cutter:
     def __init__(self, model: Array, block_rows: int, transforms: tuple[Transform, ...]) -> None:
         self.model, self.block_rows, self.transforms = model, block_rows, transforms
 
-    def __call__(self, start: int, views: list[Any]) -> Iterator[Piece]:
+    def __call__(self, start: int, views: list[Matrix]) -> Iterator[Piece]:
         n_rows = views[0].shape[0]
         for first in range(0, n_rows, self.block_rows):
             rows = slice(first, min(first + self.block_rows, n_rows))
@@ -120,7 +119,7 @@ class Cutter:
                 block = transform(block)
             yield start + first, block
 
-    def _placed(self, view: Any) -> Any:
+    def _placed(self, view: Matrix) -> Matrix:
         if not sparse.issparse(view):
             return like(view, self.model, self.model.dtype)
         if namespace(self.model) is np:
@@ -131,7 +130,7 @@ class Cutter:
 class Job:
     """A kernel with its arguments. It is a plain class so that Dask does not look inside."""
 
-    def __init__(self, kernel: Callable[..., Partial], arguments: tuple[Any, ...]) -> None:
+    def __init__(self, kernel: Callable[..., Partial], arguments: tuple[object, ...]) -> None:
         self.kernel, self.arguments = kernel, arguments
 
     def run(
@@ -140,7 +139,7 @@ class Job:
         """Sweep the blocks of one part. `inputs` has that part's rows."""
         reuse_freed_pages()
 
-        def run_block(start: int, views: list[Any]) -> Partial:
+        def run_block(start: int, views: list[Matrix]) -> Partial:
             rows = slice(start - part.start, start - part.start + views[0].shape[0])
             own_inputs = None if inputs is None else inputs[rows, ...]
             block = Block(start, views, own_inputs, states.setdefault(start, {}))

@@ -7,18 +7,17 @@ what a kernel sees at once, and is small enough for its temporaries to stay chea
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 import array_api_compat
 import numpy as np
 import psutil
-from scipy import sparse
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
 from mvtensor.core.blocks.compute import Compute, parse_memory
 from mvtensor.core.blocks.devices import free_device_bytes, model_array
 from mvtensor.core.blocks.threads import even_spans, n_threads
 from mvtensor.core.data import is_stored
+from mvtensor.core.types import Array, View, is_sparse
 
 _HOST_BLOCK_BYTES = 16_000_000
 # Less than this is not worth a thread.
@@ -56,7 +55,7 @@ class Layout:
         return self.host_budget if self.device_budget is None else self.device_budget
 
 
-def plan_layout(views: Sequence[Any], compute: Compute, state_width: int) -> Layout:
+def plan_layout(views: Sequence[View], compute: Compute, state_width: int) -> Layout:
     model = model_array(views, compute.device)
     n_rows, on_host = int(views[0].shape[0]), namespace(model) is np
     row_cells = [_row_cells(view) if on_host else view.shape[1] for view in views]
@@ -97,7 +96,7 @@ def plan_layout(views: Sequence[Any], compute: Compute, state_width: int) -> Lay
     )
 
 
-def for_cluster(layout: Layout, views: Sequence[Any], n_slots: int) -> Layout:
+def for_cluster(layout: Layout, views: Sequence[View], n_slots: int) -> Layout:
     """Larger parts, as each costs a round trip; Dask arrays keep the chunks that they have."""
     for view in views:
         if array_api_compat.is_dask_array(view):
@@ -113,21 +112,21 @@ def for_cluster(layout: Layout, views: Sequence[Any], n_slots: int) -> Layout:
     return replace(layout, parts=parts)
 
 
-def _host_budget(views: Sequence[Any], compute: Compute) -> int:
+def _host_budget(views: Sequence[View], compute: Compute) -> int:
     if compute.memory is not None:
         return parse_memory(compute.memory)
     free = int(_SHARE_OF_FREE_MEMORY * psutil.virtual_memory().available)
     return min(free, _STORED_BUDGET) if any(map(is_stored, views)) else free
 
 
-def _row_cells(view: Any) -> float:
+def _row_cells(view: View) -> float:
     if is_stored(view) and not array_api_compat.is_dask_array(view):
         view = view[0 : min(_PROBED_ROWS, view.shape[0])]
     # A stored entry of a sparse row takes a column number too.
-    return 2 * view.nnz / view.shape[0] if sparse.issparse(view) else view.shape[1]
+    return 2 * view.nnz / view.shape[0] if is_sparse(view) else view.shape[1]
 
 
-def _chunk_rows(view: Any) -> int:
+def _chunk_rows(view: View) -> int:
     chunks = getattr(view, "chunks", None) if is_stored(view) else None
     return int(np.max(chunks[0])) if chunks else 1
 

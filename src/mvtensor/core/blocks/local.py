@@ -1,19 +1,18 @@
 """Sweeps in this process, over views in memory or on disk."""
 
 from collections.abc import Generator, Iterable
-from typing import Any
 
-from mvtensor.core.arrays import Array
 from mvtensor.core.blocks.base import Blocks
 from mvtensor.core.blocks.kernel import Job, Partial, Piece
 from mvtensor.core.blocks.layout import Layout
 from mvtensor.core.blocks.sources import read_rows
 from mvtensor.core.blocks.state import StateStore
 from mvtensor.core.blocks.threads import map_ordered
+from mvtensor.core.types import Array, View
 
 
 class LocalBlocks(Blocks):
-    def __init__(self, views: list[Any], layout: Layout, states: StateStore) -> None:
+    def __init__(self, views: list[View], layout: Layout, states: StateStore) -> None:
         super().__init__(views, layout)
         self._states = states
 

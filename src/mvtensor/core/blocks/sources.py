@@ -10,9 +10,10 @@ from scipy import sparse
 
 from mvtensor.core.data import is_stored
 from mvtensor.core.data.rows import ColumnSelection, RowSelection
+from mvtensor.core.types import Matrix, View
 
 
-def read_rows(view: Any, rows: slice) -> Any:
+def read_rows(view: Any, rows: slice) -> Matrix:
     if array_api_compat.is_dask_array(view):
         return view[rows].compute(scheduler="synchronous")
     if is_stored(view):
@@ -56,7 +57,7 @@ class Hdf5Array:
             return file[self.name][rows]
 
 
-def portable(view: Any) -> Any:
+def portable(view: Any) -> View:
     """The view, with a dataset of a read-only HDF5 file replaced by a description of it."""
     if isinstance(view, RowSelection | ColumnSelection):
         return replace(view, source=portable(view.source))
@@ -65,7 +66,7 @@ def portable(view: Any) -> Any:
     return view
 
 
-def reopenable(view: Any) -> Any:
+def reopenable(view: View) -> View:
     """The view, with a memory map replaced by a description of its file."""
     if isinstance(view, RowSelection | ColumnSelection):
         return replace(view, source=reopenable(view.source))

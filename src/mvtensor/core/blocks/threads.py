@@ -13,7 +13,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller looks)
 from threadpoolctl import ThreadpoolController
 
-from mvtensor.core.arrays import Array, namespace
+from mvtensor.core.arrays import namespace
+from mvtensor.core.types import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -75,7 +76,7 @@ def blas_for(operations: float) -> AbstractContextManager[object]:
 
 
 def map_ordered(
-    function: Callable[[Item], Result], items: Sequence[Item], model: Array = None
+    function: Callable[[Item], Result], items: Sequence[Item], model: Array | None = None
 ) -> Generator[Result, None, None]:
     """Like `map`, on all cores. If `model` is not NumPy, its library does its own threading."""
     on_host = model is None or namespace(model) is np

@@ -5,17 +5,18 @@ from typing import Any, cast
 
 import array_api_compat
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
 from mvtensor.core.arrays import like, namespace, to_host
-from mvtensor.core.types import Matrix, View
+from mvtensor.core.types import Matrix, View, is_sparse
 
 ABSENT = -1
-# Rows read at once when gathering scattered rows from a stored view.
-_GATHER_CELLS = 4_000_000
+# The most cells read at once on the way to a slice that keeps only some of them.
+STRETCH_CELLS = 2**21
 
 
-def is_stored(view: Any) -> bool:
+def is_stored(view: object) -> bool:
     """Whether the view lives outside this process's memory and is read by row slices."""
     if isinstance(view, np.memmap) or array_api_compat.is_dask_array(view):
         return True
@@ -27,9 +28,9 @@ def loaded(view: View) -> Matrix:
     return view[:] if is_stored(view) else cast(Matrix, view)
 
 
-def absent_rows(view: Any) -> np.ndarray:
+def absent_rows(view: Matrix) -> np.ndarray:
     """Mark the samples that lack a view held in memory."""
-    if not sparse.issparse(view):
+    if not is_sparse(view):
         xp = namespace(view)
         absent = to_host(xp.isnan(view[:, 0]))
         return to_host(xp.all(xp.isnan(view), axis=1)) if absent.any() else absent
@@ -42,7 +43,7 @@ def absent_rows(view: Any) -> np.ndarray:
     return absent
 
 
-def absent_view(n_rows: int, width: int, dtype: Any = np.float32) -> sparse.csr_array:
+def absent_view(n_rows: int, width: int, dtype: DTypeLike = np.float32) -> sparse.csr_array:
     """A view that every sample lacks."""
     marks = np.full(n_rows, np.nan, dtype)
     return sparse.csr_array((marks, np.zeros(n_rows, int), np.arange(n_rows + 1)), (n_rows, width))
@@ -56,8 +57,8 @@ def densified(view: sparse.csr_array) -> np.ndarray:
     return dense
 
 
-def select_columns(view: Any, columns: np.ndarray) -> Any:
-    """Put the columns in another order. A stored view stays where it is."""
+def select_columns(view: Any, columns: np.ndarray) -> View:
+    """Pick columns by position. A stored view stays where it is."""
     if sparse.issparse(view):
         absent = absent_rows(view)
         reordered = sparse.csr_array(view)[:, columns].sorted_indices()
@@ -69,7 +70,7 @@ def select_columns(view: Any, columns: np.ndarray) -> Any:
     return namespace(view).take(view, like(columns, view), axis=1)
 
 
-def select_rows(view: Any, rows: np.ndarray) -> Any:
+def select_rows(view: Any, rows: np.ndarray) -> View:
     """Pick rows by position; `ABSENT` gives the row of a sample that lacks the view.
 
     A stored view stays where it is.
@@ -82,7 +83,7 @@ def select_rows(view: Any, rows: np.ndarray) -> Any:
     return RowSelection(view, rows) if is_stored(view) else _pick(view, rows)
 
 
-def _pick(view: Any, rows: np.ndarray) -> Any:
+def _pick(view: Matrix, rows: np.ndarray) -> Matrix:
     absent = rows == ABSENT
     if sparse.issparse(view):
         if not absent.any():
@@ -102,7 +103,7 @@ def _pick(view: Any, rows: np.ndarray) -> Any:
 class RowSelection:
     """Chosen rows of a stored view, read when sliced."""
 
-    source: Any
+    source: View
     rows: np.ndarray
 
     @property
@@ -113,22 +114,23 @@ class RowSelection:
     def dtype(self) -> np.dtype:
         return np.result_type(self.source.dtype, np.float32)
 
-    def __getitem__(self, span: slice) -> Any:
+    def __getitem__(self, span: slice) -> Matrix:
         rows = self.rows[span]
         wanted = np.union1d(rows[rows != ABSENT], [max(rows.max(initial=0), 0)])
-        stretch = wanted // max(1, _GATHER_CELLS // self.shape[1])
+        stretch = wanted // max(1, STRETCH_CELLS // self.shape[1])
         parts = []
         for group in np.split(wanted, np.flatnonzero(np.diff(stretch)) + 1):
             parts.append(_pick(self.source[int(group[0]) : int(group[-1]) + 1], group - group[0]))
-        gathered = sparse.vstack(parts) if sparse.issparse(parts[0]) else np.concatenate(parts)
-        return _pick(gathered, np.where(rows == ABSENT, ABSENT, np.searchsorted(wanted, rows)))
+        return _pick(
+            stacked(parts), np.where(rows == ABSENT, ABSENT, np.searchsorted(wanted, rows))
+        )
 
 
 @dataclass(frozen=True)
 class ColumnSelection:
-    """A stored view with its columns in another order, read when sliced."""
+    """Chosen columns of a stored view, read when sliced, a stretch of rows at a time."""
 
-    source: Any
+    source: View
     columns: np.ndarray
 
     @property
@@ -139,6 +141,18 @@ class ColumnSelection:
     def dtype(self) -> np.dtype:
         return self.source.dtype
 
-    def __getitem__(self, span: slice) -> Any:
-        rows = self.source[span]
-        return select_columns(rows if sparse.issparse(rows) else np.asarray(rows), self.columns)
+    def __getitem__(self, span: slice) -> Matrix:
+        start, stop, _ = span.indices(self.shape[0])
+        step = max(1, max((stop - start) * self.shape[1], STRETCH_CELLS) // self.source.shape[1])
+        firsts = range(start, max(stop, start + 1), step)
+        parts = (loaded(self.source[first : min(first + step, stop)]) for first in firsts)
+        return stacked([loaded(select_columns(part, self.columns)) for part in parts])
+
+
+def stacked(parts: list[Matrix]) -> Matrix:
+    """The rows of all the parts, one below the other."""
+    if len(parts) == 1:
+        return parts[0]
+    if is_sparse(parts[0]):
+        return sparse.vstack(parts, format="csr")
+    return namespace(parts[0]).concat(parts, axis=0)

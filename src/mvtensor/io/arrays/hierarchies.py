@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from mvtensor.core.errors import InputError
 from mvtensor.io.arrays import single_cell
@@ -13,7 +12,7 @@ from mvtensor.io.arrays.variables import Variable, from_array
 from mvtensor.io.contents import Contents
 from mvtensor.io.files import view_name
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import Location
+from mvtensor.io.stored.arrays import Location, Node
 
 # Links can make a tree endless.
 _DEEPEST = 6
@@ -40,7 +39,7 @@ def read_hierarchy(path: Path, reading: Reading) -> Contents:
     return contents
 
 
-def _walk(group: Any, location: Location, place: str, reading: Reading) -> Iterator[Variable]:
+def _walk(group: Node, location: Location, place: str, reading: Reading) -> Iterator[Variable]:
     if "pandas_type" in group.attrs:
         raise InputError(f"{place} is a pandas HDF store, which holds pickles. Use to_parquet.")
     keys = group.keys() if location.format == "HDF5" else sorted(group.keys())

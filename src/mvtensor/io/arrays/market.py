@@ -2,15 +2,15 @@
 
 import csv
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Matrix
 from mvtensor.io import limits, vocabulary
 from mvtensor.io.arrays.single import single_array
 from mvtensor.io.arrays.single_cell import split_feature_types
-from mvtensor.io.contents import Contents, Matrix
+from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.files import failing_as, open_bytes, open_text, plain_name, view_name
 from mvtensor.io.options import Reading
 
@@ -48,7 +48,7 @@ def read_matrix_market(path: Path, reading: Reading) -> Contents:
             f"{len(genes):,} lines and {barcodes.name} has {len(cells):,}. "
             "Use the three files of one run, each whole."
         )
-    matrix = Matrix(
+    matrix = RawView(
         prefix.strip("_.-") or path.absolute().parent.name,
         str(path),
         values,
@@ -64,7 +64,7 @@ def _one_of_each(folder: Path) -> dict[str, Path]:
     return {plain_name(path): path for path in sorted(folder.iterdir())}
 
 
-def _read_matrix(path: Path) -> Any:
+def _read_matrix(path: Path) -> Matrix:
     from scipy.io import mminfo, mmread
 
     # SciPy reads fastest from a name, but unpacks only these two.

@@ -1,15 +1,15 @@
 """Presence masks: tables of samples × views that mark which views each sample has."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import View
 from mvtensor.io.arrays.indices import as_positions, cells_of
 from mvtensor.io.arrays.variables import MOST_VIEWS, Variable
-from mvtensor.io.contents import Matrix, to_dense
+from mvtensor.io.contents import RawView, to_dense
 from mvtensor.io.options import NONE, Reading
 
 _BLOCK_CELLS = 2**22
@@ -65,14 +65,16 @@ def presence(mask: Mask, blank: list[np.ndarray]) -> list[np.ndarray] | None:
     return None
 
 
-def blank_rows(values: Any) -> np.ndarray:
+def blank_rows(values: View) -> np.ndarray:
     """Mark the rows that hold nothing but zeros and NaN."""
     step = values.shape[0] if sparse.issparse(values) else max(1, _BLOCK_CELLS // values.shape[1])
     blocks = (values[start : start + step] for start in range(0, values.shape[0], step))
     return np.concatenate([np.ravel((abs(block) > 0).sum(axis=1) == 0) for block in blocks])
 
 
-def apply_mask(masks: list[Mask], views: list[Matrix], place: str, reading: Reading) -> Mask | None:
+def apply_mask(
+    masks: list[Mask], views: list[RawView], place: str, reading: Reading
+) -> Mask | None:
     """Mark the absent samples of each view, and give the mask that was used."""
     named = [mask for mask in masks if mask.name == reading.mask]
     if reading.mask == NONE or not (masks := named or masks):
@@ -107,7 +109,7 @@ def apply_mask(masks: list[Mask], views: list[Matrix], place: str, reading: Read
     return None
 
 
-def note_rows_of_zeros(views: list[Matrix], reading: Reading) -> None:
+def note_rows_of_zeros(views: list[RawView], reading: Reading) -> None:
     """Among measurements, a row of zeros is most often a missing sample."""
     for view in views:
         values = view.values.T if view.samples_in == "columns" else view.values

@@ -5,7 +5,6 @@ import struct
 import warnings
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ def read_matlab(path: Path, reading: Reading) -> Contents:
     return sort_variables(variables, str(path), reading)
 
 
-def _load(path: Path, reading: Reading) -> dict[str, Any]:
+def _load(path: Path, reading: Reading) -> dict[str, object]:
     from scipy.io.matlab import loadmat, matfile_version
 
     version = matfile_version(str(path), appendmat=False)[0]
@@ -109,7 +108,7 @@ def _check_version_7(path: Path) -> None:
     limits.check_bytes(str(path), sum(sizes))
 
 
-def _flatten(name: str, value: Any, group: str | None = None) -> list[Variable]:
+def _flatten(name: str, value: object, group: str | None = None) -> list[Variable]:
     if isinstance(value, pd.DataFrame):
         for column in value.columns[value.dtypes == np.dtype(object)]:
             value[column] = value[column].map(_scalar)
@@ -149,13 +148,13 @@ def _flatten(name: str, value: Any, group: str | None = None) -> list[Variable]:
     ]
 
 
-def _field(structs: np.ndarray, field: str) -> Any:
+def _field(structs: np.ndarray, field: str) -> object:
     """The value in a lone struct, or a cell with that of each struct."""
     values = np.asarray(structs[field])
     return values.ravel()[0] if values.size == 1 else values
 
 
-def _scalar(member: Any) -> Any:
+def _scalar(member: np.ndarray) -> object:
     return np.ravel(member)[0] if np.size(member) else np.nan
 
 

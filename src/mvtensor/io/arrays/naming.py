@@ -2,12 +2,12 @@
 
 from mvtensor.io import vocabulary
 from mvtensor.io.arrays.variables import Variable, named
-from mvtensor.io.contents import Matrix
+from mvtensor.io.contents import RawView
 from mvtensor.io.options import NONE, Reading
 
 
 def add_names(
-    matrices: list[Matrix],
+    matrices: list[RawView],
     views: list[Variable],
     beside: list[Variable],
     n_samples: int,

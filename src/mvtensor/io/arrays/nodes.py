@@ -1,25 +1,31 @@
 """One array or sparse group of an HDF5 file or a Zarr store, loaded or left on disk."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
+from mvtensor.core.types import View
 from mvtensor.io import limits
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import DenseRows, Location, SparseRows, check_indices, usable_dtype
+from mvtensor.io.stored.arrays import (
+    DenseRows,
+    Location,
+    Node,
+    SparseRows,
+    check_indices,
+    usable_dtype,
+)
 from mvtensor.io.vocabulary import as_text
 
 
-def is_array(node: Any) -> bool:
+def is_array(node: Node) -> bool:
     return hasattr(node, "dtype")
 
 
-def is_sparse_group(node: Any) -> bool:
+def is_sparse_group(node: Node) -> bool:
     return not is_array(node) and all(part in node for part in ("data", "indices", "indptr"))
 
 
-def read_matrix(node: Any, location: Location, place: str, reading: Reading) -> Any:
+def read_matrix(node: Node, location: Location, place: str, reading: Reading) -> View:
     if not is_array(node):
         return _read_sparse(node, location, place, reading)
     shape = tuple(node.shape)
@@ -31,7 +37,7 @@ def read_matrix(node: Any, location: Location, place: str, reading: Reading) -> 
     return np.asarray(node[...])
 
 
-def _read_sparse(group: Any, location: Location, place: str, reading: Reading) -> Any:
+def _read_sparse(group: Node, location: Location, place: str, reading: Reading) -> View:
     attributes = {key.removeprefix("h5sparse_"): value for key, value in group.attrs.items()}
     n_rows, n_columns = map(
         int, attributes["shape"] if "shape" in attributes else group["shape"][:]

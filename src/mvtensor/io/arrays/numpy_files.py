@@ -2,7 +2,7 @@
 
 import zipfile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from scipy import sparse
@@ -73,7 +73,7 @@ def read_npz(path: Path, reading: Reading) -> Contents:
     return single_array(path, sparse.load_npz(path), reading)
 
 
-def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], Any]:
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
     formats = np.lib.format
     is_first = formats.read_magic(file) == (1, 0)
     shape, _, dtype = (

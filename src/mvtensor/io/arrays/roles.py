@@ -12,7 +12,7 @@ from mvtensor.io.arrays.indices import place_by_indices
 from mvtensor.io.arrays.naming import add_names
 from mvtensor.io.arrays.triplets import expand_triplets, join_compressed
 from mvtensor.io.arrays.variables import Variable, named
-from mvtensor.io.contents import Contents, Labels, Matrix
+from mvtensor.io.contents import Contents, Labels, RawView
 from mvtensor.io.options import NONE, Reading
 
 
@@ -137,11 +137,11 @@ def _size(variable: Variable) -> str:
     return " × ".join(f"{side:,}" for side in variable.shape)
 
 
-def _as_matrices(views: list[Variable], n_samples: int, is_sure: bool, place: str) -> list[Matrix]:
+def _as_matrices(views: list[Variable], n_samples: int, is_sure: bool, place: str) -> list[RawView]:
     axes = [view.sample_axis(n_samples) for view in views]
     is_mostly_columns = axes.count("columns") > axes.count("rows")
     return [
-        Matrix(
+        RawView(
             view.name,
             f"{place}, variable {view.name!r}",
             view.values[:, None] if view.is_vector else view.values,

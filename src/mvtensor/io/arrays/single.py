@@ -1,17 +1,17 @@
 """A file that holds one array."""
 
 from pathlib import Path
-from typing import Any
 
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import View
 from mvtensor.io.arrays.roles import sort_variables
 from mvtensor.io.arrays.variables import from_array
-from mvtensor.io.contents import Contents, Labels, Matrix
+from mvtensor.io.contents import Contents, Labels, RawView
 from mvtensor.io.files import view_name
 from mvtensor.io.options import Reading
 
 
-def single_array(path: Path, values: Any, reading: Reading) -> Contents:
+def single_array(path: Path, values: View, reading: Reading) -> Contents:
     """A view, since the user named the file, unless it is plainly the labels."""
     name = view_name(path)
     variables = from_array(name, values)
@@ -33,4 +33,4 @@ def single_array(path: Path, values: Any, reading: Reading) -> Contents:
     if variable.is_text or variable.values.dtype.kind == "c":
         raise InputError(f"{path} holds {values.dtype} values, and features must be real numbers.")
     table = variable.values[:, None] if variable.is_vector else variable.values
-    return Contents([Matrix(name, str(path), table, column_names=variable.column_names)])
+    return Contents([RawView(name, str(path), table, column_names=variable.column_names)])

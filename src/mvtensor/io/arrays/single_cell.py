@@ -1,8 +1,8 @@
 """Single-cell layouts inside HDF5 files and Zarr stores: AnnData, MuData and 10x."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,12 @@ from mvtensor.core.errors import InputError, import_extra, name_some
 from mvtensor.io import vocabulary
 from mvtensor.io.arrays.nodes import is_array, is_sparse_group, read_matrix
 from mvtensor.io.arrays.variables import looks_like_classes
-from mvtensor.io.contents import Contents, Labels, Matrix
+from mvtensor.io.contents import Contents, Labels, RawView
 from mvtensor.io.options import NONE, Reading
-from mvtensor.io.stored.arrays import Location
+from mvtensor.io.stored.arrays import Location, Node
 
 
-def read_mudata(root: Any, location: Location, place: str, reading: Reading) -> Contents:
+def read_mudata(root: Node, location: Location, place: str, reading: Reading) -> Contents:
     modalities = list(root["mod"].keys())
     order = [vocabulary.as_text(name) for name in root["mod"].attrs.get("mod-order", [])]
     names = order if sorted(order) == sorted(modalities) else modalities
@@ -47,7 +47,7 @@ def read_mudata(root: Any, location: Location, place: str, reading: Reading) -> 
 
 
 def read_anndata(
-    root: Any, location: Location, name: str, place: str, reading: Reading
+    root: Node, location: Location, name: str, place: str, reading: Reading
 ) -> Contents:
     obs, keys = _read_frame(root["obs"]), _keys(root, "obsm")
     reading.offer([name, "X", *keys], "views", "ignore")
@@ -75,10 +75,10 @@ def read_anndata(
     return replace(_from_obs(obs, "", place, reading), matrices=matrices)
 
 
-def read_10x(root: Any, location: Location, name: str, place: str, reading: Reading) -> Contents:
+def read_10x(root: Node, location: Location, name: str, place: str, reading: Reading) -> Contents:
     group = root["matrix"]
     features = group["features"]
-    matrix = Matrix(
+    matrix = RawView(
         name,
         place,
         read_matrix(group, location.child("matrix"), place, reading).T,
@@ -89,7 +89,9 @@ def read_10x(root: Any, location: Location, name: str, place: str, reading: Read
     return Contents(split_feature_types(matrix, features["feature_type"][:], reading))
 
 
-def split_feature_types(matrix: Matrix, types: Any, reading: Reading) -> list[Matrix]:
+def split_feature_types(
+    matrix: RawView, types: Iterable[object] | None, reading: Reading
+) -> list[RawView]:
     """A view for each assay, where one matrix holds genes and antibodies or peaks."""
     kinds = vocabulary.as_texts(() if types is None else types)
     names = list(dict.fromkeys(kinds))
@@ -106,11 +108,11 @@ def split_feature_types(matrix: Matrix, types: Any, reading: Reading) -> list[Ma
     ]
 
 
-def _keys(node: Any, part: str) -> list[str]:
+def _keys(node: Node, part: str) -> list[str]:
     return sorted(node[part].keys()) if part in node and not is_array(node[part]) else []
 
 
-def _read_frame(node: Any) -> pd.DataFrame:
+def _read_frame(node: Node) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Old versions of the format read well, but loudly.
         frame = import_extra("anndata.io", "mudata").read_elem(node)
@@ -119,13 +121,13 @@ def _read_frame(node: Any) -> pd.DataFrame:
     return frame
 
 
-def _has_main(node: Any, reading: Reading) -> bool:
+def _has_main(node: Node, reading: Reading) -> bool:
     return "X" in node or reading.layer in _keys(node, "layers")
 
 
 def _main_matrix(
-    name: str, node: Any, location: Location, place: str, reading: Reading
-) -> tuple[Matrix, pd.DataFrame]:
+    name: str, node: Node, location: Location, place: str, reading: Reading
+) -> tuple[RawView, pd.DataFrame]:
     layers = _keys(node, "layers")
     reading.offer(layers, "layer")
     if not _has_main(node, reading):
@@ -137,10 +139,10 @@ def _main_matrix(
     var = _read_frame(node["var"])
     values = read_matrix(node[key], location.child(key), place, reading)
     features = vocabulary.text_index(var.index)
-    return Matrix(name, place, values, column_names=features, is_settled=True), var
+    return RawView(name, place, values, column_names=features, is_settled=True), var
 
 
-def _is_measured(key: str, node: Any) -> bool:
+def _is_measured(key: str, node: Node) -> bool:
     if is_array(node):
         return len(node.shape) == 2 and node.dtype.kind in "iuf" and is_measured(key, node.shape[1])
     columns = [node[column] for column in node.attrs.get("column-order", [])]
@@ -149,18 +151,18 @@ def _is_measured(key: str, node: Any) -> bool:
 
 
 def _obsm_matrix(
-    name: str, node: Any, key: str, location: Location, place: str, reading: Reading
-) -> Matrix:
+    name: str, node: Node, key: str, location: Location, place: str, reading: Reading
+) -> RawView:
     table, place = node["obsm"][key], f"{place}, obsm[{key!r}]"
     if is_array(table) or is_sparse_group(table):
         values = read_matrix(table, location.child(f"obsm/{key}"), place, reading)
         if len(values.shape) != 2 or values.dtype.kind not in "biuf":
             raise InputError(f"{place} is not a table of numbers. Choose others with --views.")
-        return Matrix(name, place, values, is_settled=True)
+        return RawView(name, place, values, is_settled=True)
     numbers = _read_frame(table).select_dtypes(["number", "bool"])
     values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
     features = vocabulary.text_index(numbers.columns)
-    return Matrix(name, place, values, column_names=features, is_settled=True)
+    return RawView(name, place, values, column_names=features, is_settled=True)
 
 
 def _ids(obs: pd.DataFrame, reading: Reading) -> pd.Index | None:

@@ -4,14 +4,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
+from mvtensor.core.data.rows import STRETCH_CELLS
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io.files import failing_as
-from mvtensor.io.stored.base import STRETCH_CELLS, StoredView, changed_on_disk, unreachable
+from mvtensor.io.stored.base import DiskView, changed_on_disk, unreachable
+
+if TYPE_CHECKING:
+    import h5py
+    import zarr
+
+Node: TypeAlias = "h5py.Group | h5py.Dataset | zarr.Group | zarr.Array"
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Location:
         return replace(self, key=f"{self.key}/{name}".lstrip("/"))
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
+    def open(self) -> Iterator[Node]:
         if not Path(self.path).exists():
             raise unreachable(self.path)
         with failing_as(Path(self.path), self.format):
@@ -43,7 +50,7 @@ class Location:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DenseRows(StoredView):
+class DenseRows(DiskView):
     location: Location
     is_transposed: bool = False
     chunks: tuple[int, ...] | None = None
@@ -65,7 +72,7 @@ class DenseRows(StoredView):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SparseRows(StoredView):
+class SparseRows(DiskView):
     """A group of `data`, `indices` and `indptr`, compressed by rows or by columns."""
 
     location: Location
@@ -82,7 +89,7 @@ class SparseRows(StoredView):
             read = self._slice if self.by_rows else self._scan
             return checked_csr(read(group, start, stop), self.location.path)
 
-    def _slice(self, group: Any, start: int, stop: int) -> Any:
+    def _slice(self, group: Node, start: int, stop: int) -> sparse.csr_array:
         pointers = group["indptr"][start : stop + 1].astype(np.int64)
         span = slice(int(pointers[0]), int(pointers[-1]))
         data = group["data"][span].astype(self.dtype, copy=False)
@@ -93,7 +100,7 @@ class SparseRows(StoredView):
             (data, group["indices"][span], pointers), shape=(stop - start, self.shape[1])
         )
 
-    def _scan(self, group: Any, start: int, stop: int) -> Any:
+    def _scan(self, group: Node, start: int, stop: int) -> sparse.csr_array:
         """Any column may have a cell in these rows, so the whole index goes by in stretches."""
         pointers = group["indptr"][:].astype(np.int64)
         data, rows, columns = [], [], []
@@ -114,7 +121,7 @@ def usable_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32) if native == np.float16 else native
 
 
-def check_indices(matrix: Any, place: str) -> None:
+def check_indices(matrix: sparse.sparray, place: str) -> None:
     """SciPy's kernels trust a sparse matrix's indices, and a damaged one would crash them."""
     if matrix.format not in ("csr", "csc"):
         return
@@ -124,7 +131,7 @@ def check_indices(matrix: Any, place: str) -> None:
         raise InputError(f"{place} has a damaged sparse matrix. Export or download it again.")
 
 
-def checked_csr(matrix: Any, place: str) -> sparse.csr_array:
+def checked_csr(matrix: sparse.sparray, place: str) -> sparse.csr_array:
     check_indices(matrix, place)
     if matrix.format == "coo" and (matrix.row[1:] >= matrix.row[:-1]).all():
         # Most files list their cells row by row, and then nothing needs to move.

@@ -2,19 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from mvtensor.core.errors import InputError
-
-# The most cells read at once on the way to a slice that keeps only some of them.
-STRETCH_CELLS = 2**21
+from mvtensor.core.types import Matrix, View
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StoredView(ABC):
+class DiskView(ABC):
     """A samples × features matrix on disk. ``view[a:b]`` reads an ndarray or a CSR matrix."""
 
     shape: tuple[int, int]
@@ -23,21 +19,18 @@ class StoredView(ABC):
     ndim = 2
 
     @abstractmethod
-    def read_rows(self, start: int, stop: int) -> Any:
+    def read_rows(self, start: int, stop: int) -> Matrix:
         """Rows from `start` up to `stop`, both within the shape."""
 
     @property
-    def T(self) -> Any:
+    def T(self) -> View:
         """The transpose. A format that cannot be read by columns is loaded whole."""
         return self[:].T
-
-    def take_columns(self, columns: np.ndarray) -> "StoredView":
-        return ColumnSelection((self.shape[0], len(columns)), self.dtype, self, columns)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: slice) -> Any:
+    def __getitem__(self, rows: slice) -> Matrix:
         if not isinstance(rows, slice) or rows.step not in (None, 1):
             raise TypeError("A view on disk is read by a range of rows, as view[start:stop].")
         start, stop, _ = rows.indices(self.shape[0])
@@ -45,23 +38,6 @@ class StoredView(ABC):
 
     def __repr__(self) -> str:
         return f"<{self.shape[0]:,} × {self.shape[1]:,} {self.dtype} view on disk>"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ColumnSelection(StoredView):
-    source: StoredView
-    columns: np.ndarray
-
-    def read_rows(self, start: int, stop: int) -> Any:
-        n_kept = (stop - start) * len(self.columns)
-        step = max(1, max(n_kept, STRETCH_CELLS) // self.source.shape[1])
-        parts = [
-            self.source.read_rows(first, min(first + step, stop))[:, self.columns]
-            for first in range(start, max(stop, start + 1), step)
-        ]
-        if len(parts) == 1:
-            return parts[0]
-        return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
 
 
 def changed_on_disk(path: str) -> InputError:

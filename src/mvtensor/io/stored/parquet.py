@@ -3,19 +3,26 @@
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mvtensor.core.data.rows import STRETCH_CELLS, ColumnSelection
 from mvtensor.core.errors import InputError, import_extra
+from mvtensor.core.types import View
 from mvtensor.io.files import failing_as
-from mvtensor.io.stored.base import STRETCH_CELLS, StoredView, changed_on_disk, unreachable
+from mvtensor.io.stored.base import DiskView, changed_on_disk, unreachable
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# A file, a row group, the columns, and when the file last changed.
+_Key = tuple[str, int, tuple[str, ...], int]
 _BUFFER_BYTES = 2**16
 _MOST_PAUSED = 8
 
 
-def to_array(table: Any, width: int, dtype: np.dtype, place: str) -> np.ndarray:
+def to_array(table: "pa.Table", width: int, dtype: np.dtype, place: str) -> np.ndarray:
     """Columns of numbers, or one column of lists, with NaN for every null."""
     if table.num_columns == 1 and hasattr(table.column(0).type, "value_field"):
         return _from_lists(table.column(0), width, dtype, place)
@@ -28,7 +35,7 @@ def to_array(table: Any, width: int, dtype: np.dtype, place: str) -> np.ndarray:
     return values
 
 
-def _from_lists(column: Any, width: int, dtype: np.dtype, place: str) -> np.ndarray:
+def _from_lists(column: "pa.ChunkedArray", width: int, dtype: np.dtype, place: str) -> np.ndarray:
     compute = import_extra("pyarrow.compute", "parquet")
     lengths = compute.list_value_length(column).fill_null(0).to_numpy()
     if (wrong := lengths[(lengths != width) & (lengths != 0)]).size:
@@ -45,7 +52,7 @@ def _from_lists(column: Any, width: int, dtype: np.dtype, place: str) -> np.ndar
 class _Cursor:
     """A place in a row group. Parquet cannot seek to a row, so reading on is worth much."""
 
-    def __init__(self, key: tuple[Any, ...], view: "ParquetRows", n_rows: int):
+    def __init__(self, key: _Key, view: "ParquetRows", n_rows: int):
         self.key, self.position = key, 0
         self._path, group = key[:2]
         parquet = import_extra("pyarrow.parquet", "parquet")
@@ -54,7 +61,7 @@ class _Cursor:
             raise changed_on_disk(self._path)
         batch_rows = max(1, STRETCH_CELLS // 4 // view.shape[1])
         self._batches = file.iter_batches(batch_rows, [group], view.columns, use_threads=False)
-        self._batch: Any = ()
+        self._batch: pa.RecordBatch = ()
 
     def read_into(self, out: np.ndarray, start: int) -> None:
         """Fill `out` from row `start` of the group, which is not before `position`."""
@@ -76,7 +83,7 @@ _paused: list[_Cursor] = []
 _paused_lock = threading.Lock()
 
 
-def _resume(key: tuple[Any, ...], start: int) -> _Cursor | None:
+def _resume(key: _Key, start: int) -> _Cursor | None:
     with _paused_lock:
         behind = [cursor for cursor in _paused if cursor.key == key and cursor.position <= start]
         nearest = max(behind, key=lambda cursor: cursor.position, default=None)
@@ -99,15 +106,15 @@ def _pause(cursor: _Cursor) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ParquetRows(StoredView):
+class ParquetRows(DiskView):
     """`row_groups` holds each group's file, its number there, and its length."""
 
     row_groups: tuple[tuple[str, int, int], ...]
     columns: tuple[str, ...]
 
-    def take_columns(self, columns: np.ndarray) -> StoredView:
+    def take_columns(self, columns: np.ndarray) -> View:
         if len(self.columns) != self.shape[1]:
-            return super().take_columns(columns)
+            return ColumnSelection(self, columns)
         names = tuple(self.columns[column] for column in columns)
         return replace(self, shape=(self.shape[0], len(names)), columns=names)
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from mvtensor.core.errors import InputError
 from mvtensor.io import vocabulary
-from mvtensor.io.contents import Matrix, empty_rows
+from mvtensor.io.contents import RawView, empty_rows
 from mvtensor.io.options import Reading
 from mvtensor.io.tables import numbers
-from mvtensor.io.tables.layout import Layout, edge_columns
+from mvtensor.io.tables.outline import Outline, edge_columns
 
 # A column with fewer numbers than this among its cells is text, not numbers with a slip.
 _TEXT_COLUMN_SHARE = 0.2
@@ -20,40 +20,40 @@ _TEXT_COLUMN_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Body:
-    """The rows below a header. The frame's columns are numbered as in the layout.
+    """The rows below a header. The frame's columns are numbered as in the outline.
 
     `ids` is the ID column as text. `decimal` is None while no cell has settled it.
     """
 
     name: str
     place: str
-    layout: Layout
+    outline: Outline
     frame: pd.DataFrame
     ids: np.ndarray | None
     locate: Callable[[int], str]
     decimal: str | None = None
 
     def cell_place(self, row: int, column: int) -> str:
-        name = self.layout.column_name(column) if self.layout.header else ""
+        name = self.outline.column_name(column) if self.outline.header else ""
         return f"{self.place}, {self.locate(row)}, column {repr(name) if name else column + 1}"
 
 
-def columns_set_aside(layout: Layout, reading: Reading) -> list[int]:
+def columns_set_aside(outline: Outline, reading: Reading) -> list[int]:
     """The columns that are no features whatever they hold: those named by flags, and other IDs."""
-    names = [layout.column_name(column) for column in range(layout.width)]
+    names = [outline.column_name(column) for column in range(outline.width)]
     reading.offer(names, "labels", "ignore")
     flagged = {reading.labels, *reading.ignore}
     aside = {column for column, name in enumerate(names) if name in flagged}
-    for column in edge_columns(layout.width) if layout.header else ():
+    for column in edge_columns(outline.width) if outline.header else ():
         is_row_number = column == 0 and names[0] in ("", "Unnamed: 0")
         if is_row_number or vocabulary.words(names[column]).split()[-1:] == ["id"]:
             aside.add(column)
-    return sorted(aside - {layout.id_column})
+    return sorted(aside - {outline.id_column})
 
 
-def to_matrix(body: Body, reading: Reading) -> Matrix:
-    layout, frame = body.layout, body.frame
-    aside = [column for column in columns_set_aside(layout, reading) if column in frame.columns]
+def to_matrix(body: Body, reading: Reading) -> RawView:
+    outline, frame = body.outline, body.frame
+    aside = [column for column in columns_set_aside(outline, reading) if column in frame.columns]
     text_columns = {column: frame[column].to_numpy(dtype=object) for column in aside}
     frame = frame.drop(columns=aside) if aside else frame
     columns = frame.columns.to_numpy()
@@ -66,21 +66,23 @@ def to_matrix(body: Body, reading: Reading) -> Matrix:
         is_feature[words.columns[is_text_column]] = False
         for column in columns[~is_feature]:
             text_columns[column] = frame[column].to_numpy(dtype=object)
-    if layout.header is None or "" in layout.header:
-        unnamed = np.array([not (layout.header and layout.header[c]) for c in columns], dtype=bool)
+    if outline.header is None or "" in outline.header:
+        unnamed = np.array(
+            [not (outline.header and outline.header[c]) for c in columns], dtype=bool
+        )
         is_feature &= ~(unnamed & empty_rows(values.T))
     values = _without_missing_codes(values, reading)
     _check_finite(values, columns, body)
 
-    matrix = Matrix(
+    matrix = RawView(
         body.name,
         body.place,
         values,
         row_names=None if body.ids is None else vocabulary.as_index(body.ids),
-        column_names=layout.header and vocabulary.as_index(layout.header[c] for c in columns),
+        column_names=outline.header and vocabulary.as_index(outline.header[c] for c in columns),
         is_table=True,
-        corner="" if layout.id_column is None else layout.column_name(layout.id_column),
-        text_columns={layout.column_name(c): text_columns[c] for c in sorted(text_columns)},
+        corner="" if outline.id_column is None else outline.column_name(outline.id_column),
+        text_columns={outline.column_name(c): text_columns[c] for c in sorted(text_columns)},
         text_rows={
             (body.ids is not None and body.ids[row]) or body.locate(row): frame.iloc[row].to_numpy()
             for row in np.flatnonzero(is_text_row).tolist()
@@ -145,7 +147,7 @@ def _sort_words(
     n_numbers = (~np.isnan(values[:, words.columns])).sum(axis=0)
     is_text_column = n_numbers < _TEXT_COLUMN_SHARE * (n_numbers + words.marks.sum(axis=0))
     for position, column in enumerate(columns[words.columns]):
-        name = body.layout.column_name(column)
+        name = body.outline.column_name(column)
         first = vocabulary.as_text(words.cells[np.argmax(words.marks[:, position]), position])
         if len(name) > 1 and vocabulary.label_rank(name) > 0:
             is_text_column[position] = True
@@ -159,7 +161,7 @@ def _sort_words(
     # Units and annotations lie above or below the numbers. Between them, only the header recurs.
     has_numbers = ~empty_rows(values)
     is_between = np.maximum.accumulate(has_numbers) & np.maximum.accumulate(has_numbers[::-1])[::-1]
-    names = [body.layout.column_name(column) for column in columns[words.columns]]
+    names = [body.outline.column_name(column) for column in columns[words.columns]]
     for row in np.flatnonzero(is_text_row & is_between):
         is_text_row[row] = list(map(vocabulary.as_text, words.cells[row])) == names
     if body.ids is not None:
@@ -173,7 +175,7 @@ def _sort_words(
             "The table's other numbers have another decimal mark: correct it, or pass --decimal."
             if numbers.is_number(text)
             else "Correct the cell, pass it to --missing if it means a missing value, or leave "
-            f"the column out with --ignore {body.layout.column_name(column)!r}."
+            f"the column out with --ignore {body.outline.column_name(column)!r}."
         )
         if column == 0 and body.ids is None:
             fix += " If the column holds sample IDs, pass --id-column 1."

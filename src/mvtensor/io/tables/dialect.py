@@ -10,8 +10,8 @@ from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.files import open_text, wrong_encoding
 from mvtensor.io.options import Reading
-from mvtensor.io.tables.layout import usual_width
 from mvtensor.io.tables.numbers import is_number
+from mvtensor.io.tables.outline import usual_width
 
 SPACES = " "
 _SEPARATORS = "\t;|,"

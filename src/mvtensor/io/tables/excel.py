@@ -4,7 +4,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from mvtensor.io.contents import Contents, TextGrid
 from mvtensor.io.files import view_name
 from mvtensor.io.options import Reading
 from mvtensor.io.tables.cells import Body, to_matrix
-from mvtensor.io.tables.layout import find_layout
+from mvtensor.io.tables.outline import find_outline
 from mvtensor.io.vocabulary import as_text
 
 _HEAD_CELLS = 50_000
@@ -23,7 +22,7 @@ _BYTES_PER_CELL = 32
 _DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 _DEFAULT_NAME = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
 
-Cells = list[list[Any]]
+Cells = list[list[object]]
 
 
 def read_excel(path: Path, reading: Reading) -> Contents:
@@ -87,20 +86,20 @@ def _read_sheet(name: str, place: str, rows: Cells, reading: Reading) -> Content
     n_head = max(8, min(300, _HEAD_CELLS // len(rows[0]))) + (reading.header_row or 0)
     head = [_head_row(row) for row in rows[:n_head]]
     n_notices = len(reading.notices)
-    layout = find_layout(head, place, reading)
-    if layout is None or (name not in reading.views and _is_notes(rows, layout.first_row)):
+    outline = find_outline(head, place, reading)
+    if outline is None or (name not in reading.views and _is_notes(rows, outline.first_row)):
         del reading.notices[n_notices:]
         return Contents(grids=[_grid(name, place, rows, may_be_notes=True)])
-    frame = pd.DataFrame(_without_footnotes(rows[layout.first_row :], place, reading))
+    frame = pd.DataFrame(_without_footnotes(rows[outline.first_row :], place, reading))
     ids = None
-    if layout.id_column is not None:
-        ids = np.array(list(map(as_text, frame.pop(layout.id_column).tolist())), dtype=object)
-    first = layout.first_row + 1
-    body = Body(name, place, layout, frame, ids, lambda row: f"row {first + row}")
+    if outline.id_column is not None:
+        ids = np.array(list(map(as_text, frame.pop(outline.id_column).tolist())), dtype=object)
+    first = outline.first_row + 1
+    body = Body(name, place, outline, frame, ids, lambda row: f"row {first + row}")
     return Contents([to_matrix(body, reading)])
 
 
-def _head_row(row: list[Any]) -> list[str]:
+def _head_row(row: list[object]) -> list[str]:
     return list(map(as_text, row)) if any(cell != "" for cell in row) else []
 
 
@@ -121,7 +120,7 @@ def _without_footnotes(rows: Cells, place: str, reading: Reading) -> Cells:
         elif len(filled) > 1 or not isinstance(filled[0], str):
             break
     if notes := [cell for row in rows[end:] for cell in row if cell != ""]:
-        reading.note(f"{place}: the text below the table ({notes[0][:40]!r}) was skipped.")
+        reading.note(f"{place}: the text below the table ({str(notes[0])[:40]!r}) was skipped.")
         return rows[:end]
     return rows
 

@@ -2,19 +2,23 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from mvtensor.core.errors import InputError, import_extra
+from mvtensor.core.types import View
 from mvtensor.io import limits, vocabulary
-from mvtensor.io.contents import Contents, Matrix, TextGrid
+from mvtensor.io.contents import Contents, RawView, TextGrid
 from mvtensor.io.files import view_name
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.stored.parquet import ParquetRows, to_array
 from mvtensor.io.tables.cells import Body, columns_set_aside, to_matrix
-from mvtensor.io.tables.layout import Layout, edge_columns, find_id_column
+from mvtensor.io.tables.outline import Outline, edge_columns, find_id_column
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _HEAD_ROWS = 100
 
@@ -37,21 +41,21 @@ class _Parts:
         self.names: list[str] = self.schema.names
         self.types = self.schema.types
 
-    def read(self, columns: list[int]) -> Any:
+    def read(self, columns: list[int]) -> "pa.Table":
         limits.check_dense(str(self.path), (self.n_rows, len(columns)), 4)
         names = None if len(columns) == len(self.names) else [self.names[c] for c in columns]
         return self.arrow.concat_tables([file.read(names) for file in self.files])
 
-    def head(self, columns: list[int]) -> Any:
+    def head(self, columns: list[int]) -> "pa.Table":
         file = next(file for file in self.files if file.metadata.num_rows)
         return next(file.iter_batches(_HEAD_ROWS, columns=[self.names[c] for c in columns]))
 
-    def is_number(self, kind: Any) -> bool:
+    def is_number(self, kind: "pa.DataType") -> bool:
         types = self.arrow.types
         checks = (types.is_floating, types.is_integer, types.is_boolean, types.is_decimal)
         return any(check(kind) for check in checks)
 
-    def is_vector(self, kind: Any) -> bool:
+    def is_vector(self, kind: "pa.DataType") -> bool:
         return hasattr(kind, "value_field") and self.is_number(kind.value_type)
 
     def row_groups(self) -> tuple[tuple[str, int, int], ...]:
@@ -64,14 +68,14 @@ class _Parts:
 
 def read_parquet(path: Path, reading: Reading) -> Contents:
     parts = _Parts(path)
-    layout = Layout(0, len(parts.names), parts.names, _find_ids(parts, reading))
-    aside = {layout.id_column, *columns_set_aside(layout, reading)}
+    outline = Outline(0, len(parts.names), parts.names, _find_ids(parts, reading))
+    aside = {outline.id_column, *columns_set_aside(outline, reading)}
     kinds = {kind: (parts.is_number(kind), parts.is_vector(kind)) for kind in set(parts.types)}
-    free = [column for column in range(layout.width) if column not in aside]
+    free = [column for column in range(outline.width) if column not in aside]
     numeric = [column for column in free if kinds[parts.types[column]][0]]
     vectors = [column for column in free if kinds[parts.types[column]][1]]
-    others = sorted(set(range(layout.width)) - {*numeric, *vectors})
-    matrix = _read_beside(parts, layout, others, reading)
+    others = sorted(set(range(outline.width)) - {*numeric, *vectors})
+    matrix = _read_beside(parts, outline, others, reading)
 
     if numeric:
         values = _read_numbers(parts, numeric, len(numeric), reading)
@@ -85,7 +89,7 @@ def read_parquet(path: Path, reading: Reading) -> Contents:
         width = next(filter(None, parts.head([column]).column(0).value_lengths().to_pylist()), 0)
         name = parts.names[column] if numeric or len(vectors) > 1 else matrix.name
         values = _read_numbers(parts, [column], width, reading)
-        matrices.append(Matrix(name, str(path), values, matrix.row_names, is_settled=True))
+        matrices.append(RawView(name, str(path), values, matrix.row_names, is_settled=True))
     if not numeric and not vectors and not matrix.values.shape[1]:
         return Contents(grids=[read_parquet_grid(path, reading)])
     if not matrix.values.shape[1]:
@@ -129,22 +133,22 @@ def _find_ids(parts: _Parts, reading: Reading) -> int | None:
     return find_id_column(parts.names, rows, len(parts.names), reading)
 
 
-def _read_beside(parts: _Parts, layout: Layout, columns: list[int], reading: Reading) -> Matrix:
+def _read_beside(parts: _Parts, outline: Outline, columns: list[int], reading: Reading) -> RawView:
     """The IDs and the columns that are not typed as numbers."""
     cells = {}
     table = parts.read(columns) if columns else None
     for column, values in zip(columns, table.columns if table else (), strict=True):
         if parts.arrow.types.is_nested(values.type):
             reading.note(f"{parts.path}: the nested column {parts.names[column]!r} was left out.")
-        elif column == layout.id_column:
+        elif column == outline.id_column:
             compute = import_extra("pyarrow.compute", "parquet")
             text = compute.utf8_trim_whitespace(values.cast("string").fill_null(""))
             cells[column] = text.to_numpy()
         else:
             cells[column] = values.to_pandas().astype(object)
-    ids = None if layout.id_column is None else cells.pop(layout.id_column, None)
+    ids = None if outline.id_column is None else cells.pop(outline.id_column, None)
     frame = pd.DataFrame(cells, index=pd.RangeIndex(parts.n_rows))
-    body = Body(view_name(parts.path), str(parts.path), layout, frame, ids, _row_number)
+    body = Body(view_name(parts.path), str(parts.path), outline, frame, ids, _row_number)
     return to_matrix(body, reading)
 
 
@@ -152,7 +156,7 @@ def _row_number(row: int) -> str:
     return f"row {row + 1:,}"
 
 
-def _read_numbers(parts: _Parts, columns: list[int], width: int, reading: Reading) -> Any:
+def _read_numbers(parts: _Parts, columns: list[int], width: int, reading: Reading) -> View:
     # A label column leaves the view later, and must not widen it meanwhile.
     labels = [c for c in (columns[0], columns[-1]) if vocabulary.label_rank(parts.names[c]) == 2]
     measured = [

@@ -1,11 +1,11 @@
-"""Delimited text, parsed by pandas once its first lines have shown the layout."""
+"""Delimited text, parsed by pandas once its first lines have shown the outline."""
 
 import csv
 import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from mvtensor.io.options import Reading
 from mvtensor.io.tables import numbers
 from mvtensor.io.tables.cells import Body, to_matrix
 from mvtensor.io.tables.dialect import SPACES, Head, read_head, records, unclosed_quote
-from mvtensor.io.tables.layout import Layout, edge_columns, find_layout, usual_width
+from mvtensor.io.tables.outline import Outline, edge_columns, find_outline, usual_width
 
 _REMARK_MARKS = ("#", "!", "*", "```")
 
@@ -26,25 +26,25 @@ _REMARK_MARKS = ("#", "!", "*", "```")
 def read_text(path: Path, reading: Reading) -> Contents:
     limits.check_bytes(str(path), path.stat().st_size)
     head = read_head(path, reading)
-    layout = find_layout(head.rows, str(path), reading)
-    if layout is None:
+    outline = find_outline(head.rows, str(path), reading)
+    if outline is None:
         return Contents(grids=[read_text_grid(path, reading)])
-    lines = _Lines(path, head, layout.first_row, layout.width, reading)
+    lines = _Lines(path, head, outline.first_row, outline.width, reading)
     sample = [
         row[column]
-        for row in head.rows[layout.first_row :][:50]
-        for column in edge_columns(min(len(row), layout.width))
-        if column != layout.id_column
+        for row in head.rows[outline.first_row :][:50]
+        for column in edge_columns(min(len(row), outline.width))
+        if column != outline.id_column
     ]
     decimal = reading.decimal or numbers.find_decimal(sample)
     missing = {cell for cell in sample if numbers.is_missing(cell)} | set(reading.missing)
-    frame = _parse(lines, layout, decimal or ".", missing)
+    frame = _parse(lines, outline, decimal or ".", missing)
     if decimal is None:
-        decimal = _late_decimal(frame, layout, sample, lines)
+        decimal = _late_decimal(frame, outline, sample, lines)
         if decimal == ",":
-            frame = _parse(lines, layout, decimal, missing)
-    ids = None if layout.id_column is None else _pop_ids(frame, layout.id_column, lines)
-    body = Body(view_name(path), str(path), layout, frame, ids, lines.locate, decimal)
+            frame = _parse(lines, outline, decimal, missing)
+    ids = None if outline.id_column is None else _pop_ids(frame, outline.id_column, lines)
+    body = Body(view_name(path), str(path), outline, frame, ids, lines.locate, decimal)
     return Contents([to_matrix(body, reading)])
 
 
@@ -60,9 +60,9 @@ def read_text_grid(path: Path, reading: Reading) -> TextGrid:
     return TextGrid(view_name(path), str(path), cells)
 
 
-def _parse(lines: "_Lines", layout: Layout, decimal: str, missing: set[str]) -> pd.DataFrame:
+def _parse(lines: "_Lines", outline: Outline, decimal: str, missing: set[str]) -> pd.DataFrame:
     # A converter keeps the IDs as text, and costs nothing for the other columns; dtype= does.
-    converters = {} if layout.id_column is None else {layout.id_column: str.strip}
+    converters = {} if outline.id_column is None else {outline.id_column: str.strip}
     return lines.parse(decimal=decimal, converters=converters, na_values=sorted(missing) or None)
 
 
@@ -76,11 +76,11 @@ def _pop_ids(frame: pd.DataFrame, column: int, lines: "_Lines") -> np.ndarray:
 
 
 def _late_decimal(
-    frame: pd.DataFrame, layout: Layout, sample: list[str], lines: "_Lines"
+    frame: pd.DataFrame, outline: Outline, sample: list[str], lines: "_Lines"
 ) -> str | None:
     """The decimal mark of a table whose first rows left it open."""
     is_worded = np.array([dtype.kind == "O" for dtype in frame.dtypes])
-    cells = frame.loc[:, is_worded & (frame.columns != layout.id_column)].to_numpy().ravel()
+    cells = frame.loc[:, is_worded & (frame.columns != outline.id_column)].to_numpy().ravel()
     texts = [cell.strip() for cell in pd.unique(cells) if isinstance(cell, str)]
     decimal = numbers.find_decimal(texts)
     doubtful = next(filter(numbers.reads_both_ways, texts + sample), None)
@@ -104,7 +104,7 @@ class _Lines:
         # pandas takes the width from the first row, so it must not be the ragged one.
         self.starts_evenly = all(len(row) in (0, width) for row in head.rows[first_row:-1])
 
-    def parse(self, **arguments: Any) -> pd.DataFrame:
+    def parse(self, **arguments: object) -> pd.DataFrame:
         if not self.starts_evenly:
             self._check_widths()
         try:
@@ -123,7 +123,7 @@ class _Lines:
             self._check_widths()
         return frame.iloc[: len(frame) - self.n_footnotes] if self.n_footnotes else frame
 
-    def _read_csv(self, arguments: dict[str, Any]) -> tuple[pd.DataFrame, int | None]:
+    def _read_csv(self, arguments: dict[str, object]) -> tuple[pd.DataFrame, int | None]:
         with open_text(self.path, self.reading.codec) as text, warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("ignore", pd.errors.ParserWarning)

@@ -18,7 +18,7 @@ _WHOLE = re.compile(r"\d+(\.0*)?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Outline:
     """Where things are: `first_row` starts the data, and `header` has `width` names."""
 
     first_row: int
@@ -44,8 +44,8 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(counts, key=lambda n: (counts[n], lengths.count(n), n), default=0)
 
 
-def find_layout(rows: Sequence[Row], place: str, reading: Reading) -> Layout | None:
-    """The layout of a table that starts with these rows, or None if no column has numbers."""
+def find_outline(rows: Sequence[Row], place: str, reading: Reading) -> Outline | None:
+    """The outline of a table that starts with these rows, or None if no column has numbers."""
     width = usual_width(rows)
     numeric = _numeric_columns(rows, width, reading)
     only_counts = numeric == [0] and width > 1 and _is_row_numbers(rows)
@@ -64,7 +64,7 @@ def find_layout(rows: Sequence[Row], place: str, reading: Reading) -> Layout | N
     if header_row is not None:
         header = _fitted_header(list(rows[header_row]), body, width, header_row, place)
         width = len(header)
-    return Layout(first_row, width, header, find_id_column(header, body, width, reading))
+    return Outline(first_row, width, header, find_id_column(header, body, width, reading))
 
 
 def _is_row_numbers(rows: Sequence[Row]) -> bool:
