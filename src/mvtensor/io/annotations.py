@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.data.annotations import merge_annotations
+from mvtensor.core.data.annotations import Facts, merge_annotations
 from mvtensor.io import identifiers, labels, vocabulary
 from mvtensor.io.contents import Contents, TextGrid
 from mvtensor.io.options import Reading
@@ -12,15 +12,12 @@ from mvtensor.io.tables import numbers
 
 
 def gather_annotations(
-    given: Contents, found: list[tuple[str, pd.DataFrame]], data: MultiViewData, reading: Reading
+    given: Contents, found: list[Facts], data: MultiViewData, reading: Reading
 ) -> pd.DataFrame:
     """The user's table first, then what was `found` in the views' own files."""
-    samples = data.annotations.index
     sources = [(grid.place, _from_grid(grid, data, reading)) for grid in given.grids] + given.facts
-    sources += [
-        (name, facts.drop(columns=reading.ignore, errors="ignore")) for name, facts in found
-    ]
-    return merge_annotations(sources, samples)
+    kept = [(name, facts.drop(columns=reading.ignore, errors="ignore")) for name, facts in found]
+    return merge_annotations(sources + kept, data.annotations.index)
 
 
 def _from_grid(grid: TextGrid, data: MultiViewData, reading: Reading) -> pd.DataFrame:
@@ -41,30 +38,19 @@ def typed_frame(
     columns: dict[str, np.ndarray], ids: pd.Index | None, reading: Reading
 ) -> pd.DataFrame:
     """Numbers where a whole column holds them, and else text. Codes such as 007 stay text."""
-    factors = {name: pd.factorize(cells) for name, cells in columns.items()}
-    texts = {name: vocabulary.as_texts(distinct) for name, (_, distinct) in factors.items()}
-    decimal = reading.decimal or numbers.find_decimal(
-        t for each in texts.values() for t in each[:99]
-    )
-    typed = {}
-    for name, (codes, _) in factors.items():
-        values = _typed(texts[name], decimal or ".", reading)
-        typed[name] = pd.Series(pd.api.extensions.take(values, codes, allow_fill=True))
-    frame = pd.DataFrame(typed)
-    return frame if ids is None or not typed else frame.set_axis(ids)
+    starts = [vocabulary.as_text(cell) for cells in columns.values() for cell in cells[:100]]
+    decimal = reading.decimal or numbers.find_decimal(starts) or "."
+    return pd.DataFrame({name: _typed(c, decimal, reading) for name, c in columns.items()}, ids)
 
 
-def _typed(texts: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
-    values = []
-    for text in texts:
-        value = (
-            np.nan
-            if numbers.is_missing(text, reading.missing)
-            else numbers.parse_number(text, decimal)
-        )
-        if value is None or numbers.is_code(text):
-            is_unknown = [t.casefold() in labels.UNKNOWN or t in reading.missing for t in texts]
-            return np.where(is_unknown, np.nan, texts)
-        values.append(value)
-    array = np.array(values, dtype=float)
-    return array.astype(np.int64) if np.isfinite(array).all() and not (array % 1).any() else array
+def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    texts, values = vocabulary.as_texts(distinct), np.full(len(distinct), np.nan)
+    for position, text in enumerate(texts):
+        if not numbers.is_missing(text, reading.missing):
+            if (value := numbers.parse_number(text, decimal)) is None or numbers.is_code(text):
+                is_unknown = [t.casefold() in labels.UNKNOWN or t in reading.missing for t in texts]
+                return np.where(is_unknown, np.nan, texts)[codes]
+            values[position] = value
+    is_whole = np.isfinite(values).all() and not (values % 1).any()
+    return values.astype(np.int64 if is_whole else np.float64)[codes]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.rows import ColumnSelection, loaded
 from mvtensor.core.types import View, is_sparse
 from mvtensor.io.options import Axis
@@ -72,6 +73,10 @@ class RawView:
             locate=lambda row: locate(int(rows[row])),
         )
 
+    def setting_aside(self, cells: dict[str, np.ndarray], columns: np.ndarray) -> "RawView":
+        """The view without the marked columns, and with `cells` among its text columns."""
+        return replace(self, text_columns=self.text_columns | cells).keeping_columns(~columns)
+
     def keeping_columns(self, keep: np.ndarray) -> "RawView":
         if keep.all():
             return self
@@ -109,7 +114,7 @@ class Contents:
     matrices: list[RawView] = field(default_factory=list)
     labels: list[Labels] = field(default_factory=list)
     grids: list[TextGrid] = field(default_factory=list)
-    facts: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
+    facts: list[Facts] = field(default_factory=list)
 
     def extend(self, other: "Contents") -> None:
         self.matrices += other.matrices

@@ -32,19 +32,14 @@ def separate_features(
     there are classes outside the views.
     """
     if matrix.is_table:
-        matrix = _without_row_numbers(_without_margins(matrix, reading), reading)
+        matrix = _without_one_hot(_without_row_numbers(_without_margins(matrix, reading), reading))
     if matrix.text_rows:
         reading.note(f"{matrix.place}: the text in {name_some(matrix.text_rows)} was skipped.")
-    if matrix.is_table:
-        matrix = _without_one_hot_columns(matrix)
     if matrix.is_table or not has_labels:
         matrix = _without_unnamed_classes(matrix, reading)
     beside = dict(matrix.text_columns)
     names = matrix.column_names
-    if (marked := _one_hot_classes(matrix)) is not None:
-        beside[matrix.name] = marked
-        matrix = matrix.keeping_columns(np.zeros(matrix.values.shape[1], dtype=bool))
-    elif names is not None:
+    if names is not None:
         reading.offer(names, "labels", "ignore")
         is_aside = names.isin([*as_names(reading.labels), *reading.ignore])
         suspects = _named_like_labels(matrix, reading) if matrix.is_table else []
@@ -81,43 +76,29 @@ def separate_features(
     )
 
 
-def _one_hot_classes(matrix: RawView) -> np.ndarray | None:
-    is_narrow = matrix.is_table and 1 < matrix.values.shape[1] <= matrix.values.shape[0] // 2
-    if not is_narrow or not vocabulary.names_classes(matrix.name):
-        return None
-    marks = to_dense(matrix.values)
-    classes = from_one_hot(marks) if np.isin(marks, (0, 1)).all() else None
-    if classes is None or matrix.column_names is None:
-        return classes
-    return np.asarray(matrix.column_names[classes])
-
-
-def _without_one_hot_columns(matrix: RawView) -> RawView:
-    """Columns such as ``class_a`` and ``class_b`` become one column of text."""
-    names = matrix.column_names
-    if names is None or len(names) > _NARROW:
-        return matrix
-    stems = names.str.rpartition("_", expand=False).str[0]
-    for stem in filter(vocabulary.names_classes, stems[stems.duplicated()].unique()):
-        marks = to_dense(take_columns(matrix.values, np.flatnonzero(stems == stem)))
+def _without_one_hot(matrix: RawView) -> RawView:
+    """A table named as classes, or columns such as ``class_a`` and ``class_b``, become one."""
+    (n_rows, width), names = matrix.values.shape, matrix.column_names
+    groups = {matrix.name: np.ones(width, dtype=bool)} if 1 < width <= n_rows // 2 else {}
+    if names is not None and width <= _NARROW:
+        stems = names.str.rpartition("_", expand=False).str[0]
+        groups = {stem: stems == stem for stem in stems[stems.duplicated()]} | groups
+    for name in filter(vocabulary.names_classes, groups):
+        marks = to_dense(take_columns(matrix.values, np.flatnonzero(groups[name])))
         if np.isin(marks, (0, 1)).all() and (classes := from_one_hot(marks)) is not None:
-            cells = np.asarray(names[stems == stem].str[len(stem) + 1 :][classes])
-            matrix = replace(matrix, text_columns={**matrix.text_columns, stem: cells})
-            return matrix.keeping_columns(np.asarray(stems != stem))
+            if names is not None:
+                classes = np.asarray(names[groups[name]].str.removeprefix(f"{name}_")[classes])
+            return matrix.setting_aside({name: classes}, groups[name])
     return matrix
 
 
 def _without_unnamed_classes(matrix: RawView, reading: Reading) -> RawView:
     """Arrays, and tables without a header, have their classes in the last column by custom."""
     last = matrix.values.shape[1] - 1
-    if matrix.column_names is not None or reading.labels == NONE or _is_fitted(matrix, reading):
+    is_kept = matrix.column_names is not None or reading.labels == NONE
+    if is_kept or _is_fitted(matrix, reading) or last not in _ends_like_classes(matrix.values):
         return matrix
-    if last not in _ends_like_classes(matrix.values):
-        return matrix
-    matrix = replace(
-        matrix, text_columns={**matrix.text_columns, "last column": matrix.column(last)}
-    )
-    return matrix.keeping_columns(np.arange(last + 1) < last)
+    return matrix.setting_aside({"last column": matrix.column(last)}, np.arange(last + 1) == last)
 
 
 def _is_fitted(matrix: RawView, reading: Reading) -> bool:
@@ -215,8 +196,7 @@ def _without_row_numbers(matrix: RawView, reading: Reading) -> RawView:
             is_index = name.startswith(("index", "level", "Unnamed"))
             if pd.Index(cells).is_unique if is_index else (np.diff(cells) == 1).all():
                 numbers[name] = cells
-    matrix = replace(matrix, text_columns={**matrix.text_columns, **numbers})
-    return matrix.keeping_columns(~names.isin(numbers)) if numbers else matrix
+    return matrix.setting_aside(numbers, names.isin(numbers))
 
 
 def _without_margins(matrix: RawView, reading: Reading) -> RawView:

@@ -117,23 +117,17 @@ def _key_columns(matrix: RawView, matrices: list[RawView]) -> list[int]:
 
 def without_row_numbers(matrices: list[RawView], reading: Reading) -> list[RawView]:
     """Drop the row numbers that R and pandas write, where they would match the wrong rows."""
-    named = [matrix for matrix in matrices if matrix.row_names is not None]
-    numbered = [
-        matrix
-        for matrix in named
-        if matrix.corner in ("", "Unnamed: 0") and vocabulary.is_counter(matrix.row_names)
-    ]
-    if not numbered or reading.id_column:
+    named = {i: ids for i, matrix in enumerate(matrices) if (ids := matrix.row_names) is not None}
+    unheaded = [i for i in named if matrices[i].corner in ("", "Unnamed: 0")]
+    if reading.id_column or not (
+        numbered := [i for i in unheaded if vocabulary.is_counter(named[i])]
+    ):
         return matrices
-    others = [matrix.row_names for matrix in named if not any(matrix is m for m in numbered)]
-    first = numbered[0].row_names
-    if others:
-        are_ids = any(shared_part(first, ids) > 0.5 for ids in others)
-    else:
-        are_ids = all(matrix.row_names.equals(first) for matrix in numbered)  # type: ignore[union-attr]
-    if are_ids:
+    first, others = named[numbered[0]], [ids for i, ids in named.items() if i not in numbered]
+    are_alike = not others and all(named[i].equals(first) for i in numbered)
+    if are_alike or any(shared_part(first, ids) > 0.5 for ids in others):
         return matrices
-    return [replace(m, row_names=None) if any(m is n for n in numbered) else m for m in matrices]
+    return [replace(m, row_names=None) if i in numbered else m for i, m in enumerate(matrices)]
 
 
 def without_empty_rows(matrices: list[RawView], reading: Reading) -> list[RawView]:

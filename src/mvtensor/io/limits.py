@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import psutil
+from scipy import sparse
 
 from mvtensor.core.errors import InputError
 
@@ -41,3 +43,14 @@ def check_sparse(place: str, shape: Sequence[int], n_stored: int) -> None:
             f"sparse matrix in memory is {MAX_SIDE:,} rows or columns. Check its header."
         )
     check_bytes(place, 12 * int(n_stored) + 8 * int(max(shape)))
+
+
+def check_indices(matrix: sparse.sparray, place: str) -> sparse.sparray:
+    """SciPy's kernels trust a sparse matrix's indices, and a damaged one would crash them."""
+    if matrix.format not in ("csr", "csc"):
+        return matrix
+    indices = matrix.indices.view(f"u{matrix.indices.itemsize}")  # Negative ones become huge.
+    n_places = matrix.shape[matrix.format == "csr"]
+    if (indices.size and indices.max() >= n_places) or (np.diff(matrix.indptr) < 0).any():
+        raise InputError(f"{place} has a damaged sparse matrix. Export or download it again.")
+    return matrix

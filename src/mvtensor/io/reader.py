@@ -107,10 +107,8 @@ def read_views(
     if not hasattr(model, "view_names_"):
         raise InputError("model must be a fitted mvtensor estimator.")
     reading.model = list(map(FittedView, model.n_features_, model.feature_names_))
-    kept = getattr(model, "reading_options_", {})
-    kept = {
-        name: kept[name] for name in KEPT_OPTIONS if name in kept.keys() - reading.options().keys()
-    }
+    saved, changed = getattr(model, "reading_options_", {}), reading.options()
+    kept = {name: saved[name] for name in KEPT_OPTIONS if name in saved and name not in changed}
     # New files may be laid out in another way. Those options that change values always apply.
     for names in (list(kept), [name for name in kept if name not in _LAYOUT_OPTIONS]):
         used = {name: kept[name] for name in names}
@@ -129,10 +127,7 @@ def read_views(
 
 
 def _read(
-    files: list[Path],
-    truth: FilePath | None,
-    annotations: FilePath | pd.DataFrame | None,
-    reading: Reading,
+    files: list[Path], truth: FilePath | None, annotations: object, reading: Reading
 ) -> MultiViewData:
     contents, known, facts = _read_files(files, reading), None, Contents()
     if truth is not None:

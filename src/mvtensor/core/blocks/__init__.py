@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
 
 from mvtensor.core.blocks.base import Blocks
 from mvtensor.core.blocks.cluster import ClusterBlocks, connect
@@ -16,19 +15,8 @@ from mvtensor.core.blocks.threads import blas_for, map_ordered, row_spans, seria
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import View
 
-__all__ = [
-    "Block",
-    "Blocks",
-    "Compute",
-    "Gathered",
-    "Largest",
-    "Partial",
-    "blas_for",
-    "map_ordered",
-    "open_blocks",
-    "parse_memory",
-    "row_spans",
-]
+__all__ = ["Block", "Blocks", "Compute", "Gathered", "Largest", "Partial"]
+__all__ += ["blas_for", "map_ordered", "open_blocks", "parse_memory", "row_spans"]
 
 
 @contextmanager

@@ -11,16 +11,7 @@ from numpy.typing import ArrayLike
 
 from mvtensor.core import progress
 from mvtensor.core.arrays import like, take_rows
-from mvtensor.core.blocks.kernel import (
-    Block,
-    Cutter,
-    Gathered,
-    Job,
-    Partial,
-    Piece,
-    Transform,
-    combine,
-)
+from mvtensor.core.blocks.kernel import Block, Cutter, Gathered, Job, Partial, Piece, combine
 from mvtensor.core.blocks.layout import Layout
 from mvtensor.core.types import Array, Matrix, View
 
@@ -44,12 +35,10 @@ class Blocks(ABC):
         """`values` on the blocks' device and, if floating, in their type."""
         return like(values, self.layout.model, dtype)
 
-    def map(self, transform: Transform) -> Self:
+    def map(self, transform: Callable[[list[Matrix]], list[Matrix]]) -> Self:
         """The same rows, with `transform` applied to each block's views as a sweep reads it."""
         mapped = copy.copy(self)
-        mapped._cut = Cutter(
-            self.layout.model, self.layout.block_rows, (*self._cut.transforms, transform)
-        )
+        mapped._cut = Cutter(self._cut.model, self._cut.block_rows, (*self._cut.steps, transform))
         mapped._cache = None
         return mapped
 

@@ -1,6 +1,7 @@
 """Which array library, device and floating type a fit computes in."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import array_api_compat
 import numpy as np
@@ -46,7 +47,7 @@ def _torch_model(name: object, dtype: str) -> Array:
     return torch.empty(0, dtype=getattr(torch, dtype), device=device)
 
 
-def free_device_bytes(model: Array) -> int | None:
+def free_device_bytes(model: Any) -> int | None:
     """The free memory of the GPU that holds `model`, or None if it is on no GPU."""
     if array_api_compat.is_cupy_array(model):
         return int(model.device.mem_info[0])

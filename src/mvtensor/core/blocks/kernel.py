@@ -107,15 +107,15 @@ def _empty_rows(piece: Array, n_rows: int) -> Array:
 class Cutter:
     """Turns the rows of a part, as they were read, into blocks that are ready for a kernel."""
 
-    def __init__(self, model: Array, block_rows: int, transforms: tuple[Transform, ...]) -> None:
-        self.model, self.block_rows, self.transforms = model, block_rows, transforms
+    def __init__(self, model: Array, block_rows: int, steps: tuple[Transform, ...]) -> None:
+        self.model, self.block_rows, self.steps = model, block_rows, steps
 
     def __call__(self, start: int, views: list[Matrix]) -> Iterator[Piece]:
         n_rows = views[0].shape[0]
         for first in range(0, n_rows, self.block_rows):
             rows = slice(first, min(first + self.block_rows, n_rows))
             block = [self._placed(v if n_rows <= self.block_rows else v[rows, :]) for v in views]
-            for transform in self.transforms:
+            for transform in self.steps:
                 block = transform(block)
             yield start + first, block
 

@@ -7,6 +7,9 @@ import pandas as pd
 
 from mvtensor.core.errors import InputError, name_some
 
+# A table of annotations, with the name of its source.
+Facts = tuple[str, pd.DataFrame]
+
 
 def by_sample(facts: pd.DataFrame, samples: pd.Index, name: str) -> pd.DataFrame:
     """A row for each sample, empty where `facts` lacks it. A RangeIndex stands for no IDs."""
@@ -34,9 +37,7 @@ def by_sample(facts: pd.DataFrame, samples: pd.Index, name: str) -> pd.DataFrame
     return facts.reset_index(drop=True).reindex(rows).set_axis(samples)
 
 
-def merge_annotations(
-    sources: Iterable[tuple[str, pd.DataFrame]], samples: pd.Index
-) -> pd.DataFrame:
+def merge_annotations(sources: Iterable[Facts], samples: pd.Index) -> pd.DataFrame:
     """All the columns. Those of one name join, unless they disagree: then ``source:name``."""
     merged: dict[str, pd.Series] = {}
     for source, facts in sources:
@@ -51,3 +52,12 @@ def merge_annotations(
             elif column[~both].notna().any():
                 merged[name] = earlier.astype(object).mask(earlier.isna(), column).infer_objects()
     return pd.DataFrame(merged, index=samples)
+
+
+def column_named(facts: pd.DataFrame, column: str, name: str) -> str:
+    """The column that a user means. A MuData calls its modality's "rna:batch", or "batch"."""
+    alike = [c for c in facts if str(c).endswith(f":{column}") or column.endswith(f":{c}")]
+    if column in facts or len(alike) == 1:
+        return column if column in facts else alike[0]
+    offered = name_some(alike or facts, 20) or "none: give a table of them with --annotations"
+    raise InputError(f"{name} names {column!r}, which is no annotation. There are {offered}.")

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvtensor.core.arrays import namespace
+from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.container import MultiViewData, NamedViews
 from mvtensor.core.data.matching import Table, join_tables
 from mvtensor.core.data.single_cell import assay_types, is_measured
@@ -20,10 +21,7 @@ from mvtensor.core.types import Matrix, View, ViewsLike
 
 def as_data(views: ViewsLike) -> MultiViewData:
     """Check and line up a list or dict of views, an AnnData, a MuData or a MultiViewData."""
-    if isinstance(views, NamedViews):
-        views = MultiViewData(views, **views.names())
-    elif isinstance(views, Iterator):
-        views = list(views)
+    views = _whole(views)
     data = join_tables(as_tables(views), annotations_of(views))
     if not isinstance(views, MultiViewData):
         return data
@@ -31,24 +29,26 @@ def as_data(views: ViewsLike) -> MultiViewData:
     return replace(data, labels=views.labels, notices=views.notices, reading_options=options)
 
 
-def annotations_of(views: Any) -> list[tuple[str, pd.DataFrame]]:
+def _whole(views: ViewsLike) -> ViewsLike:
+    if isinstance(views, NamedViews):
+        return MultiViewData(views, **views.names())
+    return list(views) if isinstance(views, Iterator) else views
+
+
+def annotations_of(views: Any) -> list[Facts]:
     """The tables of facts that come with the views, each with the name of its source."""
-    if isinstance(views, MultiViewData):
+    if isinstance(views := _whole(views), MultiViewData):
         return [("annotations", views.annotations)]
-    if isinstance(views, NamedViews) and views.names():
-        return [("annotations", views.names()["annotations"])]
     parts = getattr(views, "mod", views)
     if isinstance(parts, list | tuple):
         parts = {f"view{i}": part for i, part in enumerate(parts, 1)}
-    named = [("obs", views), *(parts.items() if isinstance(parts, Mapping) else ())]
+    named: list[tuple[str, Any]] = [("obs", views), *(parts.items() if isinstance(parts, Mapping) else ())]
     return [(str(name), part.obs) for name, part in named if hasattr(part, "obs_names")]
 
 
 def as_tables(views: Any) -> list[Table]:
     """Check each view on its own. A view given as None is left out."""
-    if isinstance(views, NamedViews):
-        views = MultiViewData(views, **views.names())
-    if isinstance(views, MultiViewData):
+    if isinstance(views := _whole(views), MultiViewData):
         if len(views.view_names) != len(views.views):
             return as_tables(list(views.views))
         named = zip(views.view_names, views.views, views.feature_names, strict=True)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mvtensor.core.data.annotations import by_sample
+from mvtensor.core.data.annotations import by_sample, column_named
 from mvtensor.core.data.rows import select_rows
-from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.errors import InputError
 from mvtensor.core.types import Json, View
 
 
@@ -63,9 +63,8 @@ class MultiViewData:
     def _samples(self) -> pd.Index:
         if self.sample_ids is not None:
             return pd.Index(self.sample_ids, tupleize_cols=False)
-        return pd.RangeIndex(
-            self.n_samples if self.views and hasattr(self.views[0], "shape") else 0
-        )
+        has_rows = self.views and hasattr(self.views[0], "shape")
+        return pd.RangeIndex(self.n_samples if has_rows else 0)
 
     def per_sample(self, values: str | ArrayLike, name: str) -> pd.Series:
         """An annotation's name, a Series matched by ID, or a value a sample, in the views' order.
@@ -74,38 +73,24 @@ class MultiViewData:
         name, or else that one, and NaN for the samples that the values lack.
         """
         if isinstance(values, str):
-            columns = [str(column) for column in self.annotations]
-            # A MuData calls its modality's column "rna:batch".
-            alike = [c for c in columns if c.endswith(f":{values}") or values.endswith(f":{c}")]
-            if values not in columns and len(alike) != 1:
-                advice = f"There are {name_some(alike or columns, 20)}." if columns else _NONE_GIVEN
-                raise InputError(f"{name} names {values!r}, which is no annotation. {advice}")
-            facts = self.annotations.iloc[
-                :, [columns.index(values if values in columns else alike[0])]
-            ]
+            facts = self.annotations[[column_named(self.annotations, values, name)]]
         elif np.ndim(values) == 1:
             facts = pd.Series(values).to_frame(getattr(values, "name", None) or name)
         else:
             raise InputError(f"{name} must be an annotation's name, or one value for each sample.")
         return by_sample(facts, self._samples(), name).iloc[:, 0]
 
-    def __getitem__(self, samples: slice | ArrayLike) -> "MultiViewData":
+    def __getitem__(self, samples: slice | list[int] | np.ndarray | pd.Series) -> "MultiViewData":
         """The samples that a mask, a slice or positions pick. Views on disk stay there."""
         if isinstance(samples, pd.Series) and pd.api.types.infer_dtype(samples) == "boolean":
-            samples = (
-                self.per_sample(samples, "The mask").astype("boolean").fillna(False).astype(bool)
-            )
+            samples = self.per_sample(samples, "The mask").isin([True])
         try:
-            picked = samples if isinstance(samples, slice) else np.asarray(samples)
-            rows = np.arange(self.n_samples)[picked].reshape(-1)
+            rows = np.arange(self.n_samples)[samples].reshape(-1)
         except IndexError as error:
-            raise InputError(
-                f"Samples are picked by a mask, a slice or positions: {error}"
-            ) from None
+            raise InputError(f"Pick samples by a mask, a slice or positions: {error}") from None
         facts = by_sample(self.annotations, self._samples(), "annotations").iloc[rows]
-        ids, labels = (
-            a if a is None else np.asarray(a)[rows] for a in (self.sample_ids, self.labels)
-        )
+        ids = None if self.sample_ids is None else np.asarray(self.sample_ids)[rows]
+        labels = None if self.labels is None else np.asarray(self.labels)[rows]
         views = [select_rows(view, rows) for view in self.views]
         facts = facts.reset_index(drop=True) if ids is None else facts
         return replace(self, views=views, sample_ids=ids, labels=labels, annotations=facts)
@@ -124,17 +109,12 @@ class MultiViewData:
         return f"<MultiViewData of {self.n_samples:,} samples; features in {widths}>"
 
 
-_NONE_GIVEN = "There are none: give a table of them with --annotations."
-
-
 class NamedViews(list[View]):
     """A list of views that knows their names, so that ``fit(data.views)`` keeps the IDs."""
 
     def remember(self, data: MultiViewData) -> None:
         self._original = tuple(self)
-        self._names = {
-            k: v for k, v in vars(data).items() if k not in ("views", "labels", "notices")
-        }
+        self._names = {k: v for k, v in vars(data).items() if k not in ("views", "labels")}
 
     def names(self) -> dict[str, Any]:
         """The names, as arguments of MultiViewData; none once the list has been changed."""

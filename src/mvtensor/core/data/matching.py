@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mvtensor.core.data.annotations import merge_annotations
+from mvtensor.core.data.annotations import Facts, merge_annotations
 from mvtensor.core.data.container import MultiViewData
 from mvtensor.core.data.rows import select_rows
 from mvtensor.core.errors import InputError, name_some
@@ -25,7 +25,7 @@ class Table:
 
 def join_tables(
     tables: Sequence[Table],
-    facts: Sequence[tuple[str, pd.DataFrame]] = (),
+    facts: Sequence[Facts] = (),
     *,
     must_overlap: bool = True,
 ) -> MultiViewData:

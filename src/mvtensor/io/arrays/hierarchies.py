@@ -6,8 +6,7 @@ from pathlib import Path
 from mvtensor.core.errors import InputError
 from mvtensor.io.arrays import single_cell
 from mvtensor.io.arrays.nodes import is_array, is_sparse_group, read_matrix
-from mvtensor.io.arrays.roles import sort_variables
-from mvtensor.io.arrays.single import single_array
+from mvtensor.io.arrays.roles import single_array, sort_variables
 from mvtensor.io.arrays.variables import Variable, from_array
 from mvtensor.io.contents import Contents
 from mvtensor.io.files import view_name

@@ -8,7 +8,7 @@ import pandas as pd
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix
 from mvtensor.io import limits, vocabulary
-from mvtensor.io.arrays.single import single_array
+from mvtensor.io.arrays.roles import single_array
 from mvtensor.io.arrays.single_cell import split_feature_types
 from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.files import failing_as, open_bytes, open_text, plain_name, view_name

@@ -16,7 +16,6 @@ from mvtensor.io.arrays.roles import sort_variables
 from mvtensor.io.arrays.variables import MOST_VIEWS, Variable, from_array, from_frame
 from mvtensor.io.contents import Contents
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import check_indices
 
 _HEADER_BYTES = 128
 _OBJECTS_OFFSET = slice(116, 124)
@@ -37,7 +36,7 @@ def read_matlab(path: Path, reading: Reading) -> Contents:
     for variable in variables:
         if sparse.issparse(variable.values):
             limits.check_sparse(f"{path}, variable {variable.name!r}", variable.shape, 0)
-            check_indices(variable.values, str(path))
+            limits.check_indices(variable.values, str(path))
     return sort_variables(variables, str(path), reading)
 
 

@@ -1,19 +1,14 @@
 """One array or sparse group of an HDF5 file or a Zarr store, loaded or left on disk."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core.types import View
 from mvtensor.io import limits
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import (
-    DenseRows,
-    Location,
-    Node,
-    SparseRows,
-    check_indices,
-    usable_dtype,
-)
+from mvtensor.io.stored.arrays import DenseRows, Location, Node, SparseRows, usable_dtype
 from mvtensor.io.vocabulary import as_text
 
 
@@ -25,7 +20,7 @@ def is_sparse_group(node: Node) -> bool:
     return not is_array(node) and all(part in node for part in ("data", "indices", "indptr"))
 
 
-def read_matrix(node: Node, location: Location, place: str, reading: Reading) -> View:
+def read_matrix(node: Node, location: Location, place: str, reading: Reading) -> Any:
     if not is_array(node):
         return _read_sparse(node, location, place, reading)
     shape = tuple(node.shape)
@@ -39,24 +34,18 @@ def read_matrix(node: Node, location: Location, place: str, reading: Reading) ->
 
 def _read_sparse(group: Node, location: Location, place: str, reading: Reading) -> View:
     attributes = {key.removeprefix("h5sparse_"): value for key, value in group.attrs.items()}
-    n_rows, n_columns = map(
-        int, attributes["shape"] if "shape" in attributes else group["shape"][:]
-    )
-    shape = (n_rows, n_columns)
+    sides = attributes["shape"] if "shape" in attributes else group["shape"][:]
+    shape = int(sides[0]), int(sides[1])
     n_lines = group["indptr"].shape[0] - 1
     layout = as_text(attributes.get("encoding-type", attributes.get("format", "")))
     # 10x names no layout, and compresses columns.
-    by_rows = layout.startswith("csr") if layout else n_lines != n_columns
+    by_rows = layout.startswith("csr") if layout else n_lines != shape[1]
     data = group["data"]
     n_bytes = data.shape[0] * (data.dtype.itemsize + 4)
     if reading.stays_on_disk(n_bytes, is_slow_there=layout.startswith("csc")):
         return SparseRows(shape, usable_dtype(data.dtype), location, by_rows)
     limits.check_sparse(place, shape, data.shape[0])
-    parts = (
-        data[:].astype(usable_dtype(data.dtype), copy=False),
-        group["indices"][:],
-        group["indptr"][:],
-    )
+    cells = data[:].astype(usable_dtype(data.dtype), copy=False)
+    parts = cells, group["indices"][:], group["indptr"][:]
     matrix = (sparse.csr_array if by_rows else sparse.csc_array)(parts, shape=shape)
-    check_indices(matrix, place)
-    return matrix
+    return limits.check_indices(matrix, place)

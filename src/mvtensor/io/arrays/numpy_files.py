@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from numpy.lib import format as npy
 from scipy import sparse
 
 from mvtensor.core.errors import InputError
 from mvtensor.io import limits
-from mvtensor.io.arrays.roles import sort_variables
-from mvtensor.io.arrays.single import single_array
+from mvtensor.io.arrays.roles import single_array, sort_variables
 from mvtensor.io.arrays.variables import from_array
 from mvtensor.io.contents import Contents
 from mvtensor.io.options import Reading
@@ -32,9 +32,8 @@ def read_npy(path: Path, reading: Reading) -> Contents:
         )
     if is_lazy:
         location = Location(".npy", str(path.absolute()))
-        return single_array(
-            path, DenseRows((shape[0], shape[1]), usable_dtype(dtype), location), reading
-        )
+        rows = DenseRows((shape[0], shape[1]), usable_dtype(dtype), location)
+        return single_array(path, rows, reading)
     limits.check_bytes(str(path), n_bytes)
     return single_array(path, np.load(path, allow_pickle=False), reading)
 
@@ -56,11 +55,8 @@ def read_npz(path: Path, reading: Reading) -> Contents:
     for name in headers:
         if name not in (*plain, *reading.ignore):
             place, shape = f"{path}, variable {name!r}", headers[name][0]
-            if (
-                len(shape) != 1
-                or shape[0] not in sides
-                or name in (reading.labels, reading.id_column)
-            ):
+            is_wanted = name in (reading.labels, reading.id_column)
+            if is_wanted or len(shape) != 1 or shape[0] not in sides:
                 raise _pickled(place, f", or leave it out with --ignore {name}")
             reading.note(f"{place} is pickled, and was left out. Save text with astype(str).")
     n_bytes = sum(limits.count_bytes(plain[name], headers[name][1].itemsize) for name in plain)
@@ -74,11 +70,8 @@ def read_npz(path: Path, reading: Reading) -> Contents:
 
 
 def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
-    formats = np.lib.format
-    is_first = formats.read_magic(file) == (1, 0)
-    shape, _, dtype = (
-        formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
-    )(file)
+    is_first = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
     return shape, dtype
 
 

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import View
 from mvtensor.io.arrays import masks
 from mvtensor.io.arrays.choice import choose_views
-from mvtensor.io.arrays.indices import place_by_indices
+from mvtensor.io.arrays.indices import expand_triplets, join_compressed, place_by_indices
 from mvtensor.io.arrays.naming import add_names
-from mvtensor.io.arrays.triplets import expand_triplets, join_compressed
-from mvtensor.io.arrays.variables import Variable, named
+from mvtensor.io.arrays.variables import Variable, from_array, named
 from mvtensor.io.contents import Contents, Labels, RawView
+from mvtensor.io.files import view_name
 from mvtensor.io.options import NONE, Reading
 
 
@@ -65,6 +67,31 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     for each in found:
         each.ids = matrices[0].names_along(matrices[0].samples_in)
     return Contents(matrices, found)
+
+
+def single_array(path: Path, values: View, reading: Reading) -> Contents:
+    """A view, since the user named the file, unless it is plainly the labels."""
+    name = view_name(path)
+    variables = from_array(name, values)
+    if not variables:
+        raise InputError(
+            f"{path} holds no table of numbers: its array has the shape {tuple(values.shape)} "
+            f"and the type {values.dtype}."
+        )
+    if len(variables) > 1:
+        return sort_variables(variables, str(path), reading)
+    (variable,) = variables
+    reading.offer([name], "labels")
+    is_named = reading.is_truth or name == reading.labels or variable.label_rank > 0
+    if len(values.shape) == 1 or is_named:
+        is_given = variable.is_vector and (reading.is_truth or name == reading.labels)
+        classes = variable.values if is_given else variable.classes
+        if classes is not None and name not in reading.views:
+            return Contents(labels=[Labels(name, str(path), classes, rank=variable.label_rank)])
+    if variable.is_text or variable.values.dtype.kind == "c":
+        raise InputError(f"{path} holds {values.dtype} values, and features must be real numbers.")
+    table = variable.values[:, None] if variable.is_vector else variable.values
+    return Contents([RawView(name, str(path), table, column_names=variable.column_names)])
 
 
 def _as_one_sample(variables: list[Variable], reading: Reading) -> list[Variable]:

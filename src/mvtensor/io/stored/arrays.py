@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from mvtensor.core.data.rows import STRETCH_CELLS
-from mvtensor.core.errors import InputError, import_extra
+from mvtensor.core.errors import import_extra
+from mvtensor.io import limits
 from mvtensor.io.files import failing_as
 from mvtensor.io.stored.base import DiskView, changed_on_disk, unreachable
 
@@ -57,10 +58,8 @@ class DenseRows(DiskView):
 
     @property
     def T(self) -> "DenseRows":
-        chunks = self.chunks and self.chunks[::-1]
-        return DenseRows(
-            self.shape[::-1], self.dtype, self.location, not self.is_transposed, chunks
-        )
+        shape, chunks = self.shape[::-1], self.chunks and self.chunks[::-1]
+        return replace(self, shape=shape, is_transposed=not self.is_transposed, chunks=chunks)
 
     def read_rows(self, start: int, stop: int) -> np.ndarray:
         with self.location.open() as array:
@@ -121,18 +120,8 @@ def usable_dtype(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.float32) if native == np.float16 else native
 
 
-def check_indices(matrix: sparse.sparray, place: str) -> None:
-    """SciPy's kernels trust a sparse matrix's indices, and a damaged one would crash them."""
-    if matrix.format not in ("csr", "csc"):
-        return
-    indices = matrix.indices.view(f"u{matrix.indices.itemsize}")  # Negative ones become huge.
-    n_places = matrix.shape[matrix.format == "csr"]
-    if (indices.size and indices.max() >= n_places) or (np.diff(matrix.indptr) < 0).any():
-        raise InputError(f"{place} has a damaged sparse matrix. Export or download it again.")
-
-
 def checked_csr(matrix: sparse.sparray, place: str) -> sparse.csr_array:
-    check_indices(matrix, place)
+    limits.check_indices(matrix, place)
     if matrix.format == "coo" and (matrix.row[1:] >= matrix.row[:-1]).all():
         # Most files list their cells row by row, and then nothing needs to move.
         pointers = np.zeros(

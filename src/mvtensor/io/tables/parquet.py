@@ -148,12 +148,8 @@ def _read_beside(parts: _Parts, outline: Outline, columns: list[int], reading: R
             cells[column] = values.to_pandas().astype(object)
     ids = None if outline.id_column is None else cells.pop(outline.id_column, None)
     frame = pd.DataFrame(cells, index=pd.RangeIndex(parts.n_rows))
-    body = Body(view_name(parts.path), str(parts.path), outline, frame, ids, _row_number)
+    body = Body(view_name(parts.path), str(parts.path), outline, frame, ids, RawView.locate)
     return to_matrix(body, reading)
-
-
-def _row_number(row: int) -> str:
-    return f"row {row + 1:,}"
 
 
 def _read_numbers(parts: _Parts, columns: list[int], width: int, reading: Reading) -> View:
