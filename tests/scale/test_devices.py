@@ -7,7 +7,7 @@ from scipy import sparse
 from shapes import SHAPES
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MultiViewClustering, metrics
-from mvtensor.core.blocks import layout, open_blocks, state
+from mvtensor.core.blocks import layout, open_blocks
 from mvtensor.ops.graph import neighbours
 
 
@@ -97,7 +97,7 @@ def test_input_larger_than_the_device_streams_in_blocks(
     with open_blocks(views, compute, state_width=39) as blocks:
         assert len(blocks.layout.parts) > 5
         assert blocks.cached()._cache is None
-        assert type(blocks._states) is state.HostStateStore
+        assert isinstance(blocks._states._keep("state", blocks.layout.model), np.ndarray)
     assert_as_in_memory(estimator.fit(views, compute=compute))
 
 

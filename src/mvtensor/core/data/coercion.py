@@ -42,7 +42,10 @@ def annotations_of(views: Any) -> list[Facts]:
     parts = getattr(views, "mod", views)
     if isinstance(parts, list | tuple):
         parts = {f"view{i}": part for i, part in enumerate(parts, 1)}
-    named: list[tuple[str, Any]] = [("obs", views), *(parts.items() if isinstance(parts, Mapping) else ())]
+    named: list[tuple[str, Any]] = [
+        ("obs", views),
+        *(parts.items() if isinstance(parts, Mapping) else ()),
+    ]
     return [(str(name), part.obs) for name, part in named if hasattr(part, "obs_names")]
 
 

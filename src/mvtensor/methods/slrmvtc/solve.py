@@ -92,7 +92,7 @@ def _first_columns(vectors: np.ndarray, count: int) -> np.ndarray:
 
 def _mean_scores(block: Block, projections: list[Array]) -> Partial:
     scores = [view @ like(p, view) for view, p in zip(block.views, projections, strict=True)]
-    return Partial(rows=[sum(scores) / len(scores)])
+    return Partial(rows=[sum(scores[1:], scores[0]) / len(scores)])
 
 
 def _assign(block: Block, labeller: GraphLabeller) -> Partial:
