@@ -5,18 +5,20 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 from measure import GB, Clusters, isolated, run_parts, timed
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
+from threadpoolctl import threadpool_limits
 
-from mvtensor import DTCMVSC, SLRMVTC, progress
+from mvtensor import DTCMVSC, SLRMVTC
+from mvtensor.core import progress
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from reference import dtcmvsc as dtcmvsc_paper
@@ -50,14 +52,23 @@ def transcribed_slrmvtc(views: list[np.ndarray]) -> np.ndarray:
     return KMeans(100, n_init=10, random_state=0).fit_predict(embedding)
 
 
+def cpu_timed(function: Callable, views: list[np.ndarray]) -> tuple[float, np.ndarray]:
+    """Processor seconds on one thread, which other work on the machine hardly changes."""
+    with threadpool_limits(1):
+        start = process_time()
+        labels = function(views)
+        return process_time() - start, labels
+
+
 def race(data: Clusters, model: BaseEstimator, transcription: Callable) -> None:
-    views = data.views()
-    times = [timed(model.fit, views)[0] for _ in range(3)]
-    slow, labels = timed(transcription, [view.astype(np.float64) for view in views])
-    print(f"  transcription {slow:.1f} s, ACC {data.accuracy(labels):.1f}")
-    print(f"  ours {median(times):.2f} s, ACC {data.accuracy(model.labels_):.1f}", end="")
-    print(f" (the median of three; the first took {times[0]:.2f} s)")
-    print(f"  {slow / median(times):.1f} times faster")
+    """Both sides get the same float64 arrays."""
+    views = data._replace(dtype=np.float64).views()
+    # A first short fit loads the libraries and the compiled loops.
+    clone(model).set_params(max_iter=1).fit(views)
+    fast, ours = cpu_timed(model.fit_predict, views)
+    slow, theirs = cpu_timed(transcription, views)
+    print(f"  transcription {slow:.1f} s, ACC {data.accuracy(theirs):.1f}")
+    print(f"  ours {fast:.2f} s, ACC {data.accuracy(ours):.1f}: {slow / fast:.1f} times faster")
 
 
 def dtcmvsc() -> None:
@@ -66,7 +77,7 @@ def dtcmvsc() -> None:
 
 
 def slrmvtc() -> None:
-    """5,000 × (512, 2048, 1024), 25 iterations, sorted by class. Goal: 5 times faster."""
+    """5,000 × (512, 2048, 1024), 25 iterations, sorted by class."""
     race(WIDE, FAST_SLRMVTC, transcribed_slrmvtc)
     rows = np.random.default_rng(0).permutation(WIDE.n_samples)
     labels = FAST_SLRMVTC.fit_predict([view[rows] for view in WIDE.views()])
