@@ -79,7 +79,7 @@ def test_repeated_column_names_match_in_order(placing, frames):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda f: {**f, "rna": f["rna"].rename(columns={"rna2": "x"})}, "lacks 'rna2'.*adds 'x'"),
+        (lambda f: {**f, "rna": f["rna"].add_prefix("x")}, "lacks 'rna0'.*too few.*has 'xrna0'"),
         (lambda f: [f["rna"].to_numpy()[:, 1:], f["protein"]], "8 columns.*fitted on 9"),
         (lambda f: [f["rna"]], "2 views, 'rna', 'protein', but 1 were given"),
         (lambda f: {"rna": f["rna"], "atac": f["protein"]}, "no view 'atac'"),

@@ -223,7 +223,10 @@ def test_predict_knows_files_of_other_names_by_their_columns(run, files, tables)
     assert pd.read_csv("predicted/labels.csv")["cluster"].equals(fitted)
 
     tables["genes"].drop(columns="gene_b").to_csv("fewer.csv")
-    assert "lacks 'gene_b'" in run("predict out fewer.csv -o predicted", 1)
+    assert "lacks 1 of the 9 features" in run("predict out fewer.csv -o predicted")
+    assert pd.read_csv("predicted/labels.csv")["cluster"].equals(fitted)
+    tables["genes"].iloc[:, 5:].to_csv("fewer.csv")
+    assert "too few are left" in run("predict out fewer.csv -o predicted", 1)
 
 
 def test_predict_says_when_it_goes_by_order_or_lacks_a_flag_of_the_fit(run, files, tables):

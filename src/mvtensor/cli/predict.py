@@ -90,11 +90,11 @@ def _with_fitted_view_names(data: "MultiViewData", model: "BaseEstimator") -> "M
     names, notices = list(data.view_names), list(data.notices)
     for position, (name, features) in enumerate(zip(names, data.feature_names, strict=True)):
         width = data.views[position].shape[1]
-        alike = [
-            other
+        likeness = {
+            other: _overlap(features, known) if features and known else width == n_known
             for other, known, n_known in free
-            if (_mostly_shared(features, known) if features and known else width == n_known)
-        ]
+        }
+        alike = [other for other, value in likeness.items() if 0 < value == max(likeness.values())]
         if name not in model.view_names_ and len(alike) == 1:
             names[position] = alike[0]
             notices.append(f"By its columns, {name!r} is the model's view {alike[0]!r}.")
@@ -120,5 +120,8 @@ def _forgotten_flags(fit_command: str, data: "MultiViewData") -> list[str]:
     ]
 
 
-def _mostly_shared(names: list[str], others: list[str]) -> bool:
-    return 2 * len({*names} & {*others}) > len({*names} | {*others})
+def _overlap(names: list[str], others: list[str]) -> float:
+    """Jaccard's index, or 0 unless the shorter list is mostly in the longer."""
+    n_shared = len({*names} & {*others})
+    is_alike = 2 * n_shared > min(len({*names}), len({*others}))
+    return is_alike * n_shared / len({*names} | {*others})

@@ -91,7 +91,7 @@ def draw_sample(model: FittedModel, views: ViewsLike, n_uncertain: int = N_UNCER
             f"The model was fitted on the views {name_some(fit.view_names_)}, but these are "
             f"{name_some(data.view_names)}. Pass the data that it was fitted on."
         )
-    data = line_up(data, fit.view_names_, fit.feature_names_, fit.n_features_)
+    data = line_up(data, fit.view_names_, fit.feature_names_, fit.n_features_, least_share=1)
     heads = [_read(view, np.arange(min(100, data.n_samples))) for view in data.views]
     affordable = max(_MAX_CELLS // sum(map(_cells_per_row, heads)), _FEWEST_WIDE_ROWS)
     n_rows = min(affordable, _MAX_ROWS)

@@ -14,6 +14,7 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
 from mvtensor.methods.new_samples import line_up
+from mvtensor.methods.pitfalls import outcome_notices
 from mvtensor.methods.state import (
     Kind,
     ListOf,
@@ -98,8 +99,9 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         Parameters
         ----------
         views : list or dict of tables, MuData or MultiViewData
-            As for `fit`. Named columns may come in any order. A view that is left out of a dict,
-            or is None in a list, is one that all these samples lack.
+            As for `fit`. Named columns may come in any order, and up to half of a view's may be
+            absent. A view that is left out of a dict, or is None in a list, is one that all these
+            samples lack.
         compute : Compute, optional
 
         Returns
@@ -132,6 +134,8 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         for name, view in zip(data.view_names, statistics, strict=True):
             if view.n_present == 0:
                 raise InputError(f"View {name!r} is empty: every value in it is missing.")
+        for notice in outcome_notices(data.view_names, data.feature_names, data.annotations):
+            warnings.warn(notice, MvtensorWarning, stacklevel=3)
         return statistics
 
     def _remember_input(

@@ -1,5 +1,6 @@
 """Lining up new samples with the views and columns that a model was fitted on."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +10,10 @@ import numpy as np
 from mvtensor.core.data import MultiViewData, Table, join_tables
 from mvtensor.core.data.coercion import as_tables
 from mvtensor.core.data.container import NamedViews
-from mvtensor.core.data.rows import absent_view, select_columns
-from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.data.rows import ABSENT, absent_view
+from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.types import ViewsLike
+from mvtensor.methods.padding import with_columns
 
 
 def line_up(
@@ -19,15 +21,18 @@ def line_up(
     view_names: Sequence[str],
     feature_names: Sequence[list[str] | None],
     widths: Sequence[int],
+    *,
+    least_share: float = 0.5,
 ) -> MultiViewData:
     """New data with the fitted views and columns, in the fitted order.
 
-    A view that is left out of a dict, or is None in a list, is one that every sample lacks.
+    A view that is left out of a dict, or is None in a list, is one that every sample lacks. Named
+    features that a view lacks become missing cells, as long as it has `least_share` of them.
     """
     tables = _with_fitted_names(views, view_names)
     fitted = dict(zip(view_names, zip(feature_names, widths, strict=True), strict=True))
     given = join_tables(
-        [_with_fitted_columns(t, *fitted[t.name]) for t in tables], must_overlap=False
+        [_with_fitted_columns(t, *fitted[t.name], least_share) for t in tables], must_overlap=False
     )
     values = dict(zip(given.view_names, given.views, strict=True))
     return MultiViewData(
@@ -62,7 +67,9 @@ def _with_fitted_names(views: ViewsLike, view_names: Sequence[str]) -> list[Tabl
     return tables
 
 
-def _with_fitted_columns(table: Table, fitted: list[str] | None, width: int) -> Table:
+def _with_fitted_columns(
+    table: Table, fitted: list[str] | None, width: int, least_share: float
+) -> Table:
     if fitted is None or table.feature_names is None:
         if table.values.shape[1] != width:
             raise InputError(
@@ -73,21 +80,32 @@ def _with_fitted_columns(table: Table, fitted: list[str] | None, width: int) -> 
     if table.feature_names == fitted:
         return table
     wanted, given = _positions(fitted), _positions(table.feature_names)
-    faults = [
-        f"{what} {name_some(name for name, _ in keys)}"
-        for what, keys in [
-            ("lacks", [key for key in wanted if key not in given]),
-            ("adds", [key for key in given if key not in wanted]),
-        ]
-        if keys
-    ]
-    if faults:
+    lacking = [name for name, occurrence in wanted if (name, occurrence) not in given]
+    added = [name for name, occurrence in given if (name, occurrence) not in wanted]
+    count = f"{len(lacking):,} of the {width:,} features that the model was fitted on"
+    if len(lacking) > (1 - least_share) * width:
+        instead = f" It has {name_some(added)} instead." if added else ""
+        remedy = " Name its features as in the fit, or leave the view out." * (least_share < 1)
         raise InputError(
-            f"View {table.name!r} has other columns than the model was fitted on: it "
-            f"{', and '.join(faults)}."
+            f"View {table.name!r} lacks {name_some(lacking)}. That is {count}, so too few are "
+            f"left.{instead}{remedy}"
         )
-    columns = np.array([given[key] for key in wanted])
-    return replace(table, values=select_columns(table.values, columns), feature_names=fitted)
+    if lacking:
+        _warn(
+            f"View {table.name!r} lacks {count} ({len(lacking) / width:.1%}): "
+            f"{name_some(lacking)}. Its samples were placed by the others."
+        )
+    if added:
+        _warn(
+            f"View {table.name!r} has {len(added):,} features that the model was not fitted on, "
+            f"and they were left out: {name_some(added)}."
+        )
+    columns = np.array([given.get(key, ABSENT) for key in wanted])
+    return replace(table, values=with_columns(table.values, columns), feature_names=fitted)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, MvtensorWarning, stacklevel=6)
 
 
 def _positions(names: list[str]) -> dict[tuple[str, int], int]:
