@@ -25,6 +25,7 @@ _RUN_TOGETHER = re.compile(f" (os|pfs|dfs|dss|rfs|efs|surv|survival|fu|vital)({_
 _CLINICAL_TABLE = re.compile("clin|surv|outcome|pheno|follow|patient|meta.?data", re.IGNORECASE)
 # In a wide table, "death" is a word and "EFS" a gene, unless it stands at either end.
 _NARROW, _ENDS = 150, 10
+_SEVERAL_WORDS = re.compile(r"[A-Za-z]*[ ._]\D+")
 
 _TECHNICAL = re.compile(
     r"batch|\b(run|lane|plate|chip|slide|array|flow ?cell|pool|channel|library|lib|kit|chemistry|"
@@ -67,7 +68,8 @@ def outcome_columns(names: Sequence[str], view: str = "", beside: Iterable[str] 
     parts = {
         name: found
         for position, name in enumerate(names)
-        if not (position in inner and str(name).isalnum()) and (found := _outcome_parts(name))
+        if (position not in inner or _SEVERAL_WORDS.fullmatch(str(name)))
+        and (found := _outcome_parts(name))
     }
     here = set().union(*parts.values())
     elsewhere = set().union(*(_outcome_parts(name) for name in beside if name not in parts))

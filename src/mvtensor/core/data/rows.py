@@ -25,7 +25,8 @@ def is_stored(view: object) -> bool:
 
 def loaded(view: View) -> Matrix:
     """The whole of a view in memory, where most already are."""
-    return view[:] if is_stored(view) else cast(Matrix, view)
+    rows = view[:] if is_stored(view) else cast(Matrix, view)
+    return np.asarray(rows) if isinstance(rows, np.memmap) else rows
 
 
 def absent_rows(view: Matrix) -> np.ndarray:
