@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := build/lowest
 
-.PHONY: demo test lint format develop
+.PHONY: demo test lint format docs pictures lowest packaged develop
 
 demo: .venv/.installed
 	$(BIN)/mvtensor demo
@@ -19,6 +20,20 @@ lint: develop
 format: develop
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# A fresh environment each time, since Sphinx repeats no warning for a page that it has cached.
+docs: develop
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --doctree-dir build/doctrees docs build/docs
+	@echo "Open build/docs/index.html"
+
+pictures: develop
+	$(BIN)/pytest tests/docs/test_tutorials.py --redraw
+
+# What users install must run outside the checkout, templates included.
+packaged: develop
+	rm -rf build/packaged
+	$(BIN)/python -m pip install --quiet --no-deps --target build/packaged "git+file://$(CURDIR)"
+	cd build/packaged && $(CURDIR)/$(BIN)/python -m mvtensor demo
 
 develop: .venv/.develop
 

@@ -6,11 +6,33 @@ from types import ModuleType
 
 
 class MvtensorError(Exception):
-    """A problem that the user can put right. The command prints it without a traceback."""
+    """A problem that the user can put right. The command prints it without a traceback.
+
+    Catch it to handle every error that mvtensor raises on purpose.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> try:
+    ...     mvt.read_views("absent.csv")
+    ... except mvt.MvtensorError as error:
+    ...     print("absent.csv" in str(error))
+    True
+    """
 
 
 class InputError(MvtensorError, ValueError):
-    """Data, a file or a setting that cannot be used."""
+    """Data, a file or a setting that cannot be used. It is also a `ValueError`.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> try:
+    ...     mvt.metrics.score([0, 0, 1], [0, 1])
+    ... except mvt.InputError as error:
+    ...     print(error)
+    truth has 3 samples, but labels has 2.
+    """
 
 
 class MissingDependencyError(MvtensorError, ImportError):
@@ -18,7 +40,21 @@ class MissingDependencyError(MvtensorError, ImportError):
 
 
 class MvtensorWarning(UserWarning):
-    """The result stands, but there is something to know about it."""
+    """The result stands, but there is something to know about it.
+
+    Examples
+    --------
+    A pipeline that nobody watches can turn these warnings into errors:
+
+    >>> import warnings
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(100, random_state=0)
+    >>> data.views[0][0, 0] = float("nan")
+    >>> with warnings.catch_warnings(action="error", category=mvt.MvtensorWarning):
+    ...     mvt.MultiViewClustering(5).fit(data)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    mvtensor.core.errors.MvtensorWarning: Missing cells were filled ...
+    """
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -27,7 +27,21 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def progress_bar() -> Iterator[None]:
-    """Show the progress of the fits made inside the block, on a terminal or in a notebook."""
+    """Show the progress of the fits made inside the block, on a terminal or in a notebook.
+
+    The bar goes to standard error, and disappears when the block ends.
+
+    Returns
+    -------
+    context manager
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(100, random_state=0)
+    >>> with mvt.progress_bar():
+    ...     model = mvt.MultiViewClustering(5, random_state=0).fit(data)
+    """
     from rich import progress
     from rich.console import Console
 

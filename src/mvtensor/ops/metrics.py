@@ -33,6 +33,13 @@ def score(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
         - ``ari``: adjusted Rand index.
         - ``pair_precision``, ``pair_recall``, ``pair_f``: over pairs of samples put together.
         - ``purity``: the share of samples in their cluster's largest class.
+
+    Examples
+    --------
+    >>> from mvtensor import metrics
+    >>> scores = metrics.score(["cat", "cat", "dog", "dog"], [1, 1, 0, 1])
+    >>> scores["acc"], scores["pair_recall"]
+    (0.75, 0.5)
     """
     counts, _, _ = _contingency(truth, labels)
     n_samples = counts.sum()
@@ -61,7 +68,24 @@ def score(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
 
 
 def match_clusters(truth: ArrayLike, labels: ArrayLike) -> dict[Any, Any]:
-    """Map clusters to classes, one to one, so that the most samples are right."""
+    """Map clusters to classes, one to one, so that the most samples are right.
+
+    Parameters
+    ----------
+    truth, labels : array-like of shape (n_samples,)
+        The true classes and the clusters, as for `score`.
+
+    Returns
+    -------
+    dict
+        The class of each cluster. With more clusters than classes, the spare ones are left out.
+
+    Examples
+    --------
+    >>> from mvtensor import metrics
+    >>> metrics.match_clusters(["cat", "cat", "dog", "dog"], [1, 1, 0, 1])
+    {1: 'cat', 0: 'dog'}
+    """
     counts, class_names, cluster_names = _contingency(truth, labels)
     classes, clusters = _best_matching(counts)
     return dict(zip(cluster_names[clusters].tolist(), class_names[classes].tolist(), strict=True))

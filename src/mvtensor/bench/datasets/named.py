@@ -13,7 +13,18 @@ _HOST = "https://raw.githubusercontent.com"
 
 
 def names() -> list[str]:
-    """The names that `load` knows."""
+    """The names that `load` knows.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> "MSRCV1" in mvt.datasets.names()
+    True
+    """
     return [source.name for source in registry.SOURCES]
 
 
@@ -35,6 +46,13 @@ def load(name: str) -> MultiViewData:
     MultiViewData
         Rows are as filed, which for most sets means sorted by class. The first of its
         ``notices`` credits the source.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.load("MSRCV1")
+    >>> data.n_samples, [view.shape[1] for view in data.views]
+    (210, [1302, 48, 512, 100, 256, 210])
     """
     from mvtensor.io import read_views
 

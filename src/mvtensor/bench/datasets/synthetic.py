@@ -30,9 +30,11 @@ def make_views(
     Parameters
     ----------
     n_samples : int
+        The number of rows of every view.
     widths : sequence of int
         The number of features of each informative view: ``view1``, ``view2`` and so on.
     n_clusters : int
+        The number of classes.
     separation : float
         The standard deviation of the cluster centres. The noise around them has deviation 1.
     class_weights : sequence of float of length n_clusters, optional
@@ -42,6 +44,7 @@ def make_views(
     missing : float
         The share of samples that each lack one informative view, marked by a row of NaN.
     dtype : float32 or float64
+        The type of the views' values.
     random_state : int or numpy.random.Generator, optional
         With the same seed, `noise_widths` and `missing` leave all other values as they were.
 
@@ -49,6 +52,12 @@ def make_views(
     -------
     MultiViewData
         Its ``labels`` hold the true classes, from 0 to ``n_clusters - 1``.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> mvt.datasets.make_views(200, (30, 10), 4, noise_widths=[50], random_state=0)
+    <MultiViewData of 200 samples; features in view1: 30, view2: 10, noise1: 50>
     """
     if not (_are_counts([n_samples, n_clusters]) and n_clusters <= n_samples):
         raise InputError(

@@ -30,6 +30,15 @@ class Compute:
         The folder for state that does not fit in `memory`. By default the system's temporary one.
     block_rows : int, optional
         Rows a block, in place of the size that follows from `memory`.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(200, random_state=0)
+    >>> model = mvt.MultiViewClustering(5, random_state=0)
+    >>> within_limit = model.fit(data, compute=mvt.Compute(memory="50MB")).labels_
+    >>> bool((within_limit == model.fit(data).labels_).all())
+    True
     """
 
     memory: int | str | None = None
