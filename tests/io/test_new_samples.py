@@ -1,6 +1,7 @@
 """A fitted model's views settle what a file of a few new samples leaves open."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from scipy.io import savemat
@@ -23,3 +24,10 @@ def test_the_label_column_of_a_few_samples_is_no_feature(n_new, rna, protein, cl
     model = MultiViewClustering(2, random_state=0).fit([rna, protein])
     rna.assign(label=classes)[:n_new].to_csv("rna.csv")
     assert_allclose(read_views("rna.csv", model=model).views[0], rna[:n_new])
+
+
+def test_the_columns_of_an_arrow_table_go_by_name(rna, protein):
+    model = MultiViewClustering(3, random_state=0).fit([rna, protein])
+    tables = [pa.Table.from_pandas(f.iloc[:, ::-1], preserve_index=False) for f in (rna, protein)]
+    assert_allclose(model.transform(tables), model.transform([rna, protein]))
+    assert MultiViewClustering(3).fit(tables).feature_names_[1] == list(protein)[::-1]

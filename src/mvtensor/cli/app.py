@@ -1,33 +1,11 @@
-"""The entry point: finds the command, and turns what can go wrong into a message and a status."""
+"""The entry point. It imports the commands late, so that Ctrl-C is caught from the start."""
 
 import io
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-
-from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
-
-from mvtensor import __version__
-from mvtensor.cli.benchmark import benchmark
-from mvtensor.cli.cluster import cluster
-from mvtensor.cli.console import make_console, print_error, warnings_as_notices
-from mvtensor.cli.demo import demo
-from mvtensor.cli.inspect import inspect
-from mvtensor.cli.methods import methods
-from mvtensor.cli.predict import predict
-from mvtensor.core.errors import MvtensorError
-
-app = App(
-    name="mvtensor",
-    help="Multi-view clustering: one grouping from several feature tables of the same samples.",
-    version=__version__,
-    default_parameter=Parameter(negative=()),
-    suppress_keyboard_interrupt=False,
-)
-_COMMANDS: list[Callable[..., None]] = [demo, inspect, cluster, predict, benchmark, methods]
-for position, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=position)
+from importlib import import_module
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -36,31 +14,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with warnings_as_notices(), _unwinding_on_terminate():
-            app(
-                sys.argv[1:] if arguments is None else arguments,
-                print_error=False,
-                exit_on_error=False,
-                result_action="return_none",
-            )
-    except CycloptsError as error:
-        might_be_setting = isinstance(error, UnknownOptionError) and error.target is cluster
-        hint = " A method's own settings are given as --set NAME=VALUE." * might_be_setting
-        print_error(f"{error}{hint} See --help.")
-        return 2
-    except MvtensorError as error:
-        print_error(error)
-        return 1
-    except OSError as error:
-        print_error(f"{error.filename}: {error.strerror}." if error.filename else error)
-        return 1
-    except MemoryError:
-        print_error("Out of memory. Pass --memory (such as --memory 2GB) to work in blocks.")
-        return 1
-    except KeyboardInterrupt:
-        make_console(stderr=True).print("Interrupted.")
+        with _unwinding_on_terminate():
+            from mvtensor.cli.commands import run
+
+            return run(sys.argv[1:] if arguments is None else arguments)
+    except (KeyboardInterrupt, Exception) as error:
+        if not _comes_from_interrupt(error):
+            raise
+        print("Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
-    return 0
+
+
+def _comes_from_interrupt(error: BaseException | None) -> bool:
+    """A compiled library that is interrupted as it loads raises an error of its own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt)
+        or _comes_from_interrupt(error.__cause__ or error.__context__)
+    )
+
+
+def __getattr__(name: str) -> object:
+    if name == "app":  # Its released home.
+        return import_module("mvtensor.cli.commands").app
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @contextmanager

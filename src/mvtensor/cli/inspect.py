@@ -39,7 +39,7 @@ def inspect(
     data = read(files, reading, truth=truth, lazy="auto")
     found = _describe(data)
     if json:
-        print(dumps(found, indent=2))
+        make_console().print(dumps(found, indent=2))
     else:
         _print(found)
         print_notices(data, make_console())

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mvtensor.core.blocks import Blocks, Compute, open_blocks
-from mvtensor.core.data import MultiViewData
+from mvtensor.core.data import Guess, MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
 from mvtensor.methods.new_samples import line_up
@@ -40,6 +40,10 @@ _SCALER = Record(
         "centre": Maybe(floats("features[]")),
         "factors": Maybe(floats("features[]")),
     },
+)
+_GUESS = Record(
+    Guess,
+    dict.fromkeys(("place", "flag", "value", "reason"), Scalar(str)) | {"is_weak": Scalar(bool)},
 )
 
 
@@ -84,6 +88,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         "_scalers_": for_each_view(_SCALER),
         "n_filled_cells_": Scalar(int),
         "reading_options_": Since(2, Scalar(dict), default={}),
+        "guesses_": Since(2, ListOf(_GUESS), default=[]),
     }
 
     @abstractmethod
@@ -145,6 +150,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         self.n_filled_cells_ = _count_filled_cells(statistics)
         self.sample_ids_ = data.sample_ids
         self.reading_options_ = dict(getattr(data, "reading_options", {}))
+        self.guesses_ = list(data.guesses)
         self.view_names_ = list(data.view_names)
         self.feature_names_ = list(data.feature_names)
         self.scaling_ = [scaler.name for scaler in scalers]

@@ -144,11 +144,15 @@ class MapOf:
 
 @dataclass(frozen=True)
 class ArrayOf:
-    """An array of one of NumPy's `dtypes` kinds. Whole numbers may count up to a named size."""
+    """An array of one of NumPy's `dtypes` kinds. Whole numbers may count up to a named size.
+
+    Floats must be finite, unless the array `has_gaps`.
+    """
 
     dtypes: str
     shape: tuple[str | None, ...]
     below: str | None = None
+    has_gaps: bool = False
 
     def write(self, value: object, place: Cursor) -> object:
         place.arrays[place.path] = np.asarray(value)
@@ -161,6 +165,8 @@ class ArrayOf:
         place.require(array.ndim == len(self.shape), f"have {len(self.shape)} dimensions")
         for name, size in zip(self.shape, array.shape, strict=True):
             place.require_size(name, size)
+        if array.dtype.kind == "f" and not self.has_gaps:
+            place.require(np.isfinite(array).all(), "hold no NaN or infinity")
         if self.below is not None and array.size:
             limit = place.sizes[self.below.replace("[]", f"[{place.item}]")]
             place.require(array.min() >= 0 and array.max() < limit, f"lie in 0 to {limit - 1}")

@@ -25,8 +25,8 @@ def as_data(views: ViewsLike) -> MultiViewData:
     data = join_tables(as_tables(views), annotations_of(views))
     if not isinstance(views, MultiViewData):
         return data
-    options = views.reading_options
-    return replace(data, labels=views.labels, notices=views.notices, reading_options=options)
+    kept = ("labels", "notices", "reading_options", "guesses")
+    return replace(data, **{name: getattr(views, name) for name in kept})
 
 
 def _whole(views: ViewsLike) -> ViewsLike:
@@ -88,8 +88,12 @@ def _as_table(
 ) -> Table:
     if isinstance(view, pd.Series):
         view = view.to_frame()
+    is_arrow = hasattr(view, "__arrow_c_stream__") and hasattr(view, "to_pandas")
+    if is_arrow:  # A table of pyarrow or Polars names its columns, and numbers its rows.
+        view = pd.DataFrame(view.to_pandas())
     if isinstance(view, pd.DataFrame):
-        ids, features = view.index, [str(column) for column in view.columns]
+        ids = ids if is_arrow and isinstance(view.index, pd.RangeIndex) else view.index
+        features = [str(column) for column in view.columns]
         view = _frame_values(name, view)
     elif hasattr(view, "obs_names") and hasattr(view, "X"):
         ids, features, view = view.obs_names, [str(var) for var in view.var_names], view.X

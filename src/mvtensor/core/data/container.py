@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mvtensor.core.data.annotations import by_sample, column_named
+from mvtensor.core.data.guesses import Guess
 from mvtensor.core.data.rows import select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Json, View
@@ -33,6 +34,9 @@ class MultiViewData:
         Facts such as batch or survival. They are matched by ID, and never become features.
     reading_options : dict
         The arguments of `read_views` that were not at their defaults. A model keeps them.
+    guesses : list of Guess
+        What a reader decided where the files left it open, each with its `place`, `flag`, `value`,
+        `reason` and `is_weak`. A model keeps them too.
 
     Examples
     --------
@@ -49,6 +53,7 @@ class MultiViewData:
     notices: list[str] = field(default_factory=list)
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     reading_options: dict[str, Json] = field(default_factory=dict)
+    guesses: list[Guess] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.view_names = self.view_names or [f"view{i + 1}" for i in range(len(self.views))]
