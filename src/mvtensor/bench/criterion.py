@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mvtensor.bench.views import scaled_views
+from mvtensor.core.arrays import off_device
 from mvtensor.core.data import MultiViewData, absent_rows, as_data, select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix, ViewsLike
@@ -64,7 +65,7 @@ class Neighborhoods:
         return cls(data.n_samples, rows, found.indices)
 
     def agreement(self, labels: ArrayLike) -> float:
-        labels = np.asarray(labels)
+        labels = np.asarray(off_device(labels))
         if labels.shape != (self.n_samples,):
             raise InputError(f"labels has shape {labels.shape} for {self.n_samples:,} samples.")
         own, clusters = pd.factorize(labels[self.rows], use_na_sentinel=False)

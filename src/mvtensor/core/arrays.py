@@ -1,13 +1,17 @@
 """The array type (NumPy, PyTorch, CuPy) and its device, kept apart from where rows live."""
 
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import array_api_compat
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mvtensor.core.types import Array, Matrix, View
+
+_Values = TypeVar("_Values")
+# Large enough that a GPU multiplies it in the same way as a block.
+_PROBE_SIZE = 256
 
 
 def namespace(array: View) -> ModuleType:
@@ -23,11 +27,39 @@ def to_host(array: Any) -> np.ndarray:
     if isinstance(array, np.ndarray | np.generic | float | int):
         return np.asarray(array)
     if array_api_compat.is_torch_array(array):
-        return array.detach().cpu().resolve_conj().numpy()
+        array = array.detach().cpu().resolve_conj()
+        # NumPy has no bfloat16, and float32 holds all its values.
+        return (array.float() if array.dtype == namespace(array).bfloat16 else array).numpy()
     if array_api_compat.is_cupy_array(array):
         return array.get()
     host = namespace(array).__array_namespace_info__().default_device()
     return np.from_dlpack(namespace(array).asarray(array, device=host))
+
+
+def off_device(values: _Values) -> _Values | np.ndarray:
+    """A user's labels or other values, moved to the host if they are on a device."""
+    return values if namespace(cast(View, values)) is np else to_host(values)
+
+
+def has_float64(array: Array) -> bool:
+    """Whether the array's device can compute in float64. Apple's GPUs cannot."""
+    xp = namespace(array)
+    return xp is np or "float64" in xp.__array_namespace_info__().dtypes(device=device_of(array))
+
+
+def product_rounding(model: Array) -> float:
+    """The relative error of a matrix product in the type and on the device of `model`.
+
+    A GPU may be set to round the factors of float32 products to TF32 or bfloat16. Several settings
+    in each library do that, so the error is measured, on a product whose result is known.
+    """
+    xp, where = namespace(model), {"dtype": model.dtype, "device": device_of(model)}
+    resolution = float(xp.finfo(model.dtype).eps)
+    if xp is np:
+        return resolution
+    values = xp.reshape(xp.linspace(1, 2, _PROBE_SIZE**2, **where), (_PROBE_SIZE, _PROBE_SIZE))
+    errors = values @ xp.eye(_PROBE_SIZE, **where) - values
+    return max(resolution, float(xp.max(xp.abs(errors))))
 
 
 def like(values: ArrayLike, model: Matrix, dtype: object = None) -> Array:

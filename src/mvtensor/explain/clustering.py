@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
+from mvtensor.core.arrays import off_device
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
 from mvtensor.ops.scaling import Scaler
@@ -87,6 +88,7 @@ class Clustering:
 
     def per_sample(self, values: ArrayLike | pd.Series, name: str) -> np.ndarray:
         """One value for each fitted sample, in the model's order."""
+        values = off_device(values)
         if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
             values = values.iloc[:, 0]
         if isinstance(values, pd.Series) and self.sample_ids_ is not None:

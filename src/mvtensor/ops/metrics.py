@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from scipy.special import entr
 
+from mvtensor.core.arrays import off_device
 from mvtensor.core.errors import InputError, name_some
 
 __all__ = ["match_clusters", "score"]
@@ -122,7 +123,7 @@ def _contingency(truth: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.nd
 def _as_vector(values: ArrayLike, name: str) -> np.ndarray:
     # A list goes through pandas, since NumPy would turn a NaN among strings into "nan".
     is_flat_list = isinstance(values, list | tuple) and np.ndim(values) == 1
-    array = np.asarray(pd.Series(values) if is_flat_list else values)
+    array = np.asarray(pd.Series(values) if is_flat_list else off_device(values))
     if array.ndim == 0 or array.size not in (0, max(array.shape)):
         raise InputError(f"{name} must hold one value a sample, but its shape is {array.shape}.")
     return array.ravel()

@@ -12,7 +12,7 @@ import array_api_compat
 import numpy as np
 import psutil
 
-from mvtensor.core.arrays import namespace
+from mvtensor.core.arrays import namespace, product_rounding
 from mvtensor.core.blocks.compute import Compute, parse_memory
 from mvtensor.core.blocks.devices import free_device_bytes, model_array
 from mvtensor.core.blocks.threads import even_spans, n_threads
@@ -43,11 +43,14 @@ class Layout:
     state_bytes: int
     host_budget: int
     device_budget: int | None
+    rounding: float
+    """The relative error of a product of blocks."""
 
     @property
     def precision(self) -> float:
         """The relative accuracy to ask of an iterative method, given the blocks' rounding."""
-        return 1e-13 if self.model.dtype == namespace(self.model).float64 else 1e-5
+        is_double = self.model.dtype == namespace(self.model).float64
+        return max(1e-13 if is_double else 1e-5, self.rounding)
 
     @property
     def budget(self) -> int:
@@ -93,6 +96,7 @@ def plan_layout(views: Sequence[View], compute: Compute, state_width: int) -> La
         state_bytes=n_rows * state_width * cell_bytes,
         host_budget=host_budget,
         device_budget=device_budget,
+        rounding=product_rounding(model),
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.core.arrays import namespace
+from mvtensor.core.arrays import has_float64, namespace, to_host
 from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.container import MultiViewData, NamedViews
 from mvtensor.core.data.matching import Table, join_tables
@@ -151,7 +151,9 @@ def _checked_values(name: str, view: Any) -> View:
     if array_api_compat.is_torch_array(view):
         if "sparse" in str(view.layout):
             raise InputError(f"View {name!r} is a sparse tensor. Pass a SciPy sparse matrix.")
-        return view.detach()
+        view = view.detach()
+    if not has_float64(view):  # Sums over many rows need it, so such a fit runs on the host.
+        return to_host(view)
     return _canonical_csr(view) if sparse.issparse(view) else view
 
 

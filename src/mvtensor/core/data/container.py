@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mvtensor.core.arrays import off_device
 from mvtensor.core.data.annotations import by_sample, column_named
 from mvtensor.core.data.guesses import Guess
 from mvtensor.core.data.rows import select_rows
@@ -77,6 +78,7 @@ class MultiViewData:
         `name` is what errors call the values, such as "batch". The result has the annotation's
         name, or else that one, and NaN for the samples that the values lack.
         """
+        values = off_device(values)
         if isinstance(values, str):
             facts = self.annotations[[column_named(self.annotations, values, name)]]
         elif np.ndim(values) == 1:

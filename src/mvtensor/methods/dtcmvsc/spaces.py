@@ -158,6 +158,7 @@ class SampleSpace(Space):
 
     def loadings(self, consensus: np.ndarray) -> list[np.ndarray]:
         """The smallest loadings that give the consensus back, by conjugate gradients."""
+        tolerance = max(_REGRESSION_TOLERANCE, self.blocks.layout.precision)
         residual = consensus.copy()
         residual[self.blocks.n_rows :] = 0
         solution, direction = np.zeros_like(residual), residual.copy()
@@ -171,7 +172,7 @@ class SampleSpace(Space):
             solution, residual = solution + step * direction, residual - step * image
             earlier, error = error, np.sum(residual**2, axis=0)
             best = min(best, (error.sum(), solution), key=lambda pair: pair[0])
-            if error.sum() <= _REGRESSION_TOLERANCE**2 * np.sum(consensus**2):
+            if error.sum() <= tolerance**2 * np.sum(consensus**2):
                 break
             direction = residual + error / earlier.clip(min=1e-300) * direction
         weighted = self.balance[:, None, None] * best[1]

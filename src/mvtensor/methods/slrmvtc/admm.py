@@ -103,10 +103,11 @@ def iterate(
             "smooth_residual": smooth_residual,
             "n_bands": float(n_bands),
         }
-        residual = max(data_residual.value, smooth_residual)
-        converged = settings.tol > 0 and residual <= max(
-            settings.tol, rounding * largest_entry(latent)
-        )
+        # The graph basis is applied by products, whose error is far larger under TF32.
+        size = largest_entry(latent)
+        enough = max(settings.tol, rounding * size)
+        is_smooth = smooth_residual <= max(enough, 4 * blocks.layout.rounding * size)
+        converged = settings.tol > 0 and data_residual.value <= enough and is_smooth
         yield latent, record, converged
         del latent
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import array_api_compat
 import numpy as np
 
-from mvtensor.core.arrays import device_of, like, namespace
+from mvtensor.core.arrays import as_float64, device_of, like, namespace, product_rounding
 from mvtensor.core.blocks import map_ordered, row_spans
 from mvtensor.core.types import Array
 from mvtensor.ops.linalg import squared_row_norms
@@ -26,7 +26,10 @@ def nearest_neighbours(points: Array, count: int, queries: Array | None = None) 
 
     Without `queries`, the nearest other points to each point.
     """
-    xp = namespace(points)
+    xp, dtype = namespace(points), points.dtype
+    if product_rounding(points) > xp.finfo(dtype).eps:
+        # TF32 products err by more than near neighbours are apart.
+        points, queries = as_float64(points), None if queries is None else as_float64(queries)
     among_themselves = queries is None
     queries = points if queries is None else queries
     count = min(count, points.shape[0] - among_themselves)
@@ -42,7 +45,7 @@ def nearest_neighbours(points: Array, count: int, queries: Array | None = None) 
         if among_themselves:
             indices = _without_self(indices, rows)
         distances = _picked(scores, indices) + squared_row_norms(block)[:, None]
-        return Neighbours(indices, xp.clip(distances, min=0.0))
+        return Neighbours(indices, xp.astype(xp.clip(distances, min=0.0), dtype, copy=False))
 
     found = list(map_ordered(search, row_spans(queries, points.shape[0]), points))
     return Neighbours(*(xp.concat(pieces, axis=0) for pieces in zip(*found, strict=True)))
