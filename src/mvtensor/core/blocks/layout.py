@@ -49,8 +49,7 @@ class Layout:
     @property
     def precision(self) -> float:
         """The relative accuracy to ask of an iterative method, given the blocks' rounding."""
-        is_double = self.model.dtype == namespace(self.model).float64
-        return max(1e-13 if is_double else 1e-5, self.rounding)
+        return 1e-13 if self.model.dtype == namespace(self.model).float64 else 1e-5
 
     @property
     def budget(self) -> int:

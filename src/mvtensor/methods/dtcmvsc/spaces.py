@@ -151,14 +151,19 @@ class SampleSpace(Space):
         return self.multiply(self.balance[:, None, None] * matrix).sum(axis=0)
 
     def start(self, n_components: int, rng: np.random.Generator) -> np.ndarray:
-        tolerance = self.blocks.layout.precision
+        layout = self.blocks.layout
         return top_eigenpairs(
-            self._multiply_stacked, self.size, n_components, rng, tolerance=tolerance
+            self._multiply_stacked,
+            self.size,
+            n_components,
+            rng,
+            tolerance=layout.precision,
+            rounding=layout.rounding,
         )[1]
 
     def loadings(self, consensus: np.ndarray) -> list[np.ndarray]:
         """The smallest loadings that give the consensus back, by conjugate gradients."""
-        tolerance = max(_REGRESSION_TOLERANCE, self.blocks.layout.precision)
+        tolerance = max(_REGRESSION_TOLERANCE, self.blocks.layout.rounding)
         residual = consensus.copy()
         residual[self.blocks.n_rows :] = 0
         solution, direction = np.zeros_like(residual), residual.copy()

@@ -15,6 +15,8 @@ from mvtensor.core.types import Array
 _DENSE_SIZE = 400
 _MAX_DEGREE = 30
 _MAX_ROUNDS = 100
+# A residual that keeps this share of its lowest earlier value has stopped falling.
+_STALLED = 0.8
 # How much more the filter may grow the first vector than the last, before rounding erases that.
 _MAX_GROWTH = 1e7
 
@@ -27,13 +29,15 @@ def top_eigenpairs(
     *,
     lower_bound: float = 0.0,
     tolerance: float = 1e-6,
+    rounding: float = 0.0,
     model: Array | None = None,
 ) -> tuple[np.ndarray, Array]:
     """The `count` largest eigenvalues of a symmetric operator, falling, and their vectors.
 
     `multiply` applies the operator to the columns of a float64 array on the device of `model`.
     No eigenvalue may lie below `lower_bound`. Residuals end within `tolerance` of the spectrum's
-    width, unless that takes more than 100 rounds.
+    width, unless that takes more than 100 rounds. If `multiply` has a larger relative error than
+    that, give it as `rounding`: residuals below it are then lowered only while they still fall.
     """
     model = np.empty(0) if model is None else model
     xp = namespace(model)
@@ -43,6 +47,7 @@ def top_eigenpairs(
         return to_host(values)[::-1][:count], xp.flip(vectors, axis=1)[:, :count]
 
     basis = like(rng.standard_normal((size, n_vectors)), model, xp.float64)
+    lowest = np.full(count, np.inf)
     for _ in range(_MAX_ROUNDS):
         basis = xp.linalg.qr(basis)[0]
         image = multiply(basis)
@@ -50,10 +55,12 @@ def top_eigenpairs(
         values, rotation = xp.flip(values), xp.flip(rotation, axis=1)
         basis, image = basis @ rotation, image @ rotation
         vectors, ritz = basis[:, :count], to_host(values)
-        residuals = xp.linalg.vector_norm(image[:, :count] - vectors * values[:count], axis=0)
-        width = ritz[0] - lower_bound
-        if float(xp.max(residuals)) <= tolerance * width:
+        errors = image[:, :count] - vectors * values[:count]
+        residuals, width = to_host(xp.linalg.vector_norm(errors, axis=0)), ritz[0] - lower_bound
+        has_stalled = (residuals <= rounding * width) & (residuals > _STALLED * lowest)
+        if np.all((residuals <= tolerance * width) | has_stalled):
             break
+        lowest = np.minimum(lowest, residuals)
         # The cut stays a little below the last wanted value, which may be repeated many times.
         cut = min(ritz[-1] - lower_bound, 0.998 * (ritz[count - 1] - lower_bound))
         radius = float(max(cut, width / _MAX_GROWTH)) / 2

@@ -28,7 +28,13 @@ def top_singular_pairs(blocks: Blocks, count: int, rng: np.random.Generator) -> 
     Views with a small Gram matrix need a pass or two. Others take a pass for each product.
     """
     layout, pairs = blocks.layout, []
-    eigenpairs = partial(top_eigenpairs, rng=rng, tolerance=layout.precision, model=layout.model)
+    eigenpairs = partial(
+        top_eigenpairs,
+        rng=rng,
+        tolerance=layout.precision,
+        rounding=layout.rounding,
+        model=layout.model,
+    )
     for index, gram in enumerate(column_grams(blocks)):
         width = blocks.widths[index]
         if gram is not None:
