@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
+QUICK_TESTS := src tests/released tests/io tests/datasets tests/results/test_old_models.py \
+	tests/results/test_plots.py tests/results/test_outputs.py tests/evaluation/test_summary.py
 
-.PHONY: demo test lint format docs pictures lowest packaged develop
+.PHONY: demo test lint format docs pictures lowest packaged develop torch
 
 demo: .venv/.installed
 	$(BIN)/mvtensor demo
@@ -29,6 +31,12 @@ docs: develop
 pictures: develop
 	$(BIN)/pytest tests/docs/test_tutorials.py --redraw
 
+# The quick tests reach every dependency: each docstring's example, each file format, old models.
+lowest: develop
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[all,test]"
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q --disable-warnings -p no:cacheprovider $(QUICK_TESTS)
+
 # What users install must run outside the checkout, templates included.
 packaged: develop
 	rm -rf build/packaged
@@ -36,6 +44,10 @@ packaged: develop
 	cd build/packaged && $(CURDIR)/$(BIN)/python -m mvtensor demo
 
 develop: .venv/.develop
+
+# The tests of the GPU path run on CPU tensors, and skip without PyTorch.
+torch: develop
+	$(BIN)/python -m pip install --quiet torch==2.13.0
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
