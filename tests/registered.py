@@ -13,7 +13,7 @@ def makers(n_clusters, max_iter, trait=None):
     for name in BUILT_IN:
         estimator = methods.get(name)
         known = estimator(n_clusters).get_params()
-        quick = {"max_iter": max_iter, "tol": 0, "random_state": 0}
+        quick = {"max_iter": max_iter, "tol": 0, "n_clusterings": 2, "random_state": 0}
         quick = {key: value for key, value in quick.items() if key in known}
         for variant in [v for v in vars(estimator.traits).values() if type(v) is dict] or [{}]:
             make = partial(estimator, n_clusters, **quick, **variant)

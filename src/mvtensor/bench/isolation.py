@@ -1,5 +1,6 @@
 """Fits in another process, which is stopped when it goes over its time or memory."""
 
+import math
 import os
 import signal
 import sys
@@ -22,6 +23,8 @@ _POLL_SECONDS = 0.005
 # Listing a process's children reads the whole process table, so it is done less often.
 _POLLS_PER_CENSUS = 50
 _IMPORT_SECONDS = 600
+# A fit that hangs uses no CPU time, so it is stopped at this many times its limit on the clock.
+_SLOWEST_SHARE = 30
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,8 @@ class Outcome:
 class Worker:
     """One process for many fits, so that libraries are imported once. A dead one is replaced."""
 
-    def __init__(self, time_limit: float, memory_limit: int) -> None:
-        self.time_limit, self.memory_limit = time_limit, memory_limit
+    def __init__(self, time_limit: float, memory_limit: int, clock: str = "wall") -> None:
+        self.time_limit, self.memory_limit, self.clock = time_limit, memory_limit, clock
         self._process: _Process | None = None
 
     def __enter__(self) -> Self:
@@ -82,7 +85,7 @@ class Worker:
     def _ask(self, task: Callable[[], object], seconds: float, memory: int) -> Outcome:
         self._process = self._process or _Process()
         try:
-            outcome = self._process.run(task, seconds, memory)
+            outcome = self._process.run(task, seconds, memory, self.clock)
         except (EOFError, OSError):
             outcome = Outcome("crash", self._process.cause_of_death())
         if outcome.status not in ("ok", "error"):
@@ -112,17 +115,20 @@ class _Process:
         self._child.start()
         far_end.close()
 
-    def run(self, task: Callable[[], object], seconds: float, memory: int) -> Outcome:
+    def run(self, task: Callable[[], object], seconds: float, memory: int, clock: str) -> Outcome:
         """Time and memory count from the task's start, when its input is already held."""
         self._pipe.send(task)
-        baseline, deadline = self._pipe.recv(), time.monotonic() + seconds
-        family, peak, n_polls = self._family(), 0, 0
+        baseline, family, peak, n_polls = self._pipe.recv(), self._family(), 0, 0
+        deadline = time.monotonic() + seconds * (_SLOWEST_SHARE if clock == "cpu" else 1)
+        cpu_deadline = _cpu_seconds(family) + seconds if clock == "cpu" else math.inf
         while not self._pipe.poll(_POLL_SECONDS):
             # Processes that it forked hold its pipe open, which would hide its death.
             if not self._child.is_alive() and not self._pipe.poll():
                 return Outcome("crash", self.cause_of_death(), peak)
             if (n_polls := n_polls + 1) % _POLLS_PER_CENSUS == 0:
                 family = self._family()
+                if _cpu_seconds(family) > cpu_deadline:
+                    return Outcome("timeout", f"Stopped after {seconds:g} s of CPU time.", peak)
             peak = max(peak, _resident_bytes(family) - baseline)
             if peak > memory:
                 return Outcome("out of memory", f"Stopped at over {memory / 1e6:,.0f} MB.", peak)
@@ -154,6 +160,14 @@ class _Process:
         self._child.join()
         self._pipe.close()
         self._folder.cleanup()
+
+
+def _cpu_seconds(processes: list[psutil.Process]) -> float:
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])  # Its own, and that of children that have ended.
+    return total
 
 
 def _resident_bytes(processes: list[psutil.Process]) -> int:

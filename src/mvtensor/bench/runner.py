@@ -45,6 +45,8 @@ def benchmark(
     runs: int = 3,
     seed: int = 0,
     time_limit: float = 600,
+    clock: Literal["wall", "cpu"] = "wall",
+    on_noise: bool = True,
     memory_limit: str | int | None = None,
     skip_larger: bool = False,
     retry: bool = False,
@@ -65,6 +67,10 @@ def benchmark(
         Run i, counted from 0, shuffles and fits with the seed ``seed + i``.
     time_limit : float
         Seconds for one fit.
+    clock : "wall" or "cpu"
+        What the limit counts. CPU time, summed over threads, does not depend on a machine's load.
+    on_noise : bool
+        False leaves out the controls that fit noise, a third of the fits for both orders.
     memory_limit : str or int, optional
         What one fit may take beyond its input, such as "4GB". By default, 80% of what is free.
     skip_larger : bool
@@ -81,6 +87,7 @@ def benchmark(
         A row a run, as in ``results.csv``. `summarize` averages it.
     """
     _check(order, runs, seed, time_limit)
+    check_choice("clock", clock, ("wall", "cpu"))
     free = psutil.virtual_memory().available
     memory = int(0.8 * free) if memory_limit is None else parse_memory(memory_limit)
     methods = as_methods(methods)
@@ -91,9 +98,10 @@ def benchmark(
     orders: list[str] = ["shuffled", "filed"] if order == "both" else [order]
 
     rows = []
-    with Worker(time_limit, memory) as worker:
+    with Worker(time_limit, memory, clock) as worker:
         candidates = [each for method in methods for each in candidates_of(method, worker)]
         plan = list(plan_runs(sets, candidates, orders, int(runs), int(seed)))
+        plan = [run for run in plan if on_noise or not run.candidate.on_noise]
         runner = _Runner(worker, Journal(folder, forget_failures=retry), skip_larger)
         for done, run in enumerate(plan):
             report(f"{run.dataset.name}: {run.candidate.method}", done, len(plan))
@@ -136,7 +144,8 @@ class _Runner:
     def _is_outdated(self, outcome: dict[str, Any], run: Run) -> bool:
         """A failure stands unless it might now end otherwise."""
         if outcome["status"] == "timeout":
-            return bool(self._worker.time_limit > outcome["time_limit"])
+            same_clock = self._worker.clock == outcome.get("clock", "wall")
+            return not same_clock or bool(self._worker.time_limit > outcome["time_limit"])
         if outcome["status"] == "out of memory":
             return bool(self._worker.memory_limit > 1.1 * outcome["memory_limit"])
         return outcome["status"] == "ok" and run.needs_criterion and "criterion" not in outcome
@@ -155,6 +164,7 @@ class _Runner:
             "status": fitted.status,
             "peak_memory_mb": round(fitted.peak_bytes / 1e6, 1),
             "time_limit": self._worker.time_limit,
+            "clock": self._worker.clock,
             "memory_limit": self._worker.memory_limit,
         }
         outcome |= self._score(run, rows, fitted) if fitted.status == "ok" else {}

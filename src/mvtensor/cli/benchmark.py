@@ -32,6 +32,7 @@ def benchmark(
     settings: Annotated[list[str] | None, Parameter(name="--set", metavar="M.NAME=VALUE")] = None,
     grid: Annotated[list[str] | None, Parameter(metavar="M.NAME=V1,V2")] = None,
     time_limit: Annotated[float, Parameter(metavar="SECONDS")] = 600,
+    clock: Literal["wall", "cpu"] = "wall",
     memory_limit: Annotated[str | None, Parameter(metavar="SIZE")] = None,
     skip_larger: bool = False,
     retry: bool = False,
@@ -62,6 +63,8 @@ def benchmark(
         Values to try, as in --grid dtcmvsc.n_neighbors=10,15. Repeat it to try all combinations.
     time_limit
         For one fit.
+    clock
+        What --time-limit counts. "cpu" gives the same outcomes on a busy machine.
     memory_limit
         For one fit, beyond its input, such as 4GB. By default 80% of what is free.
     skip_larger
@@ -101,6 +104,7 @@ def benchmark(
             runs=runs,
             seed=seed,
             time_limit=time_limit,
+            clock=clock,
             memory_limit=memory_limit,
             skip_larger=skip_larger,
             retry=retry,

@@ -89,7 +89,7 @@ class PaperEstimator(MultiViewEstimator):
         width = sum(v.shape[1] for v in data.views) * self._keeps_a_state_as_wide_as_the_views
         with open_blocks(data.views, compute, state_width=width) as blocks:
             statistics = self._survey(blocks, data)
-            self._require_every_view(data.view_names, statistics, blocks.n_rows)
+            require_every_view(type(self).__name__, data.view_names, statistics, blocks.n_rows)
             scalers = fit_scalers(blocks, statistics, scalings)
             solution = solve(scaled(blocks, scalers), rng, callback)
         self._remember_input(data, statistics, scalers)
@@ -107,18 +107,19 @@ class PaperEstimator(MultiViewEstimator):
             )
         return self
 
-    def _require_every_view(
-        self, names: Sequence[str], statistics: Sequence[ViewStatistics], n_samples: int
-    ) -> None:
-        for name, view in zip(names, statistics, strict=True):
-            if view.n_present < n_samples:
-                raise InputError(
-                    f"View {name!r} is missing for {n_samples - view.n_present:,} of {n_samples:,} "
-                    f"samples, and {type(self).__name__} needs every view of every sample. The "
-                    "default method, MultiViewClustering (--method auto), takes missing views."
-                )
-
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
-        self._require_every_view(self.view_names_, statistics, blocks.n_rows)
+        require_every_view(type(self).__name__, self.view_names_, statistics, blocks.n_rows)
         assert self._labeller_ is not None
         return self._labeller_.assign(scaled(blocks, self._scalers_))
+
+
+def require_every_view(
+    method: str, names: Sequence[str], statistics: Sequence[ViewStatistics], n_samples: int
+) -> None:
+    for name, view in zip(names, statistics, strict=True):
+        if view.n_present < n_samples:
+            raise InputError(
+                f"View {name!r} is missing for {n_samples - view.n_present:,} of {n_samples:,} "
+                f"samples, and {method} needs every view of every sample. The default method, "
+                "MultiViewClustering (--method auto), takes missing views."
+            )

@@ -8,10 +8,26 @@ from importlib import metadata
 from mvtensor.core.errors import InputError, MvtensorError
 
 ENTRY_POINT_GROUP = "mvtensor.methods"
+_COMPARISON = "mvtensor.methods.comparison"
 BUILT_IN = {
     "auto": "mvtensor:MultiViewClustering",
     "dtcmvsc": "mvtensor:DTCMVSC",
     "slrmvtc": "mvtensor:SLRMVTC",
+    "mvscge": f"{_COMPARISON}.mvscge:MvSCGE",
+    "tpch": f"{_COMPARISON}.tpch:TPCH",
+    "csmsc": f"{_COMPARISON}.csmsc:CSMSC",
+    "mvc-wa": f"{_COMPARISON}.mvc_wa:MVCWA",
+    "3amvc": f"{_COMPARISON}.three_amvc:ThreeAMVC",
+    "bmvc": f"{_COMPARISON}.bmvc:BMVC",
+    "awmvc": f"{_COMPARISON}.awmvc:AWMVC",
+    "fpmvs-cag": f"{_COMPARISON}.fpmvs_cag:FPMVSCAG",
+    "s2mvtc": f"{_COMPARISON}.s2mvtc:S2MVTC",
+    "ebmgc-gnf": f"{_COMPARISON}.ebmgc_gnf:EBMGCGNF",
+    "smera-mvc": f"{_COMPARISON}.smera_mvc:SMERAMVC",
+    "cfmvc-etr": f"{_COMPARISON}.cfmvc_etr:CFMVCETR",
+    "orth-ntf": f"{_COMPARISON}.orth_ntf:OrthNTF",
+    "gmc": f"{_COMPARISON}.gmc:GMC",
+    "fastmice": f"{_COMPARISON}.fastmice:FastMICE",
 }
 
 

@@ -13,7 +13,17 @@ from mvtensor.ops.linalg.shrinkage import (
     shrink_tensor,
     tensor_norm,
 )
+from mvtensor.ops.linalg.simplex import project_simplex
 from mvtensor.ops.linalg.singular import SingularPairs, top_singular_pairs
+from mvtensor.ops.linalg.slices import map_singular_values, shrink_schatten, shrink_slices
+from mvtensor.ops.linalg.small import (
+    leading_eigenpairs,
+    left_singular_pairs,
+    left_vectors,
+    mix,
+    ridge_inverse,
+    standardise_rows,
+)
 
 __all__ = [
     "CentredSparse",
@@ -24,13 +34,23 @@ __all__ = [
     "dense",
     "dense_tiles",
     "largest_entry",
+    "leading_eigenpairs",
+    "left_singular_pairs",
+    "left_vectors",
+    "map_singular_values",
+    "mix",
     "polar",
     "product",
+    "project_simplex",
+    "ridge_inverse",
     "row_gram",
+    "shrink_schatten",
     "shrink_singular_values",
+    "shrink_slices",
     "shrink_tensor",
     "squared_norm",
     "squared_row_norms",
+    "standardise_rows",
     "tensor_norm",
     "top_eigenpairs",
     "top_singular_pairs",
