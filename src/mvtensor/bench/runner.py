@@ -74,7 +74,8 @@ def benchmark(
     memory_limit : str or int, optional
         What one fit may take beyond its input, such as "4GB". By default, 80% of what is free.
     skip_larger : bool
-        After a time-out, skip the same method and settings on later sets with more samples.
+        After a time-out, skip the same method and settings in the other order, and on later sets
+        with more samples.
     retry : bool
         Make again the runs that `output` records as failed.
     output : path, optional
@@ -132,9 +133,8 @@ class _Runner:
     def outcome(self, run: Run) -> dict[str, Any]:
         outcome = self._journal.find(run.identity())
         if outcome is None or self._is_outdated(outcome, run):
-            if smaller := self._smaller_timed_out(run):
-                message = f"Not run: it timed out on {smaller.name}, which is smaller."
-                return {"status": "skipped", "message": message}
+            if reason := self._reason_to_skip(run):
+                return {"status": "skipped", "message": f"Not run: it timed out {reason}."}
             outcome = self._measure(run)
             self._journal.add(run.identity(), outcome)
         if outcome["status"] == "timeout":
@@ -150,10 +150,15 @@ class _Runner:
             return bool(self._worker.memory_limit > 1.1 * outcome["memory_limit"])
         return outcome["status"] == "ok" and run.needs_criterion and "criterion" not in outcome
 
-    def _smaller_timed_out(self, run: Run) -> LabelledSet | None:
-        same = (r.dataset for r in self._timed_out if r.candidate == run.candidate)
-        smaller = (s for s in same if s.data.n_samples < run.dataset.data.n_samples)
-        return next(smaller, None) if self._skip_larger else None
+    def _reason_to_skip(self, run: Run) -> str:
+        for earlier in self._timed_out if self._skip_larger else ():
+            if earlier.candidate != run.candidate:
+                continue
+            if earlier.dataset.data.n_samples < run.dataset.data.n_samples:
+                return f"on {earlier.dataset.name}, which is smaller"
+            if earlier.dataset is run.dataset and earlier.order != run.order:
+                return f"with these rows {earlier.order}"
+        return ""
 
     def _measure(self, run: Run) -> dict[str, Any]:
         rows = run.dataset.row_order(run.order, run.seed)

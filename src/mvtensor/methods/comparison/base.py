@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import partial
 from typing import Annotated, ClassVar, Self
@@ -31,9 +31,9 @@ _SMALLEST_POSITIVE = 1e-12
 _DEFAULT = "The default method, MultiViewClustering (--method auto),"
 
 
-def _check_optional(check: Callable[[str, object], object], name: str, value: object) -> None:
+def _check_size(name: str, value: object) -> None:
     if value is not None:
-        check(name, value)
+        check_integer(name, value, 1)
 
 
 def _check_switch(name: str, value: object) -> None:
@@ -43,9 +43,8 @@ def _check_switch(name: str, value: object) -> None:
 
 # A setting's type carries its check.
 Count = Annotated[int, partial(check_integer, minimum=1)]
-Size = Annotated[int | None, partial(_check_optional, partial(check_integer, minimum=1))]
+Size = Annotated[int | None, _check_size]
 Weight = Annotated[float, check_number]
-OptionalWeight = Annotated[float | None, partial(_check_optional, check_number)]
 Positive = Annotated[float, partial(check_number, minimum=_SMALLEST_POSITIVE)]
 Switch = Annotated[bool, _check_switch]
 

@@ -10,7 +10,6 @@ from mvtensor.methods.comparison.base import (
     Count,
     Factors,
     Loop,
-    OptionalWeight,
     Switch,
     Weight,
 )
@@ -32,17 +31,16 @@ class ThreeAMVC(ComparisonMethod):
         minimise    Σ_v ‖X_v − Z_v A_v‖² + β ‖Z_v‖²
         subject to  A_v A_vᵀ = I, and the rows of Z_v lie on the simplex
 
-    Step 1 is a Procrustes step for A_v, and step 2 a projection for Z_v. Each view's anchors are
-    then matched to those of the view with the tightest groups. The labels come from k-means on the
-    unit rows of the left singular vectors of the mean of the matched Z_v.
+    Step 1 is a Procrustes step for A_v, and step 2 a projection for Z_v. Where a view has more
+    anchors than columns, A_v has orthonormal columns instead. Each view's anchors are then matched
+    to those of the view with the tightest groups. The labels come from k-means on the unit rows of
+    the left singular vectors of the mean of the matched Z_v.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
-    beta : float, optional
-        By default a quarter of the views' mean width, up to the authors' 100. That much leaves the
-        graphs of narrow views too flat to be matched.
+    beta : float
     alignment : float
         λ: how much the matching trusts shared samples, against the likeness of the anchors' graphs.
     all_vectors : bool
@@ -63,7 +61,7 @@ class ThreeAMVC(ComparisonMethod):
     """
 
     scaling: ScalingChoice = "standard"
-    beta: OptionalWeight = None
+    beta: Weight = 100.0
     alignment: Weight = 1e4
     all_vectors: Switch = False
     max_iter: Count = 51
@@ -73,7 +71,7 @@ class ThreeAMVC(ComparisonMethod):
         source="Ma et al., Automatic and Aligned Anchor Learning (ACM Multimedia 2024)",
         cost="n log n",
     )
-    _grid: ClassVar[Grid] = {"beta": [None, 1.0, 100.0], "all_vectors": [False, True]}
+    _grid: ClassVar[Grid] = {"beta": [10.0, 100.0], "all_vectors": [False, True]}
 
     def _working_cells(self, n_samples: int, widths: list[int]) -> float:
         return n_samples * (len(widths) + 6) * max(100, self.n_clusters)
@@ -89,19 +87,14 @@ class ThreeAMVC(ComparisonMethod):
             ),
         )
         graphs = [project_simplex(x @ a.T) for x, a in zip(views, anchors, strict=True)]
-        mean_width = sum(x.shape[1] for x in views) / len(views)
-        beta = min(100, mean_width / 4) if self.beta is None else self.beta
         total = sum(np.vdot(x, x) for x in views)
         for _ in loop:
             objective = total
             for v, (x, z) in enumerate(zip(views, graphs, strict=True)):
-                if z.shape[1] <= x.shape[1]:  # Step 1
-                    a = polar(z.T @ x, anchors[v])
-                else:
-                    a = np.linalg.pinv(z.T @ z, 1e-10, hermitian=True) @ (z.T @ x)
+                a = polar(z.T @ x, anchors[v])  # Step 1
                 product = x @ a.T
-                z = project_simplex(product / (1 + beta))  # Step 2
-                objective += np.vdot(z.T @ z, a @ a.T) + np.vdot(z, beta * z - 2 * product)
+                z = project_simplex(product / (1 + self.beta))  # Step 2
+                objective += np.vdot(z.T @ z, a @ a.T) + np.vdot(z, self.beta * z - 2 * product)
                 anchors[v], graphs[v] = a, z
             loop.record_objective(objective, min_iter=10)
         base = graphs[reference]

@@ -23,10 +23,12 @@ def minimise_on_simplex(hessian: np.ndarray, slopes: np.ndarray, start: np.ndarr
         for _ in range(_STEPS_AN_ENTRY * size):
             taker, giver, moved, best = np.argmin(gradient), -1, 0.0, 0.0
             for entry in range(size):
-                if z[entry] > 0 and (slope := gradient[entry] - gradient[taker]) > enough:
+                slope = gradient[entry] - gradient[taker]
+                if z[entry] > 0 and slope > enough:
                     bend = hessian[entry, entry] + hessian[taker, taker] - 2 * hessian[taker, entry]
                     step = z[entry] if slope >= bend * z[entry] else slope / bend
-                    if (fall := step * (slope - bend * step / 2)) > best:
+                    fall = step * (slope - bend * step / 2)
+                    if fall > best:
                         giver, moved, best = entry, step, fall
             if giver < 0:
                 break

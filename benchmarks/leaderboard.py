@@ -1,0 +1,181 @@
+"""Every method on the 14 named sets, and the papers' tables rebuilt. Run it again to resume."""
+
+import argparse
+import json
+from pathlib import Path
+
+import pandas as pd
+from papers.printed import PAPERS
+
+from mvtensor import methods, progress_bar
+from mvtensor.bench.labelled import load_sets
+from mvtensor.bench.methods import grid_points
+from mvtensor.bench.summary import mean_ranks
+from mvtensor.bench.tables import Best, TextTable, as_markdown, percent
+from mvtensor.evaluation import Method, benchmark, summarize
+from mvtensor.methods.traits import has_trait
+
+VARIANTS = {
+    "dtcmvsc-rbf": Method("dtcmvsc-rbf", "dtcmvsc", {"kernel": "rbf"}),
+    **{name: name for name in ("slrmvtc-graph", "kmeans", "spectral")},
+}
+CLOSE_ENOUGH = 5
+# The papers' tables are few fits, and each must finish.
+TABLE_TIME_LIMIT = 600
+START_OF_TABLES = "<!-- The leaderboard command writes everything below this line. -->\n"
+
+
+class Board:
+    def __init__(self, options):
+        self.options = options
+        # From cheap to dear, so that a time-out on a wide set does not skip a narrow one.
+        sets = sorted(
+            load_sets("all"), key=lambda s: sum(v.shape[0] * v.shape[1] for v in s.data.views)
+        )
+        self.sets = {each.name: each for each in sets}
+
+    def run(self, set_names, chosen, **settings):
+        """All runs share one journal, so none is made twice."""
+        settings = {"runs": self.options.runs, "clock": "cpu", "on_noise": False} | settings
+        with progress_bar():
+            sets = [self.sets[name] for name in set_names]
+            return benchmark(sets, chosen, output=self.options.output, **settings)
+
+    def at_defaults(self):
+        chosen = [VARIANTS.get(name, name) for name in self.options.methods]
+        limit = self.options.time_limit
+        return self.run(self.sets, chosen, order="both", time_limit=limit, skip_larger=True)
+
+    def against_print(self, name, set_name, printed, defaults):
+        """Scores by order, and their settings: the defaults, or the best of a grid as filed."""
+        own = defaults[(defaults["method"] == name) & (defaults["dataset"] == set_name)]
+        options = {"time_limit": TABLE_TIME_LIMIT}
+        if (own["status"] != "ok").any():
+            own = self.run([set_name], [name], order="both", **options).query("method == @name")
+        scores, picked = own.groupby("order")[["acc", "nmi"]].mean(), {}
+        if shortfall(scores.loc["filed"], printed) > CLOSE_ENOUGH:
+            points = grid_points(methods.get(name)(self.sets[set_name].n_classes).search_grid())
+            tried = [Method(json.dumps(point), name, point) for point in points]
+            filed = self.run([set_name], tried, order="filed", **options)
+            filed = filed[filed["method"].str.startswith("{")].groupby("method")[["acc", "nmi"]]
+            best = filed.mean().apply(shortfall, axis=1, printed=printed)
+            if best.min() < shortfall(scores.loc["filed"], printed):
+                picked = json.loads(best.idxmin())
+                both = self.run([set_name], [Method(name, name, picked)], order="both", **options)
+                scores = both.query("method == @name").groupby("order")[["acc", "nmi"]].mean()
+        return scores, picked
+
+
+def shortfall(scores, printed):
+    return max(printed[0] - 100 * scores["acc"], printed[1] - 100 * scores["nmi"])
+
+
+def label(name):
+    is_ordered = name in methods.names() and has_trait(methods.get(name)(2), "reads_row_order")
+    return f"{name} †" if is_ordered else name
+
+
+def standings(summary, ranks):
+    acc = summary.pivot_table("acc", "dataset", ["order", "method"], dropna=False)
+    rows = []
+    for rank in ranks.itertuples():
+        own = acc.xs(rank.method, axis=1, level="method").dropna().mean()
+        scores = [own["shuffled"], own["filed"], own["filed"] - own["shuffled"]]
+        rows.append(
+            [
+                label(rank.method),
+                f"{rank.mean_rank:.1f}",
+                str(rank.sets_finished),
+                *map(percent, scores),
+            ]
+        )
+    note = (
+        "The rank is by ACC on shuffled rows, and a method comes last on a set that it did not "
+        "finish. Its mean ACCs cover the sets that it finished in both orders, so they compare "
+        "only between methods that finished the same sets. † reads the row order."
+    )
+    header = ["Method", "Mean rank", "Sets finished", "Shuffled", "Filed", "Filed − shuffled"]
+    return TextTable("Standings", note, header, rows)
+
+
+def matrix(summary, names, order, column, title, note, show):
+    shown = summary[summary["order"] == order]
+    values = shown.pivot(index="method", columns="dataset", values=column)
+    failures = shown.pivot(index="method", columns="dataset", values="failure")
+    values = values.loc[[name for name in names if name in values.index]]
+
+    def cell(name, dataset):
+        if pd.isna(value := values.at[name, dataset]):
+            return "–" if failures.at[name, dataset] in ("timeout", "skipped") else "failed"
+        is_best = (column, order) == ("acc", "shuffled") and value == values[dataset].max()
+        return Best(show(value)) if is_best else show(value)
+
+    rows = [[label(name), *(cell(name, d) for d in values)] for name in values.index]
+    return TextTable(title, note, ["Method", *values], rows)
+
+
+def paper_table(board, paper, defaults):
+    set_names, table = PAPERS[paper]
+    rows = []
+    for position, set_name in enumerate(set_names):
+        for name, figures in table.items():
+            printed = figures[position]
+            cells = ["", "", "not available"]
+            if name in board.options.methods:
+                scores, picked = board.against_print(name, set_name, printed, defaults)
+                cells = [" / ".join(map(percent, scores.loc[o])) for o in ("filed", "shuffled")]
+                cells.append(", ".join(f"{k}={v}" for k, v in picked.items()) or "defaults")
+                if shortfall(scores.loc["filed"], printed) > CLOSE_ENOUGH:
+                    cells[0] = Best(cells[0])
+            elif name in methods.names():
+                continue
+            rows.append([set_name, label(name), "{:.1f} / {:.1f}".format(*printed), *cells])
+    note = (
+        f"ACC / NMI. Where the defaults fall over {CLOSE_ENOUGH} points short of either printed "
+        "figure, the settings are the closest of the method's search grid, **picked with the "
+        "labels** on rows as filed. Bold marks a figure that is still that far short."
+    )
+    header = ["Data set", "Method", "Printed", "Filed", "Shuffled", "Settings"]
+    return TextTable(f"The table of {paper}", note, header, rows, {*header[:2], "Settings"})
+
+
+def tables(board):
+    results = board.at_defaults()
+    summary = summarize(results)
+    ranks = mean_ranks(summary, "shuffled")
+    names = [*ranks["method"], "control:row-number"]
+    unfinished = f"A dash is a fit that went over {board.options.time_limit:g} s of CPU time, or "
+    unfinished += "that was skipped after one that did."
+    yield standings(summary, ranks)
+    yield matrix(summary, names, "shuffled", "acc", "ACC, rows shuffled", unfinished, percent)
+    note = "The control cuts the rows into k equal runs, without a look at the features."
+    yield matrix(summary, names, "filed", "acc", "ACC, rows as filed", note, percent)
+    note = "On shuffled rows, with scaling and labelling, and without imports or compilation."
+    yield matrix(summary, names, "shuffled", "cpu_seconds", "CPU seconds", note, "{:.1f}".format)
+    note = "The rise in resident memory over the input, on shuffled rows."
+    yield matrix(summary, names, "shuffled", "peak_memory_mb", "Peak MB", note, "{:,.0f}".format)
+    for paper in PAPERS:
+        yield paper_table(board, paper, results)
+    results.to_csv(board.options.output / "leaderboard.csv", index=False)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-o", "--output", type=Path, default=Path("out/leaderboard"))
+    parser.add_argument("--methods", nargs="+", default=[*methods.names(), *VARIANTS])
+    parser.add_argument("--runs", type=int, default=1, help="how many seeds")
+    parser.add_argument("--time-limit", type=float, default=600, help="CPU seconds for one fit")
+    parser.add_argument("--page", type=Path, help="a page whose tables to replace")
+    options = parser.parse_args()
+    if options.page and START_OF_TABLES not in options.page.read_text(encoding="utf-8"):
+        parser.error(f"{options.page} lacks the line {START_OF_TABLES.strip()}")
+    text = "\n".join(map(as_markdown, tables(Board(options))))
+    (options.output / "leaderboard.md").write_text(text, encoding="utf-8")
+    if options.page:
+        prose = options.page.read_text(encoding="utf-8").partition(START_OF_TABLES)[0]
+        options.page.write_text(f"{prose}{START_OF_TABLES}\n{text}", encoding="utf-8")
+    print(text)
+
+
+if __name__ == "__main__":
+    main()
