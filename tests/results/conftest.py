@@ -34,6 +34,22 @@ def tables(truth):
 
 
 @pytest.fixture(scope="session")
+def clinical(truth):
+    """Class a dies soonest, and is oldest. Sex is unrelated. The rows are in another order."""
+    rng = np.random.default_rng(2)
+    days = rng.exponential(truth.map({"a": 300, "b": 900, "c": 2000})).round()
+    followed = rng.uniform(200, 2500, len(truth)).round()
+    columns = {
+        "time": np.minimum(days, followed),
+        "event": (days <= followed).astype(int),
+        "age": rng.normal(60 + 10 * (truth == "a"), 8).round(),
+        "sex": rng.choice(["F", "M"], len(truth)),
+        "grade": truth.map({"a": "high", "b": "low", "c": "low"}),
+    }
+    return pd.DataFrame(columns, truth.index).iloc[rng.permutation(len(truth))]
+
+
+@pytest.fixture(scope="session")
 def fit():
     makers = {
         "auto": lambda k, **more: mvt.MultiViewClustering(k, **more),

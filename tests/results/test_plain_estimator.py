@@ -12,6 +12,8 @@ import mvtensor as mvt
 from mvtensor import explain
 from mvtensor.cli import results
 from mvtensor.core.data import as_data
+from mvtensor.explain.clustering import Clustering
+from mvtensor.explain.study import Plan
 
 
 class HighestGene(BaseEstimator):
@@ -47,8 +49,9 @@ def test_what_it_lacks_is_named(plain, tables):
 def test_the_files_and_sections_that_apply_are_written(plain, tables, truth, tmp_path):
     data = as_data(tables)
     data.labels = truth.to_numpy()
-    record = results.RunRecord("mvtensor cluster", 0.1, [], mvt.Compute())
-    results.write_summary(tmp_path, results.write_fit(tmp_path, plain, data, record, n_resamples=1))
+    fit, plan = Clustering.of(plain, data), Plan(in_depth=False, n_resamples=1)
+    written = results.write_fit(tmp_path, fit, data, plan, results.Outputs(), command="mvtensor")
+    results.write_summary(tmp_path, written.summary, [])
     assert {p.name for p in tmp_path.iterdir()} == {"labels.csv", "summary.json", "report.html"}
     labels = pd.read_csv(tmp_path / "labels.csv", index_col=0)
     assert labels.to_dict() == {"cluster": truth.map({"a": 7, "b": -1, "c": 30}).to_dict()}

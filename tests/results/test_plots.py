@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
@@ -73,3 +74,37 @@ def test_counts_get_a_colour_scale_and_numbered_classes_a_legend(model, truth, a
 def test_a_table_of_one_column_is_matched_by_id(model, truth, ax):
     shares = plots.confusion(model, truth[::-1].to_frame(), ax=ax).images[0].get_array()
     np.testing.assert_array_equal(shares, np.eye(3))
+
+
+def test_survival_curves_stand_over_their_numbers_at_risk(model, clinical, ax):
+    result = explain.survival(model, clinical["time"], clinical["event"], n_permutations=0)
+    assert plots.survival(result, ax=ax) is ax
+    curve = result.curves.query("cluster == 0")
+    np.testing.assert_array_equal(ax.lines[0].get_xydata(), curve[["time", "survival"]])
+    counts = [int(text.get_text()) for text in ax.texts if text.get_text().isdigit()]
+    assert counts == result.at_risk(ax.get_xticks()).to_numpy().ravel().tolist()
+    ax.clear()
+    plots.hazard_ratios(model, clinical["time"], clinical["event"], ax=ax)
+    points = ax.collections[-1].get_offsets()[:, 0]
+    np.testing.assert_allclose(points, result.hazard_ratios["hazard_ratio"])
+
+
+def test_the_heat_map_keeps_tracks_features_and_mutations_in_line(fit, tables, truth, clinical, ax):
+    hits = pd.DataFrame({"TP53": truth == "b", "KRAS": np.arange(120) % 9 == 0}).astype(int)[3:]
+    views = tables | {"dna": hits}
+    model = fit(views)
+    table = explain.top_features(model, views, n_features=3)
+    assert explain.assignments(model)["cluster"][table.index].is_monotonic_increasing
+    assert set(table["genes"]) == {"gene_a", "gene_b", "gene_c"}
+    pd.testing.assert_series_equal(table["dna"]["TP53"], hits["TP53"].reindex(table.index))
+    plots.heatmap(model, views, annotations=clinical["grade"], n_features=3, ax=ax)
+    track, genes = (np.asarray(image.get_array()) for image in ax.images[1:3])
+    is_a = (truth[table.index] == "a").to_numpy()
+    assert pd.crosstab(is_a, track[0, :, 0]).gt(0).sum().tolist() == [1, 1]
+    row = genes[list(table["genes"]).index("gene_a")]
+    np.testing.assert_array_equal(row[:, 0] > row[:, 2], is_a)
+    ax.clear()
+    widths = [np.ptp(box.vertices[:, 0]) for box in plots.oncoprint(model, views, ax=ax).collections[0].get_paths()]
+    assert sum(widths) == hits.to_numpy().sum()
+    with pytest.raises(mvt.InputError, match="No view holds mutations"):
+        plots.oncoprint(fit(tables), tables)

@@ -3,6 +3,7 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mvtensor as mvt
@@ -35,7 +36,7 @@ def browser():
 def open_report(browser, tmp_path):
     """Open the report offline, and check what must hold for any data."""
 
-    def open_report():
+    def open_report(sections=SECTIONS):
         page, address = browser.new_page(offline=True), (tmp_path / "report.html").as_uri()
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
@@ -43,7 +44,7 @@ def open_report(browser, tmp_path):
         page.goto(address)
         assert [url for url in requests if not url.startswith("data:")] == [address]
         assert not complaints
-        assert page.evaluate("[...document.querySelectorAll('section')].map(s => s.id)") == SECTIONS
+        assert page.evaluate("[...document.querySelectorAll('section')].map(s => s.id)") == sections
         assert min(page.evaluate("[...document.images].map(image => image.naturalWidth)")) > 300
         for width in (390, 1280):
             page.set_viewport_size({"width": width, "height": 900})
@@ -69,6 +70,25 @@ def test_three_clusters_in_a_browser_with_markup_for_names(report, open_report, 
     assert MARKUP + "gene_a" in page.inner_text("#markers")
     for section in ("#views", "#uncertain", "#scores"):
         assert MARKUP in page.inner_text(section)
+
+
+def test_a_study_in_a_browser_with_markup_for_names(report, open_report, model, tables, clinical):
+    facts = clinical.assign(grade=MARKUP + clinical["grade"], batch=clinical["grade"])
+    facts = facts.add_prefix(MARKUP)
+    time, event, age, sex = (facts.iloc[:, j] for j in range(4))
+    survival = mvt.explain.survival(model, time, event, adjust=pd.concat([age, MARKUP + sex], axis=1))
+    report(model, tables, annotations=facts, survival=survival, study=True)
+    study = ["survival", "associations", "heatmap", "consensus", "batches"]
+    page = open_report(["found", *study, *(s for s in SECTIONS[1:] if s != "scores")])
+    for row in page.locator("summary").all():
+        row.click()
+    page.set_viewport_size({"width": 390, "height": 900})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator("#live").count() == 0
+    assert f"{survival.p_value:.1e}" in page.inner_text("#survival")
+    assert MARKUP + "high" in page.inner_text("#associations")
+    assert "--batch" in page.inner_text("#found")
+    assert "p-values are optimistic" in page.inner_text("#markers")
 
 
 def test_a_hundred_clusters_in_a_browser(report, open_report, fit):

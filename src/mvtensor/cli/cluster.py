@@ -1,16 +1,22 @@
 """`mvtensor cluster`: from files to labels, a saved model and a report."""
 
 import time
+import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter, validators
 
-from mvtensor.cli.console import make_console, print_notice, warnings_as_notices
+from mvtensor.cli.console import make_console, warnings_as_notices
 from mvtensor.cli.options import (
+    Column,
     ComputeFlags,
+    Names,
     OutputFolder,
+    TableFormat,
     changed_flags,
+    check_takes,
     command_line,
     laziness,
     make_compute,
@@ -18,7 +24,8 @@ from mvtensor.cli.options import (
     parse_settings,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.core.errors import InputError, name_some
+from mvtensor.cli.study import STUDY, StudyFlags, annotation_names
+from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.progress import progress_bar, report
 from mvtensor.methods import get, names
 from mvtensor.methods.traits import has_trait, row_order_notices
@@ -26,8 +33,12 @@ from mvtensor.methods.traits import has_trait, row_order_notices
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
+    from mvtensor.core.blocks import Compute
+    from mvtensor.core.data import MultiViewData
+    from mvtensor.explain.clustering import Clustering
+
 _OWN_FLAGS = {"n_clusters": "-k", "random_state": "--seed", "scaling": "--scaling"}
-_N_RESAMPLES = 5
+_N_RESAMPLES, _N_STUDY_RESAMPLES = 5, 20
 _METHOD = Group("Method", sort_key=1)
 _NOT_NEGATIVE = validators.Number(gte=0)
 
@@ -47,9 +58,15 @@ def cluster(
         list[str] | None, Parameter(name="--set", metavar="NAME=VALUE", group=_METHOD)
     ] = None,
     seed: Annotated[int, Parameter(validator=_NOT_NEGATIVE, group=_METHOD)] = 0,
+    batch: Annotated[Column, Parameter(group=_METHOD)] = None,
+    known: Annotated[Column, Parameter(group=_METHOD)] = None,
     truth: Path | None = None,
-    resamples: Annotated[int, Parameter(validator=_NOT_NEGATIVE)] = _N_RESAMPLES,
+    resamples: Annotated[int | None, Parameter(validator=_NOT_NEGATIVE)] = None,
     no_report: bool = False,
+    table_format: TableFormat = "csv",
+    study: Annotated[bool, Parameter(group=STUDY)] = False,
+    tracks: Annotated[Names, Parameter(group=STUDY)] = None,
+    testing: StudyFlags | None = None,
     reading: ReadingFlags | None = None,
     computing: ComputeFlags | None = None,
 ) -> None:
@@ -72,51 +89,107 @@ def cluster(
         Any argument of the method's estimator, as in --set basis=graph. May be repeated.
     seed
         The same seed gives the same result.
+    batch
+        The annotation that holds each sample's batch, whose effect is then removed.
+    known
+        The annotation that labels some of the samples. The clusters take those names.
     truth
         A file of known classes, to score against. The fit never sees them.
     resamples
-        How many more fits, each on a subset, measure stability for the report; 0 for none.
+        How many more fits, each on a subset, measure stability: 5, or 20 in a study; 0 for none.
     no_report
         Leave out report.html and the fits that measure stability.
+    table_format
+        Of the labels and the embedding. Parquet suits large results.
+    study
+        Also write the consensus, the markers, the heat map and each annotation's test, as tables
+        and figures. --annotations and --survival imply it.
+    tracks
+        The annotations above the heat map. By default, the eight most related to the clusters.
     """
-    from mvtensor.cli import results
-    from mvtensor.methods.fitting import fit_on
+    from mvtensor.cli import printing, results
+    from mvtensor.core.blocks import Compute
+    from mvtensor.explain.study import Plan
 
     model = _make_estimator(method, n_clusters, seed, parse_settings(settings or []))
     if scaling is not None and "scaling" not in model.get_params():
         raise InputError(f"--method {method} has no scaling to set, so leave out --scaling.")
-    compute = make_compute(computing)
+    given = {name: c for name, c in {"batch": batch, "known": known}.items() if c is not None}
+    check_takes(model.fit, given, f"--method {method}")
+    testing, compute = testing or StudyFlags(), make_compute(computing)
+    testing.check_alone()
     flags: dict[str, object] = {"-k": n_clusters, "--method": method, "--scaling": scaling}
-    flags |= {"--set": settings, "--seed": seed, "--truth": truth, "--no-report": no_report}
-    flags |= {"--resamples": None if resamples == _N_RESAMPLES else resamples}
+    flags |= {"--set": settings, "--seed": seed, "--batch": batch, "--known": known}
+    flags |= {"--truth": truth, "--no-report": no_report, "--resamples": resamples}
+    flags |= {"--format": None if table_format == "csv" else table_format}
+    flags |= {"--study": study, "--tracks": tracks and ",".join(tracks)} | changed_flags(testing)
     flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
+
+    annotations = getattr(reading, "annotations", None)
+    in_depth = bool(study or tracks or annotations or testing != StudyFlags())
+    if resamples is None:
+        resamples = 0 if no_report else _N_STUDY_RESAMPLES if in_depth else _N_RESAMPLES
+    outputs = results.Outputs(table_format, testing.figures, report=not no_report)
+    parts = [results.SURVIVAL] * bool(testing.survival) + [results.STUDY] * in_depth
+    written_names = outputs.names(*parts)
+    written_names[3:3] = results.MODEL, results.REPORT
     console = make_console()
-    inputs = [*files, *filter(None, [truth, getattr(reading, "annotations", None)])]
-    with results.results_folder(output, results.CLUSTER_FILES, inputs) as staging:
+    inputs = [*files, *filter(None, [truth, annotations])]
+    with results.results_folder(output, written_names, inputs) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute))
         if scaling is not None:
             model.set_params(scaling=parse_scaling(scaling, data.view_names))
         print_summary(data, console)
-        for notice in row_order_notices(model):
-            print_notice(notice)
+        testing.check(data)
+        given = {name: annotation_names(data, [c], f"--{name}")[0] for name, c in given.items()}
+        # The fits on subsets are too small to gain from a cluster or a device.
+        local = Compute(memory=compute.memory, scratch=compute.scratch)
+        shown = tracks and annotation_names(data, tracks, "--tracks")
+        plan = Plan(in_depth, resamples, shown, list(given.values()), local)
         with progress_bar():
             with warnings_as_notices() as warned:
-                start = time.perf_counter()
-                fit_on(model, data, compute)
-            run = results.RunRecord(
-                command=command_line("cluster", files, flags),
-                seconds=time.perf_counter() - start,
-                warned=warned,
-                compute=compute,
+                fit, seconds = _fit(model, data, compute, given)
+                survival = testing.analyse(fit, data, is_fitted=True)
+            command = command_line("cluster", files, flags)
+            written = results.write_fit(
+                staging, fit, data, plan, outputs, command=command, warned=warned, survival=survival
             )
-            summary = {"method": method} | results.write_fit(
-                staging, model, data, run, n_resamples=None if no_report else resamples
-            )
-            results.write_summary(staging, summary)
-    results.print_fit(console, summary)
-    results.print_files(console, output, results.CLUSTER_FILES)
+            summary = {"method": method, "batch": batch, "known": known} | written.summary
+            summary["seconds"] = round(seconds, 3)
+            written_names = results.write_summary(staging, summary, written_names)
+    printing.print_fit(console, written, seconds)
+    printing.print_files(console, output, written_names)
+
+
+def _fit(
+    model: "BaseEstimator", data: "MultiViewData", compute: "Compute", given: dict[str, str]
+) -> "tuple[Clustering, float]":
+    """The fit and its seconds. Any method gets the warnings that ours give themselves."""
+    from mvtensor.explain.clustering import Clustering
+    from mvtensor.methods.fitting import fit_on
+    from mvtensor.methods.pitfalls import batch_notices, outcome_notices
+
+    _warn(row_order_notices(model))
+    _warn(outcome_notices(data.view_names, data.feature_names, data.annotations))
+    start = time.perf_counter()
+    fit_on(model, data, compute, **given)
+    seconds, fit = time.perf_counter() - start, Clustering.of(model, data)
+    if len(fit.labels_) != data.n_samples:
+        raise InputError(
+            f"The method gave {len(fit.labels_):,} labels for {data.n_samples:,} samples."
+        )
+    if "batch" not in given:
+        _warn(batch_notices(fit.labels_, data.annotations))
+    elif fit.batch_ is None:
+        fit = replace(fit, batch_=data.annotations[given["batch"]].astype("category").array)
+    return fit, seconds
+
+
+def _warn(notices: list[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, MvtensorWarning, stacklevel=2)
 
 
 def _make_estimator(method: str, k: str, seed: int, settings: dict[str, object]) -> "BaseEstimator":

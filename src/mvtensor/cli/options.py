@@ -1,8 +1,9 @@
 """Flags that `cluster` and `predict` share, and the parsing of a method's settings."""
 
 import ast
+import inspect
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -24,6 +25,13 @@ def _expand_home(_: object, tokens: Sequence[Token]) -> Path:
     return Path(tokens[0].value).expanduser()
 
 
+def _split_at_commas(_: object, tokens: Sequence[Token]) -> list[str]:
+    return [name.strip() for token in tokens for name in token.value.split(",")]
+
+
+Names = Annotated[list[str] | None, Parameter(converter=_split_at_commas, metavar="NAMES")]
+Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+TableFormat = Annotated[Literal["csv", "parquet"], Parameter(name="--format")]
 OutputFolder = Annotated[Path, Parameter(alias="-o", metavar="DIR", converter=_expand_home)]
 
 
@@ -62,6 +70,13 @@ def make_compute(flags: ComputeFlags | None) -> "Compute":
 def laziness(compute: "Compute") -> Literal[True, "auto"]:
     """Under a memory limit every array stays on disk, and otherwise only the large ones."""
     return "auto" if compute.memory is None else True
+
+
+def check_takes(function: Callable[..., object], arguments: Iterable[str], who: str) -> None:
+    """Refuse a flag, such as --batch, for which a method has no argument of that name."""
+    for name in arguments:
+        if name not in inspect.signature(function).parameters:
+            raise InputError(f"{who} does not take --{name}. The default method does.")
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, object]:

@@ -1,21 +1,25 @@
 """`mvtensor predict`: put new samples into the clusters of a saved model."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from mvtensor.cli.console import make_console, warnings_as_notices
 from mvtensor.cli.options import (
+    Column,
     ComputeFlags,
     OutputFolder,
+    TableFormat,
     changed_flags,
+    check_takes,
     command_line,
     laziness,
     make_compute,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
+from mvtensor.cli.study import StudyFlags, annotation_names
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import progress_bar, report
 
@@ -23,6 +27,9 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
     from mvtensor.core.data import MultiViewData
+    from mvtensor.explain.clustering import Clustering
+
+_NOVEL = 0.99
 
 
 def predict(
@@ -30,7 +37,13 @@ def predict(
     /,
     *files: Annotated[Path, Parameter(required=True)],
     output: OutputFolder,
+    batch: Column = None,
+    max_novelty: Annotated[
+        float | None, Parameter(validator=validators.Number(gte=0, lte=1), metavar="LIMIT")
+    ] = None,
     truth: Path | None = None,
+    table_format: TableFormat = "csv",
+    testing: StudyFlags | None = None,
     reading: ReadingFlags | None = None,
     computing: ComputeFlags | None = None,
 ) -> None:
@@ -41,46 +54,81 @@ def predict(
     model
         A model.npz, or the folder in which `mvtensor cluster` wrote one.
     files
-        The new samples, with the features that the model was fitted on.
+        The new samples, with at least half of each view's fitted features.
     output
         The folder for labels.csv, embedding.csv and summary.json.
+    batch
+        The annotation that holds each sample's batch. Each batch is aligned to the fitted samples.
+    max_novelty
+        Leave the samples whose novelty is higher, such as 0.99, unassigned, with the label -1.
     truth
         A file of known classes, to score against.
+    table_format
+        Of the labels and the embedding. Parquet suits large results.
     """
-    from mvtensor.cli import results
+    from mvtensor.cli import printing, results
+    from mvtensor.explain.clustering import Clustering
     from mvtensor.io.models import load
 
     model = model.expanduser()
     model = model / results.MODEL if model.is_dir() else model
     estimator = load(model)
-    if (output / results.MODEL).exists() and (output / results.LABELS).exists():
+    if (output / results.MODEL).exists() and any(output.glob("labels.*")):
         raise InputError(
-            f"{output} holds the results of a fit, and these would replace its {results.LABELS}. "
+            f"{output} holds the results of a fit, and these would replace its labels. "
             "Choose another output folder."
         )
-    compute = make_compute(computing)
-    flags = {"--truth": truth} | changed_flags(reading) | changed_flags(computing) | {"-o": output}
-    console = make_console()
+    given = {} if batch is None else {"batch": batch}
+    check_takes(estimator.assign, given, f"A model of {type(estimator).__name__}")
+    testing, compute = testing or StudyFlags(), make_compute(computing)
+    testing.check_alone()
+    flags: dict[str, object] = {"--batch": batch, "--max-novelty": max_novelty, "--truth": truth}
+    flags |= {"--format": None if table_format == "csv" else table_format} | changed_flags(testing)
+    flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
+    console, outputs = make_console(), results.Outputs(table_format, testing.figures)
+    names = outputs.names(*[results.SURVIVAL] * bool(testing.survival))
     inputs = [model, *files, *filter(None, [truth, getattr(reading, "annotations", None)])]
-    with results.results_folder(output, results.PREDICT_FILES, inputs) as staging:
+    with results.results_folder(output, names, inputs) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute), model=estimator)
         data = _with_fitted_view_names(data, estimator)
         data.notices += _forgotten_flags(results.earlier_command(model.parent), data)
         print_summary(data, console, kinds=False)
+        testing.check(data)
+        given = {name: annotation_names(data, [c], f"--{name}")[0] for name, c in given.items()}
         with progress_bar(), warnings_as_notices() as warned:
-            found = estimator.assign(data, compute=compute)
-            results.write_tables(
-                staging, found.sample_ids, found.labels, found.confidence, found.embedding
-            )
-        summary = results.summarise(found.labels, estimator.n_clusters_, data.labels) | {
+            placed = Clustering.of_new(estimator.assign(data, compute=compute, **given), estimator)
+            if max_novelty is not None:
+                placed = _without_novel(placed, max_novelty)
+            results.write_samples(staging, placed, outputs)
+            if survival := testing.analyse(placed, data, is_fitted=False):
+                results.write_survival(staging, placed, survival, outputs)
+        counts = results.Counts.of(placed, data.labels)
+        n_novel = None if placed.novelty_ is None else int((placed.novelty_ > _NOVEL).sum())
+        summary = asdict(counts) | {
+            "n_novel": n_novel,
+            "survival": results.survival_summary(survival),
             "notices": [*data.notices, *warned],
             "command": command_line("predict", [model, *files], flags),
         }
-        results.write_summary(staging, summary)
-    results.print_prediction(console, summary)
-    results.print_files(console, output, results.PREDICT_FILES)
+        names = results.write_summary(staging, summary, names)
+    printing.print_prediction(console, placed, counts, n_novel or 0, survival)
+    printing.print_files(console, output, names)
+
+
+def _without_novel(placed: "Clustering", limit: float) -> "Clustering":
+    import numpy as np
+
+    from mvtensor.explain.clustering import UNCLUSTERED
+
+    if placed.novelty_ is None or np.isnan(placed.novelty_).all():
+        raise InputError(
+            "This model gives no novelty, so leave out --max-novelty. A new fit with the default "
+            "method does."
+        )
+    labels = np.where(placed.novelty_ > limit, UNCLUSTERED, placed.labels_)
+    return replace(placed, labels_=labels, groups=np.union1d(placed.groups, labels))
 
 
 def _with_fitted_view_names(data: "MultiViewData", model: "BaseEstimator") -> "MultiViewData":

@@ -1,52 +1,107 @@
-"""The files that `cluster` and `predict` write, and the lines that they print at the end."""
+"""The files that `cluster` and `predict` write."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
 
 from mvtensor import explain
-from mvtensor.core.blocks import Compute
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, import_extra
 from mvtensor.core.progress import report
-from mvtensor.explain.clustering import UNCLUSTERED, Clustering, FittedModel
+from mvtensor.core.types import Json
+from mvtensor.explain import Survival
+from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 from mvtensor.explain.report.provenance import versions
+from mvtensor.explain.study import Plan, Study, log_rank, survival_tables
 from mvtensor.io.models import save
-from mvtensor.io.results import output_folder, write_csv
+from mvtensor.io.results import output_folder, write_csv, write_parquet
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.traits import row_order_notices
 from mvtensor.ops import metrics
 
-LABELS, EMBEDDING, SUMMARY = PREDICT_FILES = ("labels.csv", "embedding.csv", "summary.json")
-MODEL, REPORT = "model.npz", "report.html"
-CLUSTER_FILES = (*PREDICT_FILES, MODEL, REPORT)
-_MAX_SIZES_SHOWN = 12
+SUMMARY, MODEL, REPORT = "summary.json", "model.npz", "report.html"
+# What a run of 0.1.0, whose summary lists no files, may have written.
+_FIRST_FILES = "labels.csv", "embedding.csv", SUMMARY, MODEL, REPORT
+_SURVIVAL_TABLES = "survival_curves", "survival_clusters", "survival_at_risk", "survival_log_rank"
+SURVIVAL = (*_SURVIVAL_TABLES, "hazard_ratios"), ("survival", "hazard_ratios")
+STUDY = (
+    (
+        "markers",
+        "associations",
+        "heatmap",
+        "tree",
+        "batches",
+        "consensus_samples",
+        "consensus_by_k",
+        "consensus_matrix",
+    ),
+    ("associations", "heatmap", "tree", "batches", "consensus", "consensus_by_k"),
+)
 
 
 @dataclass(frozen=True)
-class RunRecord:
-    """What the command knows about a fit and the model does not."""
+class Outputs:
+    """What to write: the formats of the large tables and of the figures, and whether a report."""
 
-    command: str
-    seconds: float
-    warned: list[str]
-    compute: Compute
+    tables: str = "csv"
+    figures: str = "svg"
+    report: bool = True
+
+    def __post_init__(self) -> None:
+        if self.tables == "parquet":
+            import_extra("pyarrow", "parquet")
+
+    def names(self, *parts: tuple[Sequence[str], Sequence[str]]) -> list[str]:
+        """The files that a run may write, with those of each part's tables and figures."""
+        names = [f"labels.{self.tables}", f"embedding.{self.tables}", SUMMARY]
+        for tables, figures in parts:
+            names += [f"{name}.csv" for name in tables] + [
+                f"{name}.{self.figures}" for name in figures
+            ]
+        return names
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The part of the summary that `cluster` and `predict` share."""
+
+    n_samples: int
+    n_clusters: int
+    cluster_sizes: list[int]
+    cluster_names: list[str] | None
+    n_scored: int
+    scores: Mapping[str, float] | None
+
+    @classmethod
+    def of(cls, fit: Clustering, truth: np.ndarray | None) -> "Counts":
+        n_scored = 0 if truth is None else int(pd.notna(truth).sum())
+        sizes = np.bincount(fit.codes, minlength=len(fit.groups))[fit.groups != UNCLUSTERED]
+        scores = metrics.score(truth, fit.labels_) if truth is not None and n_scored else None
+        names = list(fit.names.values()) or None
+        return cls(len(fit.labels_), fit.n_clusters, sizes.tolist(), names, n_scored, scores)
+
+
+@dataclass(frozen=True)
+class Written:
+    fit: Clustering
+    counts: Counts
+    study: Study | None
+    summary: dict[str, object]
 
 
 @contextmanager
 def results_folder(folder: Path, names: Sequence[str], inputs: Sequence[Path]) -> Iterator[Path]:
-    """`output_folder`, which beside the inputs replaces only what an earlier run wrote."""
-    with output_folder(folder, names, inputs=inputs) as staging:
+    """`output_folder`, which removes what an earlier run wrote, and beside the inputs only that."""
+    earlier = _earlier_files(folder)
+    with output_folder(folder, list(dict.fromkeys([*names, *earlier])), inputs=inputs) as staging:
         is_beside = folder.resolve() in [path.expanduser().parent.resolve() for path in inputs]
-        found = [name for name in names if (folder / name).exists()]
-        if is_beside and found and not earlier_command(folder):
+        found = [name for name in names if name not in earlier and (folder / name).exists()]
+        if is_beside and found:
             raise InputError(
                 f"{folder / found[0]} lies beside the inputs and is no earlier result, and the "
                 "results would replace it. Choose another output folder."
@@ -54,144 +109,141 @@ def results_folder(folder: Path, names: Sequence[str], inputs: Sequence[Path]) -
         yield staging
 
 
+def _earlier_summary(folder: Path) -> dict[str, Json]:
+    try:
+        summary = json.loads((folder / SUMMARY).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return summary if isinstance(summary, dict) and "command" in summary else {}
+
+
 def earlier_command(folder: Path) -> str:
     """The command whose results are in the folder; empty if there are none."""
-    try:
-        return str(json.loads((folder / SUMMARY).read_bytes())["command"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return ""
+    return str(_earlier_summary(folder).get("command", ""))
+
+
+def _earlier_files(folder: Path) -> list[str]:
+    """Only names that a run can write count, whatever else a summary has come to list."""
+    if not (summary := _earlier_summary(folder)):
+        return []
+    ours = {*_FIRST_FILES, "labels.parquet", "embedding.parquet"}
+    ours |= {name for f in ("svg", "pdf") for name in Outputs(figures=f).names(SURVIVAL, STUDY)}
+    listed = summary.get("files")
+    if not isinstance(listed, list):
+        return list(_FIRST_FILES if "method" in summary else _FIRST_FILES[:3])
+    return [name for name in map(str, listed) if name in ours]
 
 
 def write_fit(
     folder: Path,
-    model: FittedModel,
+    fit: Clustering,
     data: MultiViewData,
-    run: RunRecord,
+    plan: Plan,
+    outputs: Outputs,
     *,
-    n_resamples: int | None,
-) -> dict[str, object]:
-    """Write the tables, the model and, unless `n_resamples` is None, the report.
-
-    Returns what belongs in the summary.
-    """
-    fit = Clustering.of(model, data)
-    if len(fit.labels_) != data.n_samples:
-        raise InputError(
-            f"The method gave {len(fit.labels_):,} labels for {data.n_samples:,} samples."
-        )
-    write_tables(folder, fit.sample_ids_, fit.labels_, fit.confidence_, fit.embedding_)
-    if isinstance(model, MultiViewEstimator):
+    command: str,
+    warned: Sequence[str] = (),
+    survival: Survival | None = None,
+) -> Written:
+    """Write all but the summary, which is returned."""
+    write_samples(folder, fit, outputs)
+    if isinstance(fit.estimator, MultiViewEstimator):
         report(f"Writing {MODEL}", 0, 1)
-        save(model, folder / MODEL)
-    stability = None
-    if n_resamples is not None:
+        save(fit.estimator, folder / MODEL)
+    study, stability = None, None
+    if plan.in_depth or outputs.report:
+        from mvtensor.explain.report.figures import draw_study
         from mvtensor.explain.report.findings import Findings
         from mvtensor.explain.report.page import render
 
-        # The fits on subsets are too small to gain from a cluster or a device.
-        local = Compute(memory=run.compute.memory, scratch=run.compute.scratch)
-        findings = Findings(fit, data, n_resamples=n_resamples, compute=local)
-        (folder / REPORT).write_bytes(render(findings, run.warned, run.command))
-        if findings.n_refits:
-            stability = [None if np.isnan(s) else s for s in findings.clusters["stability"]]
+        study = Study(fit, data, plan, survival=survival)
+        warned = list(dict.fromkeys([*warned, *study.cautions]))
+        drawn = draw_study(study, {"svg", outputs.figures})
+        if plan.in_depth:
+            _write_parts(folder, study.tables(), drawn, outputs)
+        if outputs.report:
+            (folder / REPORT).write_bytes(render(Findings(study), drawn, warned, command))
+        if study.stability.attrs["n_resamples"]:
+            stability = [None if np.isnan(s) else s for s in study.stability["stability"]]
     views = explain.view_weights(fit).assign(n_features=fit.n_features_)
     if fit.view_weights_ is None and not fit._scalers_:
         views["weight"] = None
-    return summarise(fit.labels_, fit.n_clusters, data.labels) | {
+    counts = Counts.of(fit, data.labels)
+    summary = asdict(counts) | {
         "stability": stability,
+        "survival": survival_summary(survival),
         "candidate_scores": explain.candidate_scores(fit)["score"].dropna().to_dict(),
+        "level_support": {int(k): support for k, support in fit.level_support_.items()},
         "has_clusters": fit.has_clusters_,
         "views": views.reset_index(names="name").to_dict("records"),
         "n_filled_cells": fit.n_filled_cells_,
         "n_iter": fit.n_iter_,
         "converged": fit.converged_,
-        "seconds": round(run.seconds, 3),
-        "notices": [*data.notices, *row_order_notices(model), *run.warned],
+        "notices": list(dict.fromkeys([*data.notices, *row_order_notices(fit.estimator), *warned])),
         "settings": fit.settings,
-        "command": run.command,
+        "command": command,
     }
+    return Written(fit, counts, study, summary)
 
 
-def write_tables(
+def write_samples(folder: Path, fit: Clustering, outputs: Outputs) -> None:
+    """The labels and any embedding."""
+    write = write_parquet if outputs.tables == "parquet" else write_csv
+    samples = {"sample": range(len(fit.labels_)) if fit.sample_ids_ is None else fit.sample_ids_}
+    names = (
+        np.array([fit.names.get(group) for group in fit.groups])[fit.codes] if fit.names else None
+    )
+    columns = {"cluster": fit.labels_, "confidence": fit.confidence_}
+    columns |= {"novelty": fit.novelty_, "name": names}
+    write(
+        folder / f"labels.{outputs.tables}",
+        samples | {n: c for n, c in columns.items() if c is not None},
+    )
+    if fit.embedding_ is not None:
+        axes = {f"dim{j + 1}": column for j, column in enumerate(fit.embedding_.T)}
+        write(folder / f"embedding.{outputs.tables}", samples | axes)
+
+
+def write_survival(folder: Path, fit: Clustering, result: Survival, outputs: Outputs) -> None:
+    from mvtensor.explain.report.figures import draw_survival
+
+    drawn = draw_survival(result, [outputs.figures])
+    _write_parts(folder, survival_tables(fit, result), drawn, outputs)
+
+
+def _write_parts(
     folder: Path,
-    sample_ids: np.ndarray | None,
-    labels: np.ndarray,
-    confidence: np.ndarray | None,
-    embedding: np.ndarray | None,
+    tables: Mapping[str, pd.DataFrame],
+    figures: Mapping[str, Mapping[str, bytes]],
+    outputs: Outputs,
 ) -> None:
-    samples = {"sample": range(len(labels)) if sample_ids is None else sample_ids}
-    certainty = {} if confidence is None else {"confidence": confidence}
-    write_csv(folder / LABELS, samples | {"cluster": labels} | certainty)
-    if embedding is not None:
-        axes = {f"dim{j + 1}": embedding[:, j] for j in range(embedding.shape[1])}
-        write_csv(folder / EMBEDDING, samples | axes)
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    for name, formats in figures.items():
+        (folder / f"{name}.{outputs.figures}").write_bytes(formats[outputs.figures])
 
 
-def summarise(labels: np.ndarray, n_clusters: int, truth: np.ndarray | None) -> dict[str, object]:
-    n_scored = 0 if truth is None else int(pd.notna(truth).sum())
-    sizes = pd.Series(labels[labels != UNCLUSTERED]).value_counts().sort_index()
-    if len(sizes) < n_clusters:
-        sizes = sizes.reindex(range(n_clusters), fill_value=0)
+def survival_summary(result: Survival | None) -> dict[str, object] | None:
+    if result is None:
+        return None
+    tests = {name: None if np.isnan(value) else value for name, value in log_rank(result).items()}
     return {
-        "n_samples": len(labels),
-        "n_clusters": n_clusters,
-        "cluster_sizes": sizes.tolist(),
-        "n_scored": n_scored,
-        "scores": metrics.score(truth, labels) if truth is not None and n_scored else None,
+        "time": result.time_name,
+        "event": result.event_name,
+        **tests,
+        "notices": result.notices,
     }
 
 
-def write_summary(folder: Path, summary: Mapping[str, object]) -> None:
-    text = json.dumps({**summary, "versions": versions()}, indent=2, default=_as_json)
+def write_summary(folder: Path, summary: Mapping[str, object], names: Iterable[str]) -> list[str]:
+    """Write it last, since it lists which of `names` were written. Those are returned."""
+    files = [name for name in names if name == SUMMARY or (folder / name).exists()]
+    text = json.dumps(
+        {**summary, "files": files, "versions": versions()}, indent=2, default=_as_json
+    )
     (folder / SUMMARY).write_text(text + "\n", encoding="utf-8")
+    return files
 
 
 def _as_json(value: object) -> object:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else repr(value)
-
-
-def print_fit(console: Console, summary: dict[str, Any]) -> None:
-    chosen = " (number chosen from the data)" if summary["candidate_scores"] else ""
-    line = "\n{n_samples:,} samples in {n_clusters:,} clusters{chosen}, fitted in {seconds:.1f} s"
-    console.print(line.format(chosen=chosen, **summary), style="bold")
-    _print_sizes(console, summary)
-    if views := [view for view in summary["views"] if view["scaling"]]:
-        shown = (f"{view['name']} {view['weight']:.0%} ({view['scaling']})" for view in views)
-        _print_row(console, "Views", ", ".join(shown))
-    if summary["n_filled_cells"]:
-        _print_row(console, "Filled", f"{summary['n_filled_cells']:,} missing cells")
-    if known := [value for value in summary["stability"] or [] if value is not None]:
-        _print_row(console, "Stability", f"{np.mean(known):.2f} of 1; the lowest {min(known):.2f}")
-    _print_scores(console, summary)
-
-
-def print_prediction(console: Console, summary: dict[str, Any]) -> None:
-    line = "\n{n_samples:,} samples assigned to {n_clusters:,} clusters"
-    console.print(line.format_map(summary), style="bold")
-    _print_sizes(console, summary)
-    _print_scores(console, summary)
-
-
-def print_files(console: Console, folder: Path, names: Sequence[str]) -> None:
-    written = ", ".join(name for name in names if (folder / name).exists())
-    _print_row(console, "Results", f"{folder}: {written}")
-
-
-def _print_sizes(console: Console, summary: dict[str, Any]) -> None:
-    sizes = summary["cluster_sizes"]
-    if len(sizes) <= _MAX_SIZES_SHOWN:
-        _print_row(console, "Sizes", "  ".join(f"{size:,}" for size in sizes))
-    else:
-        _print_row(console, "Sizes", f"from {min(sizes):,} to {max(sizes):,}")
-    if n_left_out := summary["n_samples"] - sum(sizes):
-        _print_row(console, "No cluster", f"{n_left_out:,} samples, labelled {UNCLUSTERED}")
-
-
-def _print_scores(console: Console, summary: dict[str, Any]) -> None:
-    if scores := summary["scores"]:
-        shown = ", ".join(f"{name.upper()} {scores[name]:.1%}" for name in ("acc", "nmi", "ari"))
-        _print_row(console, "Scores", f"{shown} on {summary['n_scored']:,} samples of known class")
-
-
-def _print_row(console: Console, name: str, text: str) -> None:
-    console.print(f"  {name:<10} {text}")

@@ -1,8 +1,9 @@
 """What any fitted estimator found, in the one form that tables, plots and files are made from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +13,9 @@ from sklearn.exceptions import NotFittedError
 
 from mvtensor.core.arrays import off_device
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import InputError
+from mvtensor.core.data.annotations import by_sample
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.methods.base import Assignment
 from mvtensor.ops.scaling import Scaler
 
 # scikit-learn's label for a sample that is in no cluster.
@@ -50,12 +53,19 @@ class Clustering:
     history_: Sequence[Mapping[str, float]] = ()
     n_iter_: int | None = None
     converged_: bool | None = None
+    level_support_: Mapping[int, float] = field(default_factory=dict)
+    max_cut_: int = 0
+    novelty_: np.ndarray | None = None
+    batch_: pd.Categorical | None = None
+    cluster_names_: Sequence[str] | None = None
 
     @classmethod
     def of(cls, model: FittedModel, data: MultiViewData | None = None) -> "Clustering":
         """`data` is what it was fitted on, and names the samples and views if the model cannot."""
         if isinstance(model, Clustering):
             return model
+        if isinstance(model, Assignment):
+            return cls.of_new(model)
         name = type(model).__name__
         if not hasattr(model, "labels_"):
             raise NotFittedError(f"This {name} has no labels_. Call fit first.")
@@ -73,6 +83,23 @@ class Clustering:
         n_numbered = getattr(model, "n_clusters_", 0) if "_scalers_" in found else 0
         return cls(model, np.union1d(pd.unique(labels), np.arange(n_numbered)), **found)
 
+    @classmethod
+    def of_new(cls, found: Assignment, model: FittedModel | None = None) -> "Clustering":
+        """New samples, in the clusters of the `model` that placed them."""
+        placed = SimpleNamespace(
+            labels_=found.labels,
+            sample_ids_=found.sample_ids,
+            confidence_=found.confidence,
+            embedding_=found.embedding,
+            novelty_=getattr(found, "novelty", None),
+        )
+        if model is None:
+            return cls.of(placed)
+        fit, new = cls.of(model), cls.of(placed)
+        return replace(
+            new, groups=np.union1d(fit.groups, new.groups), cluster_names_=fit.cluster_names_
+        )
+
     @cached_property
     def codes(self) -> np.ndarray:
         """Each sample's place in `groups`."""
@@ -85,6 +112,42 @@ class Clustering:
     @property
     def settings(self) -> dict[str, object]:
         return dict(getattr(self.estimator, "get_params", dict)())
+
+    @property
+    def samples(self) -> pd.Index:
+        """The samples' IDs, or else their row numbers."""
+        if self.sample_ids_ is None:
+            return pd.RangeIndex(len(self.labels_), name="sample")
+        return pd.Index(self.sample_ids_, name="sample", tupleize_cols=False)
+
+    @property
+    def names(self) -> dict[int, str]:
+        """The name of each cluster, where the fit was given some."""
+        return {} if self.cluster_names_ is None else dict(enumerate(map(str, self.cluster_names_)))
+
+    def title(self, cluster: int) -> str:
+        return "none" if cluster == UNCLUSTERED else self.names.get(cluster, f"Cluster {cluster}")
+
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """The labels at another number of clusters, which must be at most `max_cut_`."""
+        if n_clusters == self.n_clusters:
+            return self.labels_
+        return np.asarray(self.estimator.cut(n_clusters))  # type: ignore[attr-defined]
+
+    def facts(self, values: ArrayLike | pd.Series | pd.DataFrame, name: str) -> pd.DataFrame:
+        """A table or a column, with a row for each fitted sample. An index is matched by ID."""
+        if not isinstance(values, pd.Series | pd.DataFrame):
+            if np.ndim(values) != 1:
+                raise InputError(
+                    f"{name} must hold a value for each sample, as data.annotations[COLUMN] does."
+                )
+            values = pd.Series(values)
+        if isinstance(values, pd.Series):
+            values = values.to_frame(name if values.name is None else values.name)
+        if not values.columns.is_unique:
+            repeated = values.columns[values.columns.duplicated()].unique()
+            raise InputError(f"{name} repeats the columns {name_some(repeated)}.")
+        return by_sample(values, self.samples, name)
 
     def per_sample(self, values: ArrayLike | pd.Series, name: str) -> np.ndarray:
         """One value for each fitted sample, in the model's order."""
@@ -117,3 +180,8 @@ class Clustering:
         table = pd.DataFrame({"cluster": self.labels_[rows]}, pd.Index(ids, name="sample"))
         known = self.confidence_
         return table if known is None else table.assign(confidence=known[rows])
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table, which has the clusters as a column or as its index, with any ``name``."""
+        clusters = table.get("cluster", table.index)
+        return table.assign(name=clusters.map(self.names)) if self.names else table

@@ -1,8 +1,10 @@
 """The features that tell each cluster from the other samples."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 from mvtensor.core.types import Matrix, ViewsLike
 from mvtensor.core.validation import check_integer
@@ -16,25 +18,50 @@ _LARGEST_EFFECT = 20
 def markers(model: FittedModel, views: ViewsLike, *, n_features: int = 5) -> pd.DataFrame:
     """The `n_features` features of each view that best tell each cluster from the other samples.
 
+    The p-values are optimistic, since the clusters were made to differ on these very features.
+    Even clusters of pure noise get small ones. Use them to rank features, and not as evidence that
+    the clusters are real.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    views : the data that it was fitted on
+    n_features : int, default=5
+
     Returns
     -------
     DataFrame with a row for each cluster, view and feature, strongest first
         ``effect`` is the difference of the means inside and outside the cluster, in pooled
         standard deviations (Cohen's d) of the scaled values; it is negative for a feature that is
-        low in the cluster. ``mean`` and ``mean_elsewhere`` are in the input's own units. There is
-        no p-value, since the clusters were chosen to differ on these very features.
+        low in the cluster. ``mean`` and ``mean_elsewhere`` are in the input's own units.
+        ``test`` is Wilcoxon's rank-sum test, or Fisher's exact test for a feature of 0 and 1.
+        ``q`` corrects its ``p`` for every cluster and feature of the view, listed or not: it is
+        an upper bound of Benjamini and Hochberg's.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> len(mvt.explain.markers(model, data, n_features=2))  # 3 clusters × 3 views × 2
+    18
     """
     check_integer("n_features", n_features, 1)
-    columns = ["cluster", "view", "feature", "effect", "mean", "mean_elsewhere"]
+    columns = ["cluster", "view", "feature", "effect", "mean", "mean_elsewhere", "test", "p", "q"]
     sample, rows = draw_sample(model, views), []
     groups = sample.fit.groups
     for view in sample.views():
-        effects = _effects(view, len(groups))
-        inside, outside = _means(view.raw, view.codes, len(groups))
+        effects, listed = effects_in(view, len(groups)), []
+        inside, outside = means_in(view.raw, view.codes, len(groups))
         for code, features in enumerate(_largest(np.abs(effects), n_features)):
-            for feature in features[effects[code, features] != 0]:
+            features = features[effects[code, features] != 0]
+            for feature, test in zip(features, _tests(view, code, features), strict=True):
                 values = (table[code, feature] for table in (effects, inside, outside))
-                rows.append((groups[code], view.name, view.features[feature], *values))
+                listed.append((groups[code], view.name, view.features[feature], *values, *test))
+        # The tests that were not made count as p = 1.
+        p_values = np.array([row[-1] for row in listed])
+        q_values = stats.false_discovery_control(p_values) * effects.size / max(len(listed), 1)
+        rows += [(*row, min(q, 1.0)) for row, q in zip(listed, q_values, strict=True)]
     table = pd.DataFrame(rows, columns=columns)
     return table.iloc[np.lexsort((-table["effect"].abs(), table["cluster"]))].reset_index(drop=True)
 
@@ -42,15 +69,29 @@ def markers(model: FittedModel, views: ViewsLike, *, n_features: int = 5) -> pd.
 def marker_effects(model: FittedModel, views: ViewsLike, *, n_features: int = 5) -> pd.DataFrame:
     """The `n_features` features that are highest in each cluster, and their effect in every one.
 
+    Parameters
+    ----------
+    model : fitted estimator
+    views : the data that it was fitted on
+    n_features : int, default=5
+
     Returns
     -------
     DataFrame with a row a cluster, and a column for each view and feature
         Effects, as in `markers`. The first cluster's features come first, and none comes twice.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.explain.marker_effects(model, data, n_features=2).shape
+    (3, 6)
     """
     check_integer("n_features", n_features, 1)
     sample, names, parts = draw_sample(model, views), [], []
     for view in sample.views():
-        effects = _effects(view, len(sample.fit.groups))
+        effects = effects_in(view, len(sample.fit.groups))
         candidates = np.unique(_largest(effects, n_features))
         names += [(view.name, view.features[feature]) for feature in candidates]
         parts.append(effects[:, candidates])
@@ -61,15 +102,31 @@ def marker_effects(model: FittedModel, views: ViewsLike, *, n_features: int = 5)
     return pd.DataFrame(effects, sample.fit.groups, columns).iloc[:, chosen].rename_axis("cluster")
 
 
+def _tests(view: SampledView, code: int, features: np.ndarray) -> Iterator[tuple[str, float]]:
+    """For each feature, the name and the p-value of a test of the cluster against the others."""
+    raw, scaled = dense(view.raw[:, features]), dense(view.scaled[:, features])
+    for given, values in zip(raw.T, scaled.T, strict=True):
+        inside, outside = (~np.isnan(given) & ((view.codes == code) == is_in) for is_in in (1, 0))
+        if not inside.any() or not outside.any():
+            yield "none", 1.0
+        elif np.isin(given[inside | outside], (0, 1)).all():
+            counts = [
+                np.bincount(given[rows].astype(int), minlength=2) for rows in (inside, outside)
+            ]
+            yield "Fisher", stats.fisher_exact(counts).pvalue
+        else:
+            yield "Wilcoxon", stats.mannwhitneyu(values[inside], values[outside]).pvalue
+
+
 def _largest(values: np.ndarray, n_columns: int) -> np.ndarray:
     return np.argsort(-values, axis=1, kind="stable")[:, :n_columns]
 
 
-def _effects(view: SampledView, n_clusters: int) -> np.ndarray:
+def effects_in(view: SampledView, n_clusters: int) -> np.ndarray:
     scaled = view.scaled.astype(np.float64)
-    inside, outside = _means(scaled, view.codes, n_clusters)
+    inside, outside = means_in(scaled, view.codes, n_clusters)
     scaled **= 2
-    squares_inside, squares_outside = _means(scaled, view.codes, n_clusters)
+    squares_inside, squares_outside = means_in(scaled, view.codes, n_clusters)
     variance = (squares_inside - inside**2 + squares_outside - outside**2) / 2
     gap = inside - outside
     differs = np.abs(gap) > 1e-9 * np.sqrt(np.abs(squares_inside + squares_outside))
@@ -78,7 +135,7 @@ def _effects(view: SampledView, n_clusters: int) -> np.ndarray:
     return np.divide(gap, spread, out=np.zeros_like(gap), where=differs)
 
 
-def _means(values: Matrix, labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
+def means_in(values: Matrix, labels: np.ndarray, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
     """Column means inside and outside each cluster, over the cells that are not NaN."""
     members = sparse.csr_array(labels == np.arange(n_clusters)[:, None], dtype=np.float64)
     counts, sums = members.sum(axis=1)[:, None], dense(members @ values)

@@ -21,10 +21,23 @@ def sample_map(model: FittedModel, *, max_samples: int = 10_000) -> pd.DataFrame
     The map is the first two principal components where they hold 85% of the variance. Otherwise
     it is t-SNE on 1,200 of the samples, with each of the rest set among its nearest ones.
 
+    Parameters
+    ----------
+    model : fitted estimator
+    max_samples : int, default=10_000
+
     Returns
     -------
     DataFrame with a row a sample
         ``x``, ``y``, ``cluster`` and ``confidence``. ``attrs["method"]`` is "PCA" or "t-SNE".
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.explain.sample_map(model).columns.tolist()
+    ['x', 'y', 'cluster', 'confidence']
     """
     fit = Clustering.of(model)
     if fit.embedding_ is None:

@@ -40,11 +40,16 @@ class SampledView:
 
 @dataclass(frozen=True)
 class Subsample:
-    """The fitted samples in `rows`, which is sorted. The least certain ones are always there."""
+    """The fitted samples in `rows`, which is sorted. The least certain ones are always there.
+
+    `whole` is the data that they were drawn from, and `order` each fitted sample's row in it.
+    """
 
     fit: Clustering
     rows: np.ndarray
     data: MultiViewData
+    whole: MultiViewData
+    order: np.ndarray
 
     def views(self) -> Iterator[SampledView]:
         """Where the model keeps no scalers, each view is scaled by its kind."""
@@ -96,21 +101,22 @@ def draw_sample(model: FittedModel, views: ViewsLike, n_uncertain: int = N_UNCER
     affordable = max(_MAX_CELLS // sum(map(_cells_per_row, heads)), _FEWEST_WIDE_ROWS)
     n_rows = min(affordable, _MAX_ROWS)
     rows = np.union1d(choose_rows(fit.codes, n_rows), fit.least_certain(n_uncertain))
-    positions = _positions(fit, data, rows)
+    order = _order(fit, data)
+    positions = order[rows]
     picked = [
         _read_sparse(view, positions) if _is_mostly_zero(head) else _read(view, positions)
         for view, head in zip(data.views, heads, strict=True)
     ]
-    data = MultiViewData(picked, data.view_names, feature_names=data.feature_names)
-    return Subsample(fit, rows, data)
+    drawn = MultiViewData(picked, data.view_names, feature_names=data.feature_names)
+    return Subsample(fit, rows, drawn, data, order)
 
 
-def _positions(fit: Clustering, data: MultiViewData, rows: np.ndarray) -> np.ndarray:
+def _order(fit: Clustering, data: MultiViewData) -> np.ndarray:
     ids, fitted_ids = data.sample_ids, fit.sample_ids_
     if data.n_samples == len(fit.labels_):
-        if ids is None or fitted_ids is None or np.array_equal(ids[rows], fitted_ids[rows]):
-            return rows
-        positions = pd.Index(ids).astype(str).get_indexer(pd.Index(fitted_ids[rows]).astype(str))
+        if ids is None or fitted_ids is None or np.array_equal(ids, fitted_ids):
+            return np.arange(data.n_samples)
+        positions = pd.Index(ids).astype(str).get_indexer(pd.Index(fitted_ids).astype(str))
         if (positions >= 0).all():
             return positions
     raise InputError(

@@ -4,34 +4,136 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mvtensor.core.errors import InputError
 from mvtensor.explain.clustering import Clustering, FittedModel
+from mvtensor.explain.columns import known_values
 from mvtensor.ops.metrics import match_clusters
 
 
 def assignments(model: FittedModel) -> pd.DataFrame:
-    """The ``cluster`` and ``confidence`` of every sample, indexed by ID or else by row number."""
+    """The ``cluster`` and ``confidence`` of every sample, indexed by ID or else by row number.
+
+    Parameters
+    ----------
+    model : fitted estimator
+
+    Returns
+    -------
+    DataFrame with a row a sample
+        It also has the cluster's ``name``, if the fit was given known labels.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.explain.assignments(model).columns.tolist()
+    ['cluster', 'confidence']
+    """
     fit = Clustering.of(model)
-    return fit.table(np.arange(len(fit.labels_)))
+    return fit.named(fit.table(np.arange(len(fit.labels_))))
 
 
 def cluster_sizes(model: FittedModel) -> pd.DataFrame:
-    """For each cluster its ``size``, its ``share`` of the samples and its mean ``confidence``."""
+    """For each cluster its ``size``, its ``share`` of the samples and its mean ``confidence``.
+
+    Parameters
+    ----------
+    model : fitted estimator
+
+    Returns
+    -------
+    DataFrame with a row a cluster
+        It also has its ``name``, if the fit was given known labels.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> int(mvt.explain.cluster_sizes(model)["size"].sum())
+    90
+    """
     fit = Clustering.of(model)
     sizes = np.bincount(fit.codes, minlength=len(fit.groups))
     table = pd.DataFrame({"size": sizes, "share": sizes / sizes.sum()}, fit.groups)
     if fit.confidence_ is not None:
         table["confidence"] = np.bincount(fit.codes, fit.confidence_, len(sizes)) / table["size"]
-    return table.rename_axis("cluster")
+    return fit.named(table.rename_axis("cluster"))
+
+
+def composition(model: FittedModel, values: ArrayLike | None = None) -> pd.DataFrame:
+    """Each cluster's make-up by batch, or by any other categories.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    values : array-like of shape (n_samples,), optional
+        A Series is matched by ID. By default, the batches that the fit was given.
+
+    Returns
+    -------
+    DataFrame of shape (n_clusters, n_categories)
+        Counts of samples. Those of unknown category are left out.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.explain.composition(model, ["Leeds", "Oslo"] * 45).sum().tolist()
+    [45, 45]
+    """
+    fit = Clustering.of(model)
+    if values is None and fit.batch_ is None:
+        raise InputError("The fit was given no batch, so give the values to count.")
+    column = fit.facts(fit.batch_ if values is None else values, "batch").iloc[:, 0]
+    counts = pd.crosstab(fit.labels_, known_values(column).array, colnames=[column.name])
+    return counts.reindex(fit.groups, fill_value=0).rename_axis("cluster")
 
 
 def candidate_scores(model: FittedModel) -> pd.DataFrame:
-    """The ``score`` of each number of clusters that was tried; empty when it was given."""
+    """The ``score`` of each number of clusters that was tried; empty when it was given.
+
+    Parameters
+    ----------
+    model : fitted estimator
+
+    Returns
+    -------
+    DataFrame with a row for each number of clusters
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(random_state=0).fit(data)
+    >>> int(mvt.explain.candidate_scores(model)["score"].idxmax())
+    3
+    """
     scores = pd.Series(Clustering.of(model).candidate_scores_, dtype=float)
     return scores.sort_index().rename_axis("n_clusters").to_frame("score")
 
 
 def view_weights(model: FittedModel) -> pd.DataFrame:
-    """Each view's ``weight``, as a share of 1, and its ``scaling``. SLRMVTC weighs all alike."""
+    """Each view's ``weight``, as a share of 1, and its ``scaling``. SLRMVTC weighs all alike.
+
+    Parameters
+    ----------
+    model : fitted estimator
+
+    Returns
+    -------
+    DataFrame with a row a view
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.explain.view_weights(model).index.tolist()
+    ['view1', 'view2', 'view3']
+    """
     fit = Clustering.of(model)
     weights = np.ones(len(fit.view_names_)) if fit.view_weights_ is None else fit.view_weights_
     table = pd.DataFrame({"weight": weights / np.sum(weights)}, list(fit.view_names_) or None)
@@ -40,7 +142,24 @@ def view_weights(model: FittedModel) -> pd.DataFrame:
 
 
 def convergence(model: FittedModel) -> pd.DataFrame:
-    """``history_`` with a row an iteration; empty for a method that does not iterate."""
+    """``history_`` with a row an iteration; empty for a method that does not iterate.
+
+    Parameters
+    ----------
+    model : fitted estimator
+
+    Returns
+    -------
+    DataFrame with a column for each quantity that the solver recorded
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.DTCMVSC(3, random_state=0).fit(data)
+    >>> len(mvt.explain.convergence(model)) == model.n_iter_
+    True
+    """
     table = pd.DataFrame(Clustering.of(model).history_)
     return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="iteration"))
 
@@ -48,7 +167,23 @@ def convergence(model: FittedModel) -> pd.DataFrame:
 def confusion(model: FittedModel, truth: ArrayLike) -> pd.DataFrame:
     """Counts of samples, classes × clusters, with each class's matching cluster on the diagonal.
 
-    `truth` has shape (n_samples,); a Series is matched by ID. Unknown classes are left out.
+    Parameters
+    ----------
+    model : fitted estimator
+    truth : array-like of shape (n_samples,)
+        A Series is matched by ID. Unknown classes are left out.
+
+    Returns
+    -------
+    DataFrame of shape (n_classes, n_clusters)
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> int(mvt.explain.confusion(model, data.labels).to_numpy().trace())
+    90
     """
     fit = Clustering.of(model)
     truth = fit.per_sample(truth, "truth")

@@ -22,12 +22,25 @@ _N_VOTERS = 10
 def view_agreement(model: FittedModel, views: ViewsLike) -> pd.DataFrame:
     """How often a sample's nearest neighbours in one view are mostly in its own cluster.
 
+    Parameters
+    ----------
+    model : fitted estimator
+    views : the data that it was fitted on
+
     Returns
     -------
     DataFrame with a row for each cluster and view
         ``agreement`` is the share of the cluster's samples for which they are; it is NaN where
         none has the view. ``confused_with`` is the other cluster that they are most often in, if
         any, and ``confused_share`` how often.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> bool(mvt.explain.view_agreement(model, data)["agreement"].min() > 0.8)
+    True
     """
     sample = draw_sample(model, views)
     return agreement_table(sample.fit, verdicts(sample))
@@ -38,11 +51,25 @@ def least_certain(
 ) -> pd.DataFrame:
     """The samples of lowest confidence, lowest first, and where each view would put them.
 
+    Parameters
+    ----------
+    model : fitted estimator
+    views : the data that it was fitted on
+    n_samples : int, default=20
+
     Returns
     -------
     DataFrame with a row a sample
         ``cluster``, ``confidence`` and, for each view, ``by_<view>``: the commonest cluster among
         the sample's nearest neighbours there. It is missing where the sample lacks the view.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.explain.least_certain(model, data, n_samples=2).columns.tolist()
+    ['cluster', 'confidence', 'by_view1', 'by_view2', 'by_view3']
     """
     sample = draw_sample(model, views, check_integer("n_samples", n_samples, 1))
     if sample.fit.confidence_ is None:

@@ -12,16 +12,22 @@ from mvtensor.core.types import Matrix, View
 from mvtensor.methods.base import MultiViewEstimator
 
 
-def fit_on(estimator: BaseEstimator, data: MultiViewData, compute: Compute | None = None) -> None:
-    """Ours get `data`. A plain one gets a list of arrays in memory, and so no true classes."""
+def fit_on(
+    estimator: BaseEstimator, data: MultiViewData, compute: Compute | None = None, **columns: str
+) -> None:
+    """Ours get `data`. A plain one gets a list of arrays in memory, and so no true classes.
+
+    `columns` names an annotation for each further argument of `fit`, such as `batch`.
+    """
     name = type(estimator).__name__
     if isinstance(estimator, MultiViewEstimator):
-        estimator.fit(data, compute=compute)
+        estimator.fit(data, compute=compute, **columns)  # type: ignore[arg-type]
     elif compute not in (None, Compute()):
         raise InputError(f"{name} runs in memory alone, so leave out the flags for large data.")
     else:
+        values = {key: data.per_sample(column, key).to_numpy() for key, column in columns.items()}
         try:
-            estimator.fit([in_memory(view) for view in data.views])
+            estimator.fit([in_memory(view) for view in data.views], **values)
         except (ValueError, TypeError) as error:
             raise MvtensorError(f"{name} refused the data or a setting: {error}") from error
 

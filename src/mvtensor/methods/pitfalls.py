@@ -28,7 +28,7 @@ _NARROW, _ENDS = 150, 10
 _SEVERAL_WORDS = re.compile(r"[A-Za-z]*[ ._]\D+")
 
 _TECHNICAL = re.compile(
-    r"batch|\b(run|lane|plate|chip|slide|array|flow ?cell|pool|channel|library|lib|kit|chemistry|"
+    r"\b(run|lane|plate|chip|slide|array|flow ?cell|pool|channel|library|lib|kit|chemistry|"
     r"protocol|platform|tech|technology|method|assay|instrument|scanner|sequencer|operator|site|"
     r"tss|cent(er|re)|hospital|institution|lab|study|cohort|data ?set|source|experiment|exp|"
     r"replicate|rep|date|donor|subject|individual|patient|sample|orig ident)(s|id)?\b"
@@ -96,6 +96,12 @@ def outcome_notices(
     ]
 
 
+def looks_technical(name: object) -> bool:
+    """Whether an annotation is named like a batch. A MuData puts its modality before the name."""
+    words = words_of(str(name).rpartition(":")[2])
+    return "batch" in words or bool(_TECHNICAL.search(words) and not _BIOLOGICAL.search(words))
+
+
 def batch_like(labels: np.ndarray, annotations: pd.DataFrame) -> pd.Series:
     """The annotations that are named as technical and that the clusters mostly repeat.
 
@@ -104,8 +110,7 @@ def batch_like(labels: np.ndarray, annotations: pd.DataFrame) -> pd.Series:
     """
     shares = {}
     for name, column in annotations.items():
-        words = words_of(str(name).rpartition(":")[2])
-        if _TECHNICAL.search(words) and ("batch" in words or not _BIOLOGICAL.search(words)):
+        if looks_technical(name):
             codes, batches = pd.factorize(column)
             if 1 < len(batches) <= np.sum(codes >= 0) / _FEWEST_IN_A_BATCH:
                 shares[name] = _shared_information(labels[codes >= 0], codes[codes >= 0])

@@ -11,16 +11,28 @@ from mvtensor.explain.plots.charts import (
     view_weights,
 )
 from mvtensor.explain.plots.heatmaps import confusion, markers, view_agreement
+from mvtensor.explain.plots.outcomes import associations, hazard_ratios, survival
+from mvtensor.explain.plots.overview import heatmap, oncoprint
 from mvtensor.explain.plots.scatter import sample_map
+from mvtensor.explain.plots.structure import composition, consensus, consensus_by_k, hierarchy
 
 __all__ = [
+    "associations",
     "candidate_scores",
     "cluster_sizes",
+    "composition",
     "confusion",
+    "consensus",
+    "consensus_by_k",
     "convergence",
+    "hazard_ratios",
+    "heatmap",
+    "hierarchy",
     "markers",
+    "oncoprint",
     "sample_map",
     "stability",
+    "survival",
     "view_agreement",
     "view_weights",
 ]

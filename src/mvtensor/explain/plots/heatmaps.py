@@ -18,7 +18,27 @@ _STRONG_EFFECT = 3
 
 
 def confusion(model: FittedModel, truth: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Known classes against clusters. The shade is the share of the class, the number a count."""
+    """Known classes against clusters. The shade is the share of the class, the number a count.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    truth : array-like of shape (n_samples,)
+        A Series is matched by ID.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.plots.confusion(model, data.labels).get_ylabel()
+    'Known class'
+    """
     counts = explain.confusion(model, truth).iloc[:_MAX_SIDE, :_MAX_SIDE]
     ax = _grid(counts.div(counts.sum(axis=1), axis=0), "Share of the class", ax, counts, "{:,}")
     ax.set_ylabel("Known class")
@@ -26,7 +46,26 @@ def confusion(model: FittedModel, truth: ArrayLike, *, ax: Axes | None = None) -
 
 
 def view_agreement(model: FittedModel, views: ViewsLike, *, ax: Axes | None = None) -> Axes:
-    """How well each view alone recognises each cluster."""
+    """How well each view alone recognises each cluster.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    views : the data that it was fitted on
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.plots.view_agreement(model, data).images[0].get_array().shape
+    (3, 3)
+    """
     table = explain.view_agreement(model, views).set_index(["view", "cluster"])["agreement"]
     shares = table.unstack().loc[table.index.unique("view")]
     return _grid(shares, "Agreement", ax, shares, "{:.0%}")
@@ -35,7 +74,27 @@ def view_agreement(model: FittedModel, views: ViewsLike, *, ax: Axes | None = No
 def markers(
     model: FittedModel, views: ViewsLike, *, n_features: int = 5, ax: Axes | None = None
 ) -> Axes:
-    """The `n_features` features that are highest in each cluster, shaded by their effect."""
+    """The `n_features` features that are highest in each cluster, shaded by their effect.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    views : the data that it was fitted on
+    n_features : int, default=5
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.plots.markers(model, data, n_features=2).images[0].get_array().shape
+    (3, 6)
+    """
     sample = draw_sample(model, views)
     effects = explain.marker_effects(model, sample, n_features=n_features)
     return draw_effects(sample.fit, effects, ax)

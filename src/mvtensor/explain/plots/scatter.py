@@ -20,9 +20,25 @@ def sample_map(
 ) -> Axes:
     """Samples on a plane, near those with a similar embedding.
 
-    `color` has a value for each sample, and a Series is matched by ID. Numbers get a colour
-    scale, unless they are up to 20 whole ones; those and all other values get a colour each. By
-    default, samples have the colour of their cluster.
+    Parameters
+    ----------
+    model : fitted estimator
+    color : array-like of shape (n_samples,), optional
+        A Series is matched by ID. Numbers get a colour scale, unless they are up to 20 whole ones;
+        those and all other values get a colour each. By default, the colour of the cluster.
+    ax : matplotlib Axes, optional
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> len(mvt.plots.sample_map(model, color=data.labels).get_legend().get_texts())
+    3
     """
     fit, places = Clustering.of(model), explain.sample_map(model)
     if color is None:

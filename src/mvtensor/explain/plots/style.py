@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import pandas as pd
 from matplotlib import colormaps
@@ -15,6 +14,8 @@ from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 
 ACCENT = "#2f6db5"
 MUTED = "#aab2bd"
+CHOSEN = "#c2571a"
+INK = "#1c2430"
 _GOLDEN_RATIO = 0.618034
 _MAX_TICKS = 40
 _MAX_LABEL_LENGTH = 28
@@ -70,8 +71,8 @@ def plain(label: object) -> str:
 
 
 def set_ticks(
-    axis: Axis, labels: Sequence[object], *, most: int = _MAX_TICKS, **style: Any
+    axis: Axis, labels: Sequence[object], *, most: int = _MAX_TICKS, **style: object
 ) -> None:
     """Label the positions 0, 1, ..., skipping some where there are too many to read."""
     shown = range(0, len(labels), -(-len(labels) // most) or 1)
-    axis.set_ticks(shown, [plain(labels[position]) for position in shown], **style)
+    axis.set_ticks(shown, [plain(labels[position]) for position in shown], **style)  # type: ignore[arg-type]

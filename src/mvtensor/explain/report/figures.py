@@ -1,9 +1,9 @@
-"""The page's pictures, as data addresses."""
+"""The pictures of the page and of a study, drawn in one style."""
 
 import base64
 import io
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 import pandas as pd
@@ -11,10 +11,11 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mvtensor.explain import plots
-from mvtensor.explain.plots import heatmaps, scatter
+from mvtensor.explain import Survival, plots
+from mvtensor.explain.plots import heatmaps, outcomes, overview, scatter, structure
 from mvtensor.explain.plots.style import category_colors, group_colors
 from mvtensor.explain.report.findings import Findings
+from mvtensor.explain.study import Study
 
 Drawing = tuple[Callable[..., Axes], tuple[float, float]]
 
@@ -22,9 +23,11 @@ Drawing = tuple[Callable[..., Axes], tuple[float, float]]
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "mvtensor",
+    "pdf.fonttype": 42,
     "font.size": 10.5,
     "axes.edgecolor": "#8a94a3",
 }
+_DATE_FIELDS = {"svg": "Date", "pdf": "CreationDate"}
 _MAP_SIZE = (5.4, 4.8)
 _CHART_SIZE = (7.5, 2.8)
 
@@ -53,11 +56,42 @@ def draw_figures(findings: Findings, *, with_confusion: bool) -> dict[str, str]:
     return as_addresses(drawings)
 
 
+def draw_study(study: Study, formats: Collection[str] = ("svg",)) -> dict[str, dict[str, bytes]]:
+    """The study's figures by name, each in each format."""
+    fit = study.sample.fit
+    drawings: dict[str, Drawing] = {}
+    if study.plan.in_depth and (table := study.associations)["q"].notna().any():
+        size = outcomes.associations_size(table)
+        drawings["associations"] = partial(outcomes.draw_associations, table), size
+    if (agreed := study.consensus) is not None:
+        drawings["consensus"] = partial(plots.consensus, agreed), structure.MATRIX_SIZE
+        drawings["consensus_by_k"] = partial(plots.consensus_by_k, agreed), structure.BY_K_SIZE
+    if (found := study.profile) is not None:
+        draw = partial(overview.draw_overview, fit, found, study.tracks)
+        drawings["heatmap"] = draw, overview.overview_size(found, study.tracks)
+    if (tree := study.tree) is not None:
+        drawings["tree"] = partial(structure.draw_tree, fit, tree), structure.tree_size(tree)
+    if study.batches is not None:
+        drawings["batches"] = partial(structure.draw_composition, study.batches), _CHART_SIZE
+    drawn = {name: _saved(drawing, formats) for name, drawing in drawings.items()}
+    return drawn if study.survival is None else draw_survival(study.survival, formats) | drawn
+
+
+def draw_survival(result: Survival, formats: Collection[str]) -> dict[str, dict[str, bytes]]:
+    curves, forest = partial(plots.survival, result), partial(plots.hazard_ratios, result)
+    drawn = {"survival": _saved((curves, outcomes.survival_size(result)), formats)}
+    if result.hazard_ratios["p"].notna().any():
+        drawn["hazard_ratios"] = _saved((forest, outcomes.forest_size(result)), formats)
+    return drawn
+
+
 def as_addresses(drawings: Mapping[str, Drawing]) -> dict[str, str]:
     """Call each drawing's function with new axes of its size in inches, and give the SVG."""
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
-        return {name: _as_address(draw, size) for name, (draw, size) in drawings.items()}
+    return {name: as_address(_saved(each, ["svg"])["svg"]) for name, each in drawings.items()}
+
+
+def as_address(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def _class_colors(confusion: pd.DataFrame) -> pd.Series:
@@ -68,9 +102,14 @@ def _class_colors(confusion: pd.DataFrame) -> pd.Series:
     return pd.Series(colors[:n_classes], index=confusion.index)
 
 
-def _as_address(draw: Callable[..., Axes], size: tuple[float, float]) -> str:
-    figure = Figure(figsize=size, layout="constrained")
-    draw(ax=figure.add_subplot())
-    picture = io.BytesIO()
-    figure.savefig(picture, format="svg", dpi=150, metadata=dict.fromkeys(["Date", "Creator"]))
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+def _saved(drawing: Drawing, formats: Collection[str]) -> dict[str, bytes]:
+    (draw, size), files = drawing, {}
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
+        figure = Figure(figsize=size, layout="constrained")
+        draw(ax=figure.add_subplot())
+        for ending in formats:
+            picture, undated = io.BytesIO(), dict.fromkeys([_DATE_FIELDS[ending], "Creator"])
+            figure.savefig(picture, format=ending, dpi=150, metadata=undated)
+            files[ending] = picture.getvalue()
+    return files

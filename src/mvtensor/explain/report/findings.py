@@ -5,11 +5,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mvtensor import explain
-from mvtensor.core.blocks import Compute
 from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.progress import report
-from mvtensor.explain.clustering import Clustering, FittedModel
-from mvtensor.explain.sampling import N_UNCERTAIN, Subsample, draw_sample
+from mvtensor.explain.clustering import Clustering
+from mvtensor.explain.sampling import N_UNCERTAIN, Subsample
+from mvtensor.explain.study import Study
 from mvtensor.explain.verdicts import agreement_table, uncertain_table, verdicts
 from mvtensor.ops import metrics
 
@@ -21,23 +21,14 @@ _HEATMAP_COLUMNS = 36
 class Findings:
     """Tables from `mvtensor.explain`. Those about features rest on `n_sampled` of the samples."""
 
-    def __init__(
-        self,
-        model: FittedModel,
-        data: MultiViewData,
-        truth: ArrayLike | None = None,
-        *,
-        n_resamples: int,
-        compute: Compute | None = None,
-    ) -> None:
-        report("Sampling for the report", 0, 1)
-        sample = draw_sample(model, data)
+    def __init__(self, study: Study, truth: ArrayLike | None = None) -> None:
+        self.study, sample, data = study, study.sample, study.data
         self.fit = fit = sample.fit
         self.notices, self.n_sampled = data.notices, len(sample.rows)
         self.truth = truth = _known_classes(fit, data, truth)
         self.confusion = None if truth is None else explain.confusion(fit, truth)
         self.scores = {} if truth is None else metrics.score(truth, fit.labels_)
-        stability = explain.stability(fit, sample, n_resamples=n_resamples, compute=compute)
+        stability = study.stability
         self.n_refits, self.refit_size = (stability.attrs[n] for n in ("n_resamples", "n_samples"))
         self.clusters = explain.cluster_sizes(fit).join(stability)
         report("Making the report", 0, 1)

@@ -1,17 +1,19 @@
 """Filling the template. Jinja escapes every value, so a user's text is never markup."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Template
 
 from mvtensor import explain
+from mvtensor.explain.columns import typed
+from mvtensor.explain.outcomes.analysis import p_text
 from mvtensor.explain.plots.style import class_name, feature_labels, group_colors, shortened
-from mvtensor.explain.report.figures import draw_figures
+from mvtensor.explain.report.figures import as_address, draw_figures
 from mvtensor.explain.report.findings import Findings
 from mvtensor.explain.report.provenance import versions
-from mvtensor.methods.traits import row_order_notices
+from mvtensor.explain.study import Study
 
 # Hennig's rules of thumb for a cluster's mean Jaccard overlap.
 _STABLE, _DISSOLVED = 0.75, 0.5
@@ -20,6 +22,7 @@ _MAX_CONFUSION_SIDE = 25
 _MAX_DISPUTES = 8
 _DISPUTED_SHARE = 0.05
 _MAX_ALTERNATIVES = 3
+_MAX_ANNOTATIONS = 60
 _SCORE_NAMES = {
     "acc": "Accuracy",
     "nmi": "NMI",
@@ -32,9 +35,16 @@ _SCORE_NAMES = {
 }
 
 
-def render(findings: Findings, warned: Sequence[str] = (), command: str | None = None) -> bytes:
-    """The page as UTF-8, with the fit's warnings and the shell command that made it, if known."""
-    fit, confusion = findings.fit, findings.confusion
+def render(
+    findings: Findings,
+    drawn: Mapping[str, Mapping[str, bytes]],
+    warned: Sequence[str] = (),
+    command: str | None = None,
+) -> bytes:
+    """The page as UTF-8, with the study's figures, the fit's warnings and its shell command."""
+    fit, confusion, study = findings.fit, findings.confusion, findings.study
+    figures = {name: as_address(formats["svg"]) for name, formats in drawn.items()}
+    tested = study.associations.sort_values("p", kind="stable")[:_MAX_ANNOTATIONS]
     listed = findings.clusters.nlargest(_MAX_CLUSTERS_LISTED, "size").sort_index()
     is_large = confusion is not None and max(confusion.shape) > _MAX_CONFUSION_SIDE
     agreement = findings.agreement.pivot(index="cluster", columns="view", values="agreement")
@@ -50,8 +60,11 @@ def render(findings: Findings, warned: Sequence[str] = (), command: str | None =
         colors=group_colors(fit.groups).to_dict(),
         stable=_STABLE,
         dissolved=_DISSOLVED,
-        cautions=[*row_order_notices(fit.estimator), *warned],
-        figures=draw_figures(findings, with_confusion=is_large),
+        cautions=list(dict.fromkeys([*study.cautions, *warned])),
+        study=study,
+        tested=tested,
+        breakdowns=_breakdowns(study, tested.dropna(subset="p").index),
+        figures=figures | draw_figures(findings, with_confusion=is_large),
         agreement=agreement.loc[listed.index, findings.views.index],
         disputes=disputed.nlargest(_MAX_DISPUTES, "confused_share"),
         markers=dict(iter(findings.markers.assign(label=labels).groupby("cluster"))),
@@ -63,6 +76,22 @@ def render(findings: Findings, warned: Sequence[str] = (), command: str | None =
         versions=versions(),
     )
     return text.encode("utf-8", errors="backslashreplace")
+
+
+def _breakdowns(study: Study, names: pd.Index) -> dict[str, tuple[str, pd.DataFrame]]:
+    """For each annotation its kind, and by cluster its quartiles or its commonest categories."""
+    fit = study.sample.fit
+    tables: dict[str, tuple[str, pd.DataFrame]] = {}
+    for name in names if len(fit.groups) <= _MAX_CONFUSION_SIDE else ():
+        kind, values = typed(study.annotations[name])
+        if kind == "amounts":
+            table = values.groupby(fit.labels_).quantile([0.25, 0.5, 0.75]).unstack(0)
+            tables[name] = kind, table.set_axis(["lower quartile", "median", "upper quartile"])
+        else:
+            counts = explain.composition(fit, values).T
+            commonest = counts.sum(axis=1).nlargest(_MAX_CONFUSION_SIDE).index
+            tables[name] = kind, counts[counts.index.isin(commonest)]
+    return tables
 
 
 def _mix_ups(confusion: pd.DataFrame) -> pd.Series:
@@ -79,6 +108,7 @@ def template(name: str, *packages: str) -> Template:
     styles = {"count": ",", "percent": ".0%", "score": ".1%", "fixed": ".2f", "signed": "+.1f"}
     environment.filters |= {name: _formatter(style) for name, style in styles.items()}
     environment.filters.update(amount=_amount, repr=repr, class_name=class_name, short=shortened)
+    environment.filters.update(p=p_text)
     environment.tests["known"] = pd.notna
     return environment.get_template(name)
 

@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from mvtensor.core.data import as_data
 from mvtensor.core.types import ViewsLike
 from mvtensor.explain.clustering import FittedModel
+from mvtensor.explain.outcomes import Survival
+from mvtensor.explain.study import Plan, Study
 from mvtensor.io.results import output_folder
 
 
@@ -18,6 +21,9 @@ def write_report(
     *,
     truth: ArrayLike | None = None,
     n_resamples: int = 5,
+    annotations: pd.DataFrame | None = None,
+    survival: Survival | None = None,
+    study: bool = False,
 ) -> None:
     """Write the page that ``mvtensor cluster`` calls report.html.
 
@@ -32,11 +38,29 @@ def write_report(
         Known classes; a Series is matched by ID. By default, the labels of a `MultiViewData`.
     n_resamples : int
         How many fits on subsets measure stability; 0 for none.
+    annotations : DataFrame, optional
+        Facts to test against the clusters, matched by ID. By default, the data's own.
+    survival : Survival, optional
+        The result of `explain.survival`, for a section of its own.
+    study : bool, default=False
+        Also show the consensus, for which 20 or more resamples are wise, and the heat map.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
+    >>> mvt.write_report(model, data, "report.html", n_resamples=0)
     """
+    from mvtensor.explain.report.figures import draw_study
     from mvtensor.explain.report.findings import Findings
     from mvtensor.explain.report.page import render
 
     path, data = Path(path).expanduser(), as_data(views)
     with output_folder(path.parent, [path.name]) as staging:
-        findings = Findings(model, data, truth, n_resamples=n_resamples)
-        (staging / path.name).write_bytes(render(findings))
+        done = Study(model, data, Plan(study, n_resamples), annotations, survival)
+        (staging / path.name).write_bytes(render(Findings(done, truth), draw_study(done)))

@@ -2,5 +2,6 @@
 
 from mvtensor.io.results.csv import write_csv
 from mvtensor.io.results.folder import output_folder
+from mvtensor.io.results.parquet import write_parquet
 
-__all__ = ["output_folder", "write_csv"]
+__all__ = ["output_folder", "write_csv", "write_parquet"]

@@ -27,15 +27,22 @@ def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Column] | pd.D
     Text that a spreadsheet would run as a formula gets a leading apostrophe. All other text, and
     every number, reads back unchanged. Missing values are empty, and an index is not written.
     """
-    named = {name: np.asarray(v) if hasattr(v, "iloc") else v for name, v in columns.items()}
-    n_rows = len(next(iter(named.values())))
-    step = max(1, _BLOCK_CELLS // len(named))
+    names = list(columns)
+    arrays = [_from_pandas(column) for _, column in columns.items()]
+    n_rows, step = len(arrays[0]), max(1, _BLOCK_CELLS // len(arrays))
     with Path(path).open("wb") as file:
-        file.write(b",".join(map(_text_cell, named)) + b"\n")
+        file.write(b",".join(map(_text_cell, names)) + b"\n")
         for start in range(0, n_rows, step):
-            block = [_as_array(column[start : start + step]) for column in named.values()]
+            block = [_as_array(column[start : start + step]) for column in arrays]
             file.write(b"\n".join(map(b",".join, zip(*_pieces(block), strict=True))) + b"\n")
             report(f"Writing {Path(path).name}", min(start + step, n_rows), n_rows)
+
+
+def _from_pandas(column: Column | pd.Series) -> Column:
+    if not isinstance(column, pd.Series):
+        return column
+    # Whole numbers with gaps would turn into floats.
+    return column.to_numpy(None if isinstance(column.dtype, np.dtype) else object)
 
 
 def _as_array(column: Column) -> np.ndarray:
@@ -50,7 +57,7 @@ def _pieces(block: list[np.ndarray]) -> Iterator[list[bytes]]:
         if dtype:
             # A JSON table is CSV in brackets, and orjson is many times quicker than pandas.
             table = orjson.dumps(np.stack(list(columns), axis=1), option=orjson.OPT_SERIALIZE_NUMPY)
-            yield table[2:-2].split(b"],[")
+            yield table[2:-2].replace(b"null", b"").split(b"],[")
             continue
         for column in columns:
             cells = zip(column, pd.isna(column).tolist(), strict=True)
@@ -58,7 +65,7 @@ def _pieces(block: list[np.ndarray]) -> Iterator[list[bytes]]:
 
 
 def _numeric_type(column: np.ndarray) -> str | None:
-    return column.dtype.name if column.dtype.kind in "iuf" and np.isfinite(column).all() else None
+    return column.dtype.name if column.dtype.kind in "iuf" and not np.isinf(column).any() else None
 
 
 def _text_cell(value: object) -> bytes:

@@ -1,0 +1,103 @@
+"""The lines that `cluster` and `predict` print at the end."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+
+from mvtensor import explain
+from mvtensor.cli.results import Counts, Written
+from mvtensor.core.errors import name_some
+from mvtensor.explain import Survival
+from mvtensor.explain.clustering import UNCLUSTERED, Clustering
+from mvtensor.explain.outcomes.analysis import p_text
+
+_MAX_SIZES_SHOWN = 12
+_SIGNIFICANT = 0.05
+
+
+def print_fit(console: Console, written: Written, seconds: float) -> None:
+    fit, study, counts = written.fit, written.study, written.counts
+    chosen = " (number chosen from the data)" if fit.candidate_scores_ else ""
+    found = f"{len(fit.labels_):,} samples in {fit.n_clusters:,} clusters"
+    console.print(f"\n{found}{chosen}, fitted in {seconds:.1f} s", style="bold")
+    _print_sizes(console, counts)
+    if fit._scalers_:
+        views = explain.view_weights(fit).itertuples()
+        _print_row(
+            console, "Views", ", ".join(f"{v.Index} {v.weight:.0%} ({v.scaling})" for v in views)
+        )
+    if fit.n_filled_cells_:
+        _print_row(console, "Filled", f"{fit.n_filled_cells_:,} missing cells")
+    if study and len(known := study.stability["stability"].dropna()):
+        _print_row(console, "Stability", f"{known.mean():.2f} of 1; the lowest {known.min():.2f}")
+    _print_scores(console, counts, ", some of which the fit was given" if fit.names else "")
+    if study and len(tested := study.associations.dropna(subset="q").sort_values("p")):
+        related = tested.index[tested["q"] <= _SIGNIFICANT]
+        _print_row(
+            console, "Related", f"{name_some(related) or 'no annotation'} (q ≤ {_SIGNIFICANT})"
+        )
+    _print_survival(console, study.survival if study else None)
+
+
+def print_prediction(
+    console: Console, placed: Clustering, counts: Counts, n_novel: int, survival: Survival | None
+) -> None:
+    n_assigned = np.sum(placed.labels_ != UNCLUSTERED)
+    console.print(
+        f"\n{n_assigned:,} samples assigned to {counts.n_clusters:,} clusters", style="bold"
+    )
+    _print_sizes(console, counts)
+    if n_novel:
+        share = n_novel / counts.n_samples
+        _print_row(
+            console, "Novel", f"{n_novel:,} samples ({share:.0%}) are over 0.99, where 1% is usual"
+        )
+    _print_scores(console, counts)
+    _print_survival(console, survival)
+
+
+def print_files(console: Console, folder: Path, names: Sequence[str]) -> None:
+    _print_row(console, "Results", f"{folder}: {', '.join(names)}")
+
+
+def _print_sizes(console: Console, counts: Counts) -> None:
+    sizes = counts.cluster_sizes
+    if len(sizes) > _MAX_SIZES_SHOWN:
+        _print_row(console, "Sizes", f"from {min(sizes):,} to {max(sizes):,}")
+    elif counts.cluster_names:
+        named = zip(counts.cluster_names, sizes, strict=True)
+        _print_row(console, "Sizes", ", ".join(f"{name} ({size:,})" for name, size in named))
+    else:
+        _print_row(console, "Sizes", "  ".join(f"{size:,}" for size in sizes))
+    if n_left_out := counts.n_samples - sum(sizes):
+        _print_row(console, "No cluster", f"{n_left_out:,} samples, labelled {UNCLUSTERED}")
+
+
+def _print_scores(console: Console, counts: Counts, caveat: str = "") -> None:
+    if scores := counts.scores:
+        shown = ", ".join(f"{name.upper()} {scores[name]:.1%}" for name in ("acc", "nmi", "ari"))
+        _print_row(
+            console, "Scores", f"{shown} on {counts.n_scored:,} samples of known class{caveat}"
+        )
+
+
+def _print_survival(console: Console, result: Survival | None) -> None:
+    if result is None:
+        return
+    tests = [f"log-rank p {p_text(result.p_value)}"] * bool(result.degrees_of_freedom)
+    if result.n_permutations:
+        tests.append(
+            f"{p_text(result.permutation_p_value)} from {result.n_permutations:,} permutations"
+        )
+    n_samples, n_events = result.clusters[["n", "events"]].sum()
+    _print_row(
+        console, "Survival", "; ".join([*tests, f"{n_events:,} events in {n_samples:,} samples"])
+    )
+    for notice in result.notices:
+        _print_row(console, "", notice)
+
+
+def _print_row(console: Console, name: str, text: str) -> None:
+    console.print(f"  {name:<10} {text}")
