@@ -66,7 +66,10 @@ def test_markers_are_tested_by_rank_or_exactly(fit, tables, truth):
         "TP53": ["Fisher", stats.fisher_exact(pd.crosstab(inside, mutated["TP53"])).pvalue],
     }
     for name, (test, p) in expected.items():
-        assert table.loc[(cluster, name), ["test", "p"]].tolist() == [test, pytest.approx(p, rel=1e-6, abs=0)]
+        assert table.loc[(cluster, name), ["test", "p"]].tolist() == [
+            test,
+            pytest.approx(p, rel=1e-6, abs=0),
+        ]
     genes = table.query("view == 'genes'")
     np.testing.assert_allclose(genes["q"], stats.false_discovery_control(genes["p"]))
     few = explain.markers(model, views, n_features=1).set_index(["cluster", "feature"])

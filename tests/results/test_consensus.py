@@ -38,7 +38,9 @@ def test_the_matrix_and_the_scores_are_those_of_the_definition(monkeypatch):
     mates = (model.labels_[:, None] == model.labels_) & ~np.eye(40, dtype=bool)
     np.testing.assert_allclose(result.scores, (together * mates).sum(1) / (drawn * mates).sum(1))
     pairs = (together / drawn)[~np.eye(40, dtype=bool)]
-    assert result.by_k.loc[2, "pac"] == pytest.approx(np.mean((pairs > 0.1) & (pairs < 0.9)), abs=0.01)
+    assert result.by_k.loc[2, "pac"] == pytest.approx(
+        np.mean((pairs > 0.1) & (pairs < 0.9)), abs=0.01
+    )
     assert 15 <= result.scores.idxmin() <= 25
     pd.testing.assert_frame_equal(result.stability, explain.stability(model, views, n_resamples=12))
 

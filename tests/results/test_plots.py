@@ -104,7 +104,10 @@ def test_the_heat_map_keeps_tracks_features_and_mutations_in_line(fit, tables, t
     row = genes[list(table["genes"]).index("gene_a")]
     np.testing.assert_array_equal(row[:, 0] > row[:, 2], is_a)
     ax.clear()
-    widths = [np.ptp(box.vertices[:, 0]) for box in plots.oncoprint(model, views, ax=ax).collections[0].get_paths()]
+    widths = [
+        np.ptp(box.vertices[:, 0])
+        for box in plots.oncoprint(model, views, ax=ax).collections[0].get_paths()
+    ]
     assert sum(widths) == hits.to_numpy().sum()
     with pytest.raises(mvt.InputError, match="No view holds mutations"):
         plots.oncoprint(fit(tables), tables)

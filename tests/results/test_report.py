@@ -76,7 +76,9 @@ def test_a_study_in_a_browser_with_markup_for_names(report, open_report, model, 
     facts = clinical.assign(grade=MARKUP + clinical["grade"], batch=clinical["grade"])
     facts = facts.add_prefix(MARKUP)
     time, event, age, sex = (facts.iloc[:, j] for j in range(4))
-    survival = mvt.explain.survival(model, time, event, adjust=pd.concat([age, MARKUP + sex], axis=1))
+    survival = mvt.explain.survival(
+        model, time, event, adjust=pd.concat([age, MARKUP + sex], axis=1)
+    )
     report(model, tables, annotations=facts, survival=survival, study=True)
     study = ["survival", "associations", "heatmap", "consensus", "batches"]
     page = open_report(["found", *study, *(s for s in SECTIONS[1:] if s != "scores")])

@@ -35,7 +35,9 @@ def test_from_files_to_survival_curves(run, cohort, clinical, truth):
     assert summary()["survival"]["p_value"] == pytest.approx(expected.p_value, rel=1e-6, abs=0)
     assert f"log-rank p {expected.p_value:.1e}" in printed
     pd.testing.assert_frame_equal(pd.read_csv("out/survival_curves.csv"), expected.curves)
-    np.testing.assert_allclose(pd.read_csv("out/hazard_ratios.csv")["p"], expected.hazard_ratios["p"])
+    np.testing.assert_allclose(
+        pd.read_csv("out/hazard_ratios.csv")["p"], expected.hazard_ratios["p"]
+    )
     q = pd.read_csv("out/associations.csv", index_col=0)["q"]
     assert (q < 0.05).to_dict() == {"age": True, "sex": False, "grade": True}
     samples = pd.read_csv("out/consensus_samples.csv", index_col=0)
@@ -52,7 +54,13 @@ def test_a_later_run_removes_the_earlier_study_and_nothing_else(run, cohort):
     Path("out/consensus_matrix.csv").write_text("mine")
     run(f"cluster {cohort} -k 3 --no-report -o out")
     left = {path.name for path in Path("out").iterdir()}
-    assert left == {"labels.csv", "embedding.csv", "summary.json", "model.npz", "consensus_matrix.csv"}
+    assert left == {
+        "labels.csv",
+        "embedding.csv",
+        "summary.json",
+        "model.npz",
+        "consensus_matrix.csv",
+    }
 
 
 def test_a_file_of_ones_own_beside_the_inputs_is_safe(run, cohort):

@@ -50,7 +50,11 @@ def test_series_are_matched_by_id_and_adjustments_agree_with_statsmodels(model, 
 
 def test_shuffles_use_the_same_statistic():
     rng = np.random.default_rng(0)
-    time, event, codes = rng.integers(15, size=60), rng.integers(2, size=60), rng.integers(4, size=(5, 60))
+    time, event, codes = (
+        rng.integers(15, size=60),
+        rng.integers(2, size=60),
+        rng.integers(4, size=(5, 60)),
+    )
     expected = [survdiff(time, event, row)[0] for row in codes]
     np.testing.assert_allclose(statistics(time, event, codes), expected, rtol=1e-6)
 

@@ -49,6 +49,10 @@ class Consensus:
         As `stability` gives it, from these same fits.
     n_clusters, n_resamples : int
         The model's number of clusters, and how many fits were made at it.
+    rows : ndarray
+        The positions of the samples that the subsets were drawn from.
+    runs : dict of ndarray of shape (n_fits, len(rows))
+        At each number of clusters, the labels of each fit. A sample that it did not draw has -2.
 
     Examples
     --------
@@ -65,8 +69,8 @@ class Consensus:
     stability: pd.DataFrame = field(repr=False)
     n_clusters: int
     n_resamples: int
-    _rows: np.ndarray = field(repr=False)
-    _runs: dict[int, np.ndarray] = field(repr=False)
+    rows: np.ndarray = field(repr=False)
+    runs: dict[int, np.ndarray] = field(repr=False)
 
     @cached_property
     def matrix(self) -> pd.DataFrame:
@@ -91,16 +95,16 @@ class Consensus:
             NaN for a pair that no fit had.
         """
         level = self.n_clusters if n_clusters is None else n_clusters
-        if level not in self._runs:
-            raise InputError(f"n_clusters must be one of {sorted(self._runs)}, not {level!r}.")
+        if level not in self.runs:
+            raise InputError(f"n_clusters must be one of {sorted(self.runs)}, not {level!r}.")
         if samples is None:
-            own = self.labels[self.n_clusters].to_numpy(int)[self._rows]
-            rows = self._rows[choose_rows(own - own.min(), _MATRIX_SIDE)]
+            own = self.labels[self.n_clusters].to_numpy(int)[self.rows]
+            rows = self.rows[choose_rows(own - own.min(), _MATRIX_SIDE)]
         elif (rows := self.labels.index.get_indexer(samples)).min(initial=0) < 0:
             unknown = np.asarray(samples)[rows < 0]
             raise InputError(f"The model was not fitted on the samples {name_some(unknown)}.")
-        places = pd.Index(self._rows).get_indexer(rows)
-        shares = _shares(np.where(places < 0, _UNDRAWN, self._runs[level][:, places]))
+        places = pd.Index(self.rows).get_indexer(rows)
+        shares = _shares(np.where(places < 0, _UNDRAWN, self.runs[level][:, places]))
         return pd.DataFrame(shares, self.labels.index[rows], self.labels.index[rows])
 
 

@@ -1,6 +1,6 @@
 """Public multi-view data sets by name, and synthetic ones."""
 
-from mvtensor.bench.datasets.named import load, names
+from mvtensor.bench.datasets.named import cohorts, load, names
 from mvtensor.bench.datasets.synthetic import make_views
 
-__all__ = ["load", "make_views", "names"]
+__all__ = ["cohorts", "load", "make_views", "names"]

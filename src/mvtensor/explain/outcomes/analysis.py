@@ -236,13 +236,16 @@ def _left_out(followed: np.ndarray, complete: np.ndarray, terms: pd.DataFrame) -
     return notices
 
 
-def _cautions(clusters: pd.DataFrame, ratios: pd.DataFrame, freedom: int, names: dict[int, str]) -> list[str]:
+def _cautions(
+    clusters: pd.DataFrame, ratios: pd.DataFrame, freedom: int, names: dict[int, str]
+) -> list[str]:
     notices = []
     if not freedom:
         notices.append("Fewer than two clusters are at risk, so there is nothing to compare.")
     elif len(few := clusters.index[clusters["events"] < _FEW_EVENTS]):
+        small = name_some(names[cluster] for cluster in few)
         notices.append(
-            f"There are fewer than {_FEW_EVENTS} events in {name_some(names[c] for c in few)}. The log-rank "
+            f"There are fewer than {_FEW_EVENTS} events in {small}. The log-rank "
             "test's usual p-value flatters small clusters, so go by the permutation p-value."
         )
     if (ratios["note"] == "confounded").any():

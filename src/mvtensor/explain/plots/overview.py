@@ -26,6 +26,7 @@ from mvtensor.explain.sampling import draw_sample
 _MOST_LEVELS, _MOST_NUMBERED = 8, 40
 _REACH = 2.5
 _ROW_INCHES, _GAP, _TEXT_SIZE = 0.135, 0.7, 8
+_ENTRY_INCHES, _OWN_ENTRIES = 0.17, 10
 _UNKNOWN, _OTHER, _MUTATED, _UNCHANGED = "#b9bec6", "#5b6675", "#1c2430", "#eceef1"
 _RAMPS = "Greens", "Purples", "Oranges"
 _PALETTES = "Set2", "Dark2", "Paired", "Accent", "Set1"
@@ -142,14 +143,17 @@ def oncoprint(
 
 def overview_size(found: Profile, tracks: pd.DataFrame) -> tuple[float, float]:
     n_rows = sum(table.shape[1] + _GAP for table in found.tables.values()) + 1.2 * tracks.shape[1]
-    return 11, max(3.5, 1 + _ROW_INCHES * n_rows)
+    levels = tracks.nunique().clip(upper=_MOST_LEVELS + 1)
+    n_entries = int(levels.sum()) + len(levels) + _OWN_ENTRIES
+    # The legend must fit beside the rows in two columns.
+    return 11, 1 + max(_ROW_INCHES * n_rows, _ENTRY_INCHES * (n_entries / 2 + _MOST_LEVELS))
 
 
 def draw_overview(fit: Clustering, found: Profile, tracks: pd.DataFrame, ax: Axes | None) -> Axes:
     ax, labels = prepare(ax, overview_size(found, tracks)), fit.labels_[found.rows]
     canvas, colors = _Canvas(ax, len(labels)), group_colors(fit.groups)
     canvas.add(to_rgba_array(colors[labels].tolist())[None], ["Cluster"])
-    if fit.names and fit.n_clusters <= _MOST_NUMBERED:
+    if fit.names and fit.n_clusters <= _MOST_LEVELS:
         canvas.keys.append(
             [
                 (None, "Cluster"),
@@ -232,7 +236,7 @@ def _track(column: pd.Series, position: int) -> tuple[np.ndarray, Key]:
 def _legend(canvas: _Canvas) -> None:
     """One legend beyond the rows' names, in as many columns as the figure's height asks for."""
     ax, inches = canvas.ax, canvas.ax.figure.dpi_scale_trans
-    height = max(_MOST_LEVELS + 2, int(0.9 * ax.figure.bbox.height / ax.figure.dpi / 0.16))
+    height = max(_MOST_LEVELS + 2, int((ax.figure.bbox.height / ax.figure.dpi - 0.8) / _ENTRY_INCHES))
     columns: list[Key] = [[]]
     for key in canvas.keys:
         if columns[-1] and len(columns[-1]) + len(key) > height:
