@@ -29,7 +29,9 @@ def archive(name, content):
 def served(monkeypatch, tmp_path):
     """The bodies that downloads get, in turn."""
     bodies = []
-    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", lambda _, url, file, __: file.write(bodies.pop(0)))
+    monkeypatch.setattr(
+        pooch.HTTPDownloader, "__call__", lambda _, url, file, __: file.write(bodies.pop(0))
+    )
     monkeypatch.setattr(pooch, "os_cache", lambda project: tmp_path)
     monkeypatch.setattr(pooch.core.time, "sleep", lambda seconds: None)
     monkeypatch.setattr(cohort, "SHA256", hashlib.sha256(b"tumours").hexdigest())
@@ -65,7 +67,9 @@ def test_the_real_file_holds_the_published_tables(shared_data, monkeypatch):
         expected = pd.read_csv(published / f"{name}.csv.gz", index_col=0)
         found = pd.DataFrame(view, data.sample_ids, features).dropna(how="all")
         assert len(found) == len(expected)
-        np.testing.assert_allclose(found.loc[expected.index, expected.columns], expected, 1e-4, 1e-4)
+        np.testing.assert_allclose(
+            found.loc[expected.index, expected.columns], expected, 1e-4, 1e-4
+        )
     clinical = pd.read_csv(published / "clinical.csv", index_col=0).loc[data.sample_ids]
     facts = data.annotations
     assert facts["subtype"].dropna().to_dict() == clinical["subtype"].dropna().to_dict()

@@ -72,6 +72,7 @@ def test_three_clusters_in_a_browser_with_markup_for_names(report, open_report, 
         assert MARKUP in page.inner_text(section)
 
 
+@pytest.mark.filterwarnings("error:constrained_layout")
 def test_a_study_in_a_browser_with_markup_for_names(report, open_report, model, tables, clinical):
     facts = clinical.assign(grade=MARKUP + clinical["grade"], batch=clinical["grade"])
     facts = facts.add_prefix(MARKUP)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from rdata.parser import RObject
 
 NAME, FILE = "ACC", "miniACC.RData"
-ARCHIVE = "https://bioconductor.org/packages/3.16/bioc/src/contrib/MultiAssayExperiment_1.24.0.tar.gz"
+ARCHIVE = (
+    "https://bioconductor.org/packages/3.16/bioc/src/contrib/MultiAssayExperiment_1.24.0.tar.gz"
+)
 MEMBER = f"MultiAssayExperiment/data/{FILE}"
 SHA256 = "cbd224ec2d0ffef7c5f3253edc2c628ec18298143e816706a11d69e1e409b233"
 CREDIT = (

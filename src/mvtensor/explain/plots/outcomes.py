@@ -127,14 +127,8 @@ def hazard_ratios(
     result = _analysed(result, time, event)
     table = result.hazard_ratios[:_MOST_ROWS]
     ax, rows = prepare(ax, forest_size(result)), np.arange(len(table))
-    colors, names, figures = group_colors(list(result.names)), [], []
+    colors = group_colors(list(result.names))
     shades = [colors[r.level] if r.variable == CLUSTER else INK for r in table.itertuples()]
-    for row in table.itertuples():
-        level = "" if row.level is None else f": {plain(row.level)}"
-        is_cluster = row.variable == CLUSTER
-        names.append(plain(result.names[row.level]) if is_cluster else plain(row.variable) + level)
-        interval = f"({row.lower:.3g}–{row.upper:.3g})"
-        figures.append(row.note or f"{row.hazard_ratio:.3g} {interval}, p = {p_text(row.p)}")
     ax.axvline(1, color=MUTED, lw=1, zorder=0)
     ax.hlines(rows, table["lower"], table["upper"], colors=shades, lw=1.6)
     ax.scatter(table["hazard_ratio"], rows, s=30, c=shades, marker="s")
@@ -144,12 +138,26 @@ def hazard_ratios(
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
     ax.xaxis.set(major_formatter="{x:g}", minor_locator=NullLocator())
     ax.set_xlabel("Hazard ratio (95% interval)")
-    _label_rows(ax, names, figures)
+    _label_rows(ax, *_forest_labels(result))
     return ax
 
 
 def forest_size(result: Survival) -> tuple[float, float]:
-    return 6.6, 0.9 + 0.27 * min(len(result.hazard_ratios), _MOST_ROWS)
+    names, figures = _forest_labels(result)
+    return 3.2 + 0.085 * max(map(len, names), default=0) + 0.07 * max(
+        map(len, figures), default=0
+    ), 0.9 + 0.27 * len(names)
+
+
+def _forest_labels(result: Survival) -> tuple[list[str], list[str]]:
+    names, figures = [], []
+    for row in result.hazard_ratios[:_MOST_ROWS].itertuples():
+        level = "" if row.level is None else f": {plain(row.level)}"
+        is_cluster = row.variable == CLUSTER
+        names.append(plain(result.names[row.level]) if is_cluster else plain(row.variable) + level)
+        interval = f"({row.lower:.3g}–{row.upper:.3g})"
+        figures.append(row.note or f"{row.hazard_ratio:.3g} {interval}, p = {p_text(row.p)}")
+    return names, figures
 
 
 def associations(

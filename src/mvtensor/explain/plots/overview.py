@@ -236,7 +236,9 @@ def _track(column: pd.Series, position: int) -> tuple[np.ndarray, Key]:
 def _legend(canvas: _Canvas) -> None:
     """One legend beyond the rows' names, in as many columns as the figure's height asks for."""
     ax, inches = canvas.ax, canvas.ax.figure.dpi_scale_trans
-    height = max(_MOST_LEVELS + 2, int((ax.figure.bbox.height / ax.figure.dpi - 0.8) / _ENTRY_INCHES))
+    height = max(
+        _MOST_LEVELS + 2, int((ax.figure.bbox.height / ax.figure.dpi - 0.8) / _ENTRY_INCHES)
+    )
     columns: list[Key] = [[]]
     for key in canvas.keys:
         if columns[-1] and len(columns[-1]) + len(key) > height:
