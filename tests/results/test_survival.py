@@ -45,7 +45,7 @@ def test_series_are_matched_by_id_and_adjustments_agree_with_statsmodels(model, 
     expected = PHReg(table.time + 1, np.array(design, float).T, table.event, ties="efron").fit()
     np.testing.assert_allclose(ratios[["lower", "upper"]], np.exp(expected.conf_int()), rtol=1e-5)
     assert len(ratios) == 4
-    assert "leaves out 1 samples that lack 'age'" in result.notices[0]
+    assert "leaves out 1 more, for an unknown 'age'" in result.notices[0]
 
 
 def test_shuffles_use_the_same_statistic():

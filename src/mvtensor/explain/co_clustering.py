@@ -231,11 +231,11 @@ def _company(labels: np.ndarray, run: np.ndarray) -> np.ndarray:
 
 
 def _shares(runs: np.ndarray) -> np.ndarray:
-    together = np.zeros((runs.shape[1],) * 2, np.float32)
+    together = np.zeros((runs.shape[1],) * 2, np.min_scalar_type(len(runs)))
     for run in runs:
-        together += run[:, None] == np.where(run < 0, _UNDRAWN - 1, run)
+        together += np.equal.outer(run, np.where(run < 0, _UNDRAWN - 1, run)).view(np.uint8)
     drawn = (runs != _UNDRAWN).astype(np.float32)
-    shares = _ratio(together, drawn.T @ drawn)
+    shares = _ratio(together.astype(float), drawn.T @ drawn)
     np.fill_diagonal(shares, 1)
     return shares
 

@@ -1,5 +1,6 @@
 """The features that tell each cluster from the other samples."""
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -104,18 +105,17 @@ def marker_effects(model: FittedModel, views: ViewsLike, *, n_features: int = 5)
 
 def _tests(view: SampledView, code: int, features: np.ndarray) -> Iterator[tuple[str, float]]:
     """For each feature, the name and the p-value of a test of the cluster against the others."""
-    raw, scaled = dense(view.raw[:, features]), dense(view.scaled[:, features])
-    for given, values in zip(raw.T, scaled.T, strict=True):
-        inside, outside = (~np.isnan(given) & ((view.codes == code) == is_in) for is_in in (1, 0))
-        if not inside.any() or not outside.any():
-            yield "none", 1.0
-        elif np.isin(given[inside | outside], (0, 1)).all():
-            counts = [
-                np.bincount(given[rows].astype(int), minlength=2) for rows in (inside, outside)
-            ]
-            yield "Fisher", stats.fisher_exact(counts).pvalue
-        else:
-            yield "Wilcoxon", stats.mannwhitneyu(values[inside], values[outside]).pvalue
+    if not len(features):
+        return
+    raw, inside = dense(view.raw[:, features]), view.codes == code
+    scaled = np.where(np.isnan(raw), np.nan, dense(view.scaled[:, features])).astype(float)
+    # A feature that one side lacks wholly gets NaN, with a warning.
+    with warnings.catch_warnings(action="ignore"):
+        by_rank = stats.mannwhitneyu(scaled[inside], scaled[~inside], nan_policy="omit").pvalue
+    for given, p in zip(raw.T, np.nan_to_num(by_rank, nan=1), strict=True):
+        counts = [[np.sum(given[rows] == value) for value in (0, 1)] for rows in (inside, ~inside)]
+        is_binary = np.sum(counts) == np.sum(~np.isnan(given))
+        yield ("Fisher", stats.fisher_exact(counts).pvalue) if is_binary else ("Wilcoxon", p)
 
 
 def _largest(values: np.ndarray, n_columns: int) -> np.ndarray:

@@ -227,12 +227,12 @@ def _left_out(followed: np.ndarray, complete: np.ndarray, terms: pd.DataFrame) -
     notices = []
     if n_unknown := np.sum(~followed):
         notices.append(
-            f"Survival leaves out {n_unknown:,} of the {len(followed):,} samples, which have no "
-            "time, no event or no cluster."
+            f"Survival leaves out {n_unknown:,} of the {len(followed):,} samples, for an unknown "
+            "time, event or cluster."
         )
     if n_unknown := np.sum(~complete):
         lacking = name_some(terms.columns[terms.isna().any()])
-        notices.append(f"The Cox model leaves out {n_unknown:,} samples that lack {lacking}.")
+        notices.append(f"The Cox model leaves out {n_unknown:,} more, for an unknown {lacking}.")
     return notices
 
 

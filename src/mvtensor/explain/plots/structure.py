@@ -2,9 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
@@ -235,9 +236,11 @@ def composition(
 def draw_composition(counts: pd.DataFrame, ax: Axes | None) -> Axes:
     ax, shares = prepare(ax), counts.div(counts.sum(axis=1), axis=0).fillna(0)
     edges, tops = np.arange(len(shares) + 1) - 0.5, shares.cumsum(axis=1)
+    # Other colours than the clusters', as far as there are any.
+    colors = [to_hex(colormaps["Set2"](i)) for i in range(8)] + category_colors(shares.shape[1])
     areas = [
         ax.stairs(tops[name], edges, baseline=tops[name] - shares[name], fill=True, color=color)
-        for name, color in zip(shares, category_colors(shares.shape[1]), strict=True)
+        for name, color in zip(shares, colors, strict=False)
     ]
     ax.vlines(edges, 0, 1, colors="white", linewidths=min(4, 60 / len(edges)))
     set_ticks(ax.xaxis, list(shares.index), most=20)
