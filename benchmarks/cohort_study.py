@@ -48,9 +48,11 @@ def labels_kept(files: list[Path]) -> None:
         model = mvt.MultiViewClustering(random_state=0).fit(tables)
         whole, kept = model.predict(tables), []
         for _ in range(N_DRAWS):
-            fewer = {n: t.sample(frac=1 - MISSING, axis=1, random_state=rng) for n, t in tables.items()}
+            fewer = {
+                n: t.sample(frac=1 - MISSING, axis=1, random_state=rng) for n, t in tables.items()
+            }
             kept.append(np.mean(model.predict(fewer) == whole))
-    print(f"Labels kept without {MISSING:.0%} of the features: {np.mean(kept):.1%}, at least {min(kept):.1%}")
+    print(f"Labels kept: {np.mean(kept):.1%} on average, and at least {min(kept):.1%}")
 
 
 def main(folder: str) -> None:

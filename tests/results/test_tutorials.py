@@ -4,8 +4,11 @@ The real data cannot be shipped, so each also runs on made-up files of the same 
 marked `py` or `r` needs something that the project does not depend on, and is not run.
 """
 
+import os
 import re
 import shlex
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,21 +16,26 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 
+from mvtensor.core.data import as_data
+
 TUTORIALS = Path(__file__).parents[2] / "docs" / "tutorials"
 ANTIBODIES = ["CD19", "CD14", "CD56", "CD4", "CD8a", "CD16"]
 
 
-def make_up_tumours():
+def make_up_cohort():
     rng = np.random.default_rng(0)
-    ids, codes = pd.Index([f"T{i}" for i in range(90)], name="sample"), np.arange(90) % 3
-    split = np.where(np.arange(90) < 60, "train", "test")
-    subtypes = np.array(["Basal", "Her2", "LumA"])[codes]
-    pd.DataFrame({"subtype": subtypes, "split": split}, ids).to_csv("subtype.csv")
-    for name in ("mrna", "mirna"):
-        values = 2 * rng.normal(size=(3, 12))[codes] + rng.normal(size=(90, 12))
-        pd.DataFrame(values, ids).add_prefix(name).to_csv(f"{name}.csv")
-    levels = 4 * np.array([[0, 0, 0], [1, 1, 1], [1, 1, 0]])[codes] + rng.normal(size=(90, 3))
-    pd.DataFrame(levels, ids, ["ER-alpha", "GATA3", "HER2"])[:60].to_csv("protein.csv")
+    ids, codes = pd.Index([f"T{i}" for i in range(90)]), rng.integers(3, size=90)
+    views = {
+        name: pd.DataFrame(rng.normal(size=(3, 30))[codes] + rng.normal(size=(90, 30)), ids)
+        for name in ("rna", "mirna", "cnv", "rppa")
+    }
+    views["mutation"] = pd.DataFrame(rng.random((90, 20)) < 0.1, ids).astype(int)
+    data = as_data({name: table.add_prefix(name) for name, table in views.items()})
+    days = rng.exponential(400 * 3.0**codes)
+    facts = {"subtype": [f"COC{code}" for code in codes], "age": rng.integers(20, 80, 90)}
+    facts |= {"time": days.clip(max=2000), "event": (days < 2000).astype(int)}
+    facts |= {"sex": rng.choice(["F", "M"], 90), "stage": rng.choice(["I", "II"], 90)}
+    return replace(data, annotations=pd.DataFrame(facts, ids))
 
 
 def make_up_cells():
@@ -48,25 +56,38 @@ def follow(request, tmp_path, monkeypatch, run):
         else:
             for path in (request.getfixturevalue("shared_data") / "practice" / folder).iterdir():
                 Path(path.name).symlink_to(path)
-        text, names = (TUTORIALS / page).read_text(encoding="utf-8"), {}
-        for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.M | re.S):
-            if language == "python":
-                exec(compile(code, page, "exec"), names)
-            else:
-                run(shlex.split(code.removeprefix("mvtensor")))
-        return names
+        return run_page(page, run)
 
-    yield follow
+    return follow
+
+
+def run_page(page, run):
+    text, names = (TUTORIALS / page).read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", text, re.M | re.S):
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+        else:
+            run(shlex.split(code.removeprefix("mvtensor")))
     pyplot.close("all")
+    return names
 
 
-def test_subtypes(follow):
-    names = follow("subtypes.md", "breast_tcga", make_up_tumours)
-    clusters = names["mvt"].explain.confusion(names["model"], names["clinical"]["subtype"])
-    basal = names["markers"].query(f"cluster == {clusters.loc['Basal'].idxmax()} and effect < 0")
-    assert {"ER-alpha", "GATA3"} <= set(basal["feature"])
-    assert names["scores"]["acc"] > 0.8
-    assert Path("map.png").stat().st_size
+@pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
+def test_subtypes(request, tmp_path, monkeypatch, run):
+    """On the cohort, where MVTENSOR_TEST_COHORT names its folder, or else on made-up patients."""
+    if folder := os.environ.get("MVTENSOR_TEST_COHORT"):
+        monkeypatch.setenv("MVTENSOR_DATA", folder)
+    else:
+        monkeypatch.setattr("mvtensor.datasets.load", lambda name: make_up_cohort())
+    monkeypatch.chdir(tmp_path)
+    names = run_page("subtypes.md", run)
+    assert names["survival"].permutation_p_value < 0.05
+    assert names["related"]["p"].idxmin() == "subtype"
+    assert names["new"].sample_ids.tolist() == names["later"].tolist()
+    pictures = sorted(tmp_path.glob("*.png"))
+    assert [picture.name for picture in pictures] == ["cohort-heatmap.png", "cohort-survival.png"]
+    for picture in pictures if folder and request.config.getoption("--redraw") else ():
+        shutil.copy(picture, TUTORIALS.parent / "images")
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*(not unique|intersecting)")
