@@ -61,27 +61,23 @@ def hazard_ratios(
         used &= ~((term.note == "no events") & (term.values > 0))
     _mark_redundant(others + of_clusters, used)
     if any(term.note == "redundant" for term in of_clusters):
-        for term in of_clusters:
+        for term in terms:
             term.note = "confounded"
-    estimated = [term for term in terms if not term.note]
-    # Where the clusters are confounded, the other terms would be estimated as if there were none.
-    if of_clusters and of_clusters[0].note == "confounded":
-        estimated = []
-    found = dict(zip(map(id, estimated), _fit(time, event, used, estimated), strict=True))
+    estimates = iter(_fit(time, event, used, [term for term in terms if not term.note]))
     rows = []
     for term in terms:
         members = np.ones_like(event) if term.level is None else term.values > 0
         row = {"variable": term.variable, "level": term.level, "note": term.note}
         row |= {"n": members.sum(), "events": event[members].sum()}
-        rows.append(
-            row | found.get(id(term), {"hazard_ratio": 1.0} if term.note == "reference" else {})
-        )
+        if term.note == "reference":
+            row["hazard_ratio"] = 1.0
+        rows.append(row if term.note else row | next(estimates))
     table = pd.DataFrame(rows, columns=_COLUMNS, dtype=object)
     return table.astype(dict.fromkeys(_COLUMNS[2:6], float) | {"n": int, "events": int})
 
 
 def _levels(name: str, column: pd.Series, event: np.ndarray, reference: object) -> list[_Term]:
-    """By default the reference is the largest group with events; of two numbers, the lower."""
+    """Among the groups with events, the default reference is the first in order, or the largest."""
     levels = column.cat.remove_unused_categories().cat.categories.tolist()
     terms = [_Term(name, level, (column == level).to_numpy(float)) for level in levels]
     for term in terms:
@@ -91,13 +87,10 @@ def _levels(name: str, column: pd.Series, event: np.ndarray, reference: object) 
         usable = [term for term in usable if term.level == reference]
         if not usable:
             raise InputError(f"The reference must be a cluster with events, not {reference!r}.")
-    has_order = (
-        name != CLUSTER and (column.cat.ordered or not isinstance(levels[0], str))
-        if levels
-        else False
-    )
     if usable:
-        (usable[0] if has_order else max(usable, key=lambda t: t.values.sum())).note = "reference"
+        has_order = name != CLUSTER and (column.cat.ordered or not isinstance(levels[0], str))
+        largest = max(usable, key=lambda term: term.values.sum())
+        (usable[0] if has_order else largest).note = "reference"
     return terms
 
 
