@@ -44,3 +44,18 @@ def protein(ids):
 def arrays():
     rng = np.random.default_rng(2)
     return [rng.normal(size=(N_SAMPLES, width)) for width in (7, 40, 4)]
+
+
+@pytest.fixture
+def samples():
+    return [f"{'KQDW'[i % 4]}{'BZT'[i % 3]}_{i + 1:02d}" for i in range(N_SAMPLES)]
+
+
+@pytest.fixture
+def counts(samples):
+    """Genes by samples, as omics tools write them. Genes differ in level, as they do in life."""
+    rng = np.random.default_rng(3)
+    stems = ["".join(rng.choice(list("BCDFGHKLMNPRSTVW"), rng.integers(2, 5))) for _ in range(60)]
+    genes = [f"{stem}{i + 1}" for i, stem in enumerate(stems)]
+    levels = rng.lognormal(4, 1, (60, 1)) * rng.lognormal(0, 0.3, (60, N_SAMPLES))
+    return pd.DataFrame(rng.poisson(levels) + 1, genes, samples)

@@ -9,12 +9,15 @@ import h5py
 import mudata
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
+import zarr
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.io import mmwrite
 
 from mvtensor import InputError, MvtensorError, read_views
+from mvtensor.core.data import as_data
 from mvtensor.io import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mudata")
@@ -238,3 +241,57 @@ def test_a_missing_extra_gets_its_install_line(name, module, extra, rna, monkeyp
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(MvtensorError, match=rf'pip install "mvtensor\[{extra}\]"'):
         read_views(name)
+
+
+def test_a_tiny_file_cannot_declare_a_shape_that_only_just_fits():
+    Path("a.mtx").write_text(
+        "%%MatrixMarket matrix coordinate real general\n100 20000000 1\n1 1 1\n"
+    )
+    sparse.save_npz("a.npz", sparse.coo_array(([1.0], ([0], [0])), shape=(100, 20_000_000)))
+    with h5py.File("a.h5", "w") as file:
+        file.create_dataset("x", (10**9, 2), "u1", chunks=(1000, 2))
+    zarr.create_array("a.zarr", shape=(10**9, 2), dtype="u1", chunks=(1000, 2))
+    for name in ("a.mtx", "a.npz", "a.h5", "a.zarr"):
+        for lazy in (False, True):
+            with pytest.raises(InputError, match=rf"{name}.* is too large.*The limit"):
+                read_views(name, lazy=lazy)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("layers", [["logged"], ["alpha", "counts"]])
+def test_a_modality_with_only_layers(layers, rna, protein):
+    tables = {name: protein.to_numpy() * (name != "alpha") for name in layers}
+    bare = anndata.AnnData(obs=protein[[]], var=protein.T[[]], layers=tables)
+    both = mudata.MuData({"rna": anndata.AnnData(rna), "adt": bare})
+    both.write("cells.h5mu")
+    bare.write_h5ad("adt.h5ad")
+    for data in (read_views("cells.h5mu"), read_views("adt.h5ad"), as_data(both), as_data(bare)):
+        assert_allclose(data.views[-1], protein)
+    (guess,) = (each for each in read_views("adt.h5ad").guesses if each.flag == "--layer")
+    assert (guess.value, guess.is_weak) == (layers[-1], len(layers) > 1)
+
+
+def test_tables_in_obsm_are_told_by_whole_words(rna):
+    measured = ["membrane_proteins", "probes", "pulsing", "spatial_counts"]
+    derived = ["X_mvtensor", "scVI", "rnaPCA", "umap3d", "cell_embeddings", "class_probs", "pca"]
+    cells = anndata.AnnData(rna, obsm=dict.fromkeys(measured + derived, rna.to_numpy()))
+    cells.obsm["spatial_counts"] = rna.to_numpy().astype(int)
+    cells.write_h5ad("X.h5ad")
+    for data in (read_views("X.h5ad"), as_data(cells)):
+        assert data.view_names == ["X", *sorted(measured)]
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_more_parquet_parts_than_files_may_be_open(lazy):
+    resource = pytest.importorskip("resource")
+    Path("parts").mkdir()
+    n_open = psutil.Process().num_fds()
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 3))).add_prefix("f")
+    for row in table.index:
+        table[row : row + 1].to_parquet(f"parts/part-{row}.parquet", index=False)
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (n_open + 40, before[1]))
+    try:
+        assert_allclose(read_views("parts", lazy=lazy).views[0][:], table)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)

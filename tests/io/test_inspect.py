@@ -56,3 +56,19 @@ def test_cluster_prints_the_same_in_short_and_predict_turns_new_tables(capsys, r
 def test_a_mistake_gets_a_message(capsys):
     assert main(["inspect", "absent.csv"]) == 1
     assert "absent.csv does not exist" in capsys.readouterr().err
+
+
+def test_each_guess_has_a_value_a_reason_and_a_flag_that_gives_the_same_reading(capsys):
+    def inspect(*flags):
+        assert main(["inspect", "protein.csv", "--truth", "truth.csv", "--json", *flags]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    found = inspect()
+    guesses = {guess["flag"]: guess["value"] for guess in found["guesses"] if guess["reason"]}
+    expected = {"--separator": ",", "--header-row": "1", "--id-column": "1"}
+    assert guesses == expected | {"--samples-in": "columns"}
+    forced = inspect(*(f"{flag}={value}" for flag, value in guesses.items()))
+    assert forced["views"] == found["views"]
+    assert [guess for guess in forced["guesses"] if guess["place"] == "protein.csv"] == []
+    assert main(["inspect", *FILES]) == 0
+    assert "--samples-in columns: the samples are in columns, since" in capsys.readouterr().out

@@ -29,9 +29,9 @@ def test_ids_that_barely_overlap_are_refused(n_shared, columns, rna, protein, id
     assert read_views("rna.csv", "protein.csv", min_overlap=0).n_samples == 60 - n_shared
 
 
-def test_ids_that_r_has_mangled_are_explained(rna, protein):
+def test_ids_that_differ_in_case_are_explained(rna, protein):
     rna.to_csv("rna.csv")
-    protein.rename(index=lambda name: name.replace("-", ".")).to_csv("protein.csv")
+    protein.rename(index=str.lower).to_csv("protein.csv")
     with pytest.raises(InputError, match="differ only in case, punctuation"):
         read_views("rna.csv", "protein.csv")
 

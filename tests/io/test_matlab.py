@@ -327,3 +327,14 @@ def test_a_test_set_of_the_same_length_is_no_view(names, arrays, classes):
     matrices = [*arrays[:2], arrays[0] + 1, arrays[1] + 1]
     savemat("set.mat", dict(zip(names.split(), matrices, strict=True)) | {"y": classes})
     assert read_views("set.mat").view_names == names.split()[:2]
+
+
+@pytest.mark.parametrize("flags", [{}, {"samples_in": ["rows", "columns", "columns"]}])
+def test_named_views_in_mixed_orientations_without_labels(flags):
+    views = [np.random.default_rng(0).normal(size=(20, width)) for width in (100, 60, 45)]
+    assert_views(read({"rna": views[0], "atac": views[1].T, "adt": views[2].T}, **flags), views)
+
+
+def test_a_flag_that_fits_only_some_views_leaves_none_out(arrays):
+    with pytest.raises(InputError, match="--samples-in"):
+        read({"rna": arrays[1], "adt": arrays[0].T}, samples_in="columns")

@@ -66,3 +66,26 @@ def test_mice(shared_data):
     folder = shared_data / "practice" / "nutrimouse"
     data = read_views(folder / "gene.csv", folder / "lipid.csv", truth=folder / "diet.csv")
     assert outline(data) == (40, 5, [120, 21])
+
+
+def test_the_files_of_omics_tools(shared_data):
+    folder = shared_data / "exchange"
+    for case in pd.read_csv(folder / "expected.csv").itertuples():
+        data = read_views(*(folder / case.case / name for name in case.files.split()))
+        widths = " ".join(str(view.shape[1]) for view in data.views)
+        assert (data.n_samples, widths, sum(n_absent(data))) == (case.samples, case.widths, 0), case
+
+
+def test_a_cohort_under_its_full_barcodes_is_that_of_its_patients(shared_data):
+    folder = shared_data / "cohorts"
+    clinical = folder / "ACC" / "clinical.csv"
+    published, tidy = (
+        read_views(*sorted((folder / name).glob("*.gz")), annotations=clinical)
+        for name in ("ACC_as_published", "ACC")
+    )
+    assert published.n_samples == 92
+    assert n_absent(published) == n_absent(tidy)
+    patients = [barcode[:12] for barcode in published.sample_ids]
+    assert published.annotations["time"].tolist() == pytest.approx(
+        tidy.annotations["time"][patients].tolist(), nan_ok=True
+    )

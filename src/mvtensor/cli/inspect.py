@@ -42,6 +42,7 @@ def inspect(
         make_console().print(dumps(found, indent=2))
     else:
         _print(found)
+        _print_guesses(data)
         print_notices(data, make_console())
 
 
@@ -74,6 +75,7 @@ def _describe(data: "MultiViewData") -> dict[str, Any]:
         "class_sizes": None if sizes is None else {str(c): int(n) for c, n in sizes.items()},
         "views": views,
         "annotations": list(map(str, data.annotations)),
+        "guesses": list(map(asdict, data.guesses)),
         "notices": data.notices,
     }
 
@@ -134,3 +136,14 @@ def _print(found: dict[str, Any]) -> None:
     console.print(
         f"{count(len(sizes), 'class', 'es')} for {count(found['n_labelled'], 'sample')}: {shown}"
     )
+
+
+def _print_guesses(data: "MultiViewData") -> None:
+    console = make_console()
+    for place in dict.fromkeys(guess.place for guess in data.guesses):
+        console.print(f"\nGuessed for {place}, with the flag that overrides each:")
+        for guess in (guess for guess in data.guesses if guess.place == place):
+            console.print(
+                f"  {guess.flag} {guess.value}{' (weak)' * guess.is_weak}: {guess.reason}"
+            )
+    console.print(end="\n" * bool(data.guesses and data.notices))

@@ -57,9 +57,16 @@ class ReadingFlags:
     mask
         The samples × views variable that marks which views each sample has, or "none".
     layer
-        The layer of an .h5ad or .h5mu file to read in place of X.
+        The layer of an .h5ad, .h5mu or Loom file to read, or MaxQuant's quantity, such as iBAQ.
     min_overlap
         The share of its IDs that the smaller of two tables must have in the other.
+    id_pattern
+        A regular expression for the part of an ID that the tables share, or "none" to match IDs
+        only as they are spelt.
+    long
+        The columns of a long table, as SAMPLE,FEATURE,VALUE[,VIEW], or "none".
+    keep
+        Rows or columns that are data, whatever they look like, separated by commas.
     """
 
     annotations: Annotated[Path | None, Parameter(metavar="FILE")] = None
@@ -76,6 +83,9 @@ class ReadingFlags:
     mask: str | None = None
     layer: str | None = None
     min_overlap: float = 0.25
+    id_pattern: Annotated[str | None, Parameter(metavar="REGEX")] = None
+    long: _Names = None
+    keep: _Names = None
 
 
 def read(

@@ -9,13 +9,18 @@ from scipy import sparse
 from mvtensor.core.data import MultiViewData, Table, join_tables, select_rows
 from mvtensor.core.data.rows import ABSENT
 from mvtensor.core.errors import InputError
-from mvtensor.io import identifiers
-from mvtensor.io import labels as true_classes
+from mvtensor.io import matching
 from mvtensor.io.annotations import gather_annotations
 from mvtensor.io.contents import Contents, Labels, RawView
-from mvtensor.io.features import separate_features, without_copies_of_labels
-from mvtensor.io.options import NONE, Reading
-from mvtensor.io.orientation import orient
+from mvtensor.io.formats.omics import join_single_counts
+from mvtensor.io.infer import identifiers
+from mvtensor.io.infer import labels as true_classes
+from mvtensor.io.infer.features import separate_features, without_copies_of_labels
+from mvtensor.io.infer.habits import respell
+from mvtensor.io.infer.long import pivot
+from mvtensor.io.infer.margins import without_margins
+from mvtensor.io.infer.orientation import orient
+from mvtensor.io.options import AXES, NONE, Reading
 from mvtensor.io.stored.arrays import checked_csr, usable_dtype
 
 
@@ -30,34 +35,51 @@ def assemble(
     contents: Contents, truth: Contents | None, annotations: Contents, reading: Reading
 ) -> MultiViewData:
     source = truth or contents
-    matrices = identifiers.without_empty_rows(contents.matrices, reading)
-    matrices = identifiers.with_shared_ids(matrices, source.listed_samples(), reading)
-    matrices = orient(Contents(matrices, source.labels, source.grids), reading)
-    matrices = identifiers.without_row_numbers(matrices, reading)
-    places = ", ".join(matrix.place for matrix in matrices)
-
+    matrices = _with_samples_in_rows(contents.matrices, source, reading)
     headings = [name for grid in source.grids for name in true_classes.headings(grid)]
-    has_labels = bool(source.labels or source.grids)
-    separated = Contents()
+    has_labels, separated = bool(source.labels or source.grids), Contents()
     for matrix in matrices:
         separated.extend(separate_features(matrix, headings, reading, has_labels=has_labels))
-    matrices = [matrix for matrix in separated.matrices if matrix.values.shape[1]]
-    if not matrices:
-        raise no_views(places)
+    if not (matrices := [matrix for matrix in separated.matrices if matrix.values.shape[1]]):
+        raise no_views(", ".join(matrix.place for matrix in separated.matrices))
     for matrix in matrices:
-        identifiers.check_ids(matrix)
-    reading.check_names_found("views", "id_column", "mask", "layer")
-    identifiers.check_matching(matrices, reading)
+        matching.check_ids(matrix)
+    reading.check_names_found("views", "id_column", "mask", "layer", "long")
+    named = {matrix: ids for matrix in matrices if (ids := matrix.row_names) is not None}
+    spelt = respell(list(named.values()), [matrix.place for matrix in named], reading)
+    for matrix, ids in zip(named, spelt, strict=True):
+        matrix.row_names = ids
+    matching.check_matching(matrices, reading)
     data = join_tables(list(map(_as_table, matrices)), must_overlap=reading.min_overlap > 0)
-    data.notices, data.reading_options = reading.notices, reading.options()
+    data.notices, data.guesses = reading.notices, reading.guesses
+    data.reading_options = reading.options()
     data.annotations = gather_annotations(
         annotations, [*contents.facts, *separated.facts], data, reading
     )
 
     candidates = source.labels + ([] if truth else separated.labels)
     _add_labels(data, matrices, candidates, source, reading.for_truth() if truth else reading)
-    reading.check_names_found("ignore")
+    reading.check_names_found("ignore", "keep")
     return without_copies_of_labels(data, matrices, reading)
+
+
+def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading) -> list[RawView]:
+    raw = join_single_counts(raw)
+    matrices = [view for m in raw for view in pivot(m, [o for o in raw if o is not m], reading)]
+    matrices = identifiers.without_empty_rows(matrices, reading)
+    listed = source.listed_samples()
+    matrices = identifiers.with_shared_ids(matrices, listed, reading)
+    if reading.samples_in:
+        _follow_flag(matrices, reading)
+    else:
+        orient(Contents(matrices, source.labels, source.grids), reading)
+    # Two tables with genes in their rows may both have a column of lengths.
+    sure = [m for m in matrices if m.samples_in == "rows" or not m.is_table]
+    listed += [ids for m in sure if (ids := m.names_along(m.samples_in)) is not None]
+    matrices = [m.transposed() if m.samples_in == "columns" else m for m in matrices]
+    matrices = [without_margins(matrix, listed, reading) for matrix in matrices]
+    matrices = [identifiers.with_matching_ids(matrix, matrices, reading) for matrix in matrices]
+    return identifiers.without_row_numbers(matrices, reading)
 
 
 def _as_table(matrix: RawView) -> Table:
@@ -86,11 +108,18 @@ def _add_labels(
     named = [matrix.row_names for matrix in matrices if matrix.row_names is not None]
     is_one_order = all(names.equals(named[0]) for names in named[1:])
     ids = None if not named else named[0] if is_one_order else pd.Index(data.sample_ids)
+
+    def lined_up(labels: Labels, reading: Reading) -> np.ndarray:
+        if ids is not None and labels.ids is not None:
+            own = respell([ids, labels.ids], ["the views", labels.place], reading)[1]
+            labels = replace(labels, ids=own)
+        return matching.line_up(labels, data.n_samples, ids, is_one_order, reading)
+
     for grid in source.grids:
         try:
             found = true_classes.from_grid(grid, ids, data.n_samples, reading)
             if grid.may_be_notes and found.name != reading.labels:
-                true_classes.line_up(found, data, ids, is_one_order, replace(reading, notices=[]))
+                lined_up(found, replace(reading, notices=[]))
             candidates.append(found)
         except InputError:
             if not grid.may_be_notes:
@@ -98,4 +127,18 @@ def _add_labels(
             reading.note(f"{grid.place} holds neither numbers nor classes, and was left out.")
     reading.check_names_found("labels")
     if chosen := true_classes.choose(candidates, reading):
-        data.labels = true_classes.line_up(chosen, data, ids, is_one_order, reading)
+        data.labels = lined_up(chosen, reading)
+
+
+def _follow_flag(matrices: list[RawView], reading: Reading) -> None:
+    axes = list(reading.samples_in)
+    if len(axes) == 1:  # One value is for the tables whose format leaves it open.
+        matrices = [matrix for matrix in matrices if not matrix.format] or matrices
+        axes *= len(matrices)
+    if len(axes) != len(matrices):
+        raise InputError(
+            f"--samples-in has {len(axes)} values for {len(matrices)} views "
+            f"({', '.join(matrix.name for matrix in matrices)}). Give one, or one for each."
+        )
+    for matrix, axis in zip(matrices, axes, strict=True):
+        matrix.samples_in, matrix.is_settled = AXES[axis == "columns"], True

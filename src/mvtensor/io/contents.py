@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,30 +9,32 @@ from scipy import sparse
 
 from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.rows import ColumnSelection, loaded
-from mvtensor.core.types import View, is_sparse
+from mvtensor.core.types import Matrix, View, is_sparse
+from mvtensor.io.names import as_index, as_texts
 from mvtensor.io.options import Axis
-from mvtensor.io.vocabulary import as_index
 
 
-@dataclass
+@dataclass(eq=False)
 class RawView:
     """A block of numbers the way round that it was saved, with the names beside it.
 
     `place` says where it is, for messages. `corner` heads the column of row names, and
     `locate` tells where in the file a row is. The text columns have a cell for each row, and
     the text rows one for each column. `samples_in` is a guess until `is_settled`, and `present`
-    marks the samples that have this view.
+    marks the samples that have this view. `format` names the specification, if any, that says
+    which side has the samples and what is no feature.
     """
 
     name: str
     place: str
-    values: Any
+    values: Matrix
     row_names: pd.Index | None = None
     column_names: pd.Index | None = None
     samples_in: Axis = "rows"
     is_settled: bool = False
     present: np.ndarray | None = None
     is_table: bool = False
+    format: str = ""
     corner: str = ""
     text_columns: dict[str, np.ndarray] = field(default_factory=dict)
     text_rows: dict[str, np.ndarray] = field(default_factory=dict)
@@ -55,7 +56,7 @@ class RawView:
     def transposed(self) -> "RawView":
         return replace(
             self,
-            values=self.values.T,
+            values=transpose(self.values),
             row_names=self.column_names,
             column_names=self.row_names,
             text_columns=self.text_rows,
@@ -108,6 +109,14 @@ class TextGrid:
     cells: np.ndarray
     may_be_notes: bool = False
 
+    @classmethod
+    def of_facts(cls, matrix: RawView) -> "TextGrid":
+        """The IDs of a view whose format is known, with what the file says about each."""
+        matrix = matrix.transposed() if matrix.samples_in == "columns" else matrix
+        ids = {} if matrix.row_names is None else {matrix.corner or "id": matrix.row_names}
+        columns = [as_texts([name, *cells]) for name, cells in (ids | matrix.text_columns).items()]
+        return cls(matrix.name, matrix.place, np.column_stack(columns))
+
 
 @dataclass
 class Contents:
@@ -135,10 +144,14 @@ def in_memory(values: View) -> bool:
     return isinstance(values, np.ndarray) or sparse.issparse(values)
 
 
-def take_columns(values: Any, columns: np.ndarray) -> View:
+def take_columns(values: View, columns: np.ndarray) -> View:
     if hasattr(values, "take_columns"):
         return values.take_columns(columns)
-    return values[:, columns] if in_memory(values) else ColumnSelection(values, columns)
+    if is_sparse(values):
+        return (values.tocsr() if values.format == "coo" else values)[:, columns]
+    return (
+        values[:, columns] if isinstance(values, np.ndarray) else ColumnSelection(values, columns)
+    )
 
 
 def to_dense(values: View) -> np.ndarray:
@@ -152,3 +165,8 @@ def empty_rows(values: np.ndarray) -> np.ndarray:
     empty = np.isnan(values[:, :1]).all(axis=1)
     empty[empty] = np.isnan(values[empty]).all(axis=1)
     return empty
+
+
+def transpose(values: View) -> View:
+    """Most views on disk can be read either way round."""
+    return values.T if hasattr(values, "T") else loaded(values).T

@@ -10,9 +10,10 @@ from scipy import sparse
 from mvtensor.core.errors import InputError
 
 MAX_BYTES: int = psutil.virtual_memory().total
-# A sparse matrix can declare any shape in a few bytes, and each row and column costs memory later.
-MAX_SIDE = 500_000_000
-MAX_LINE_CHARACTERS = 2**28
+MAX_LINE = 2**28
+# A few bytes can declare any shape, and each row and column costs memory and time later.
+FREE_SIDE, SIDE_PER_VALUE = 2**21, 1000
+FREE_BYTES, MOST_COMPRESSION = 2**26, 10_000
 
 _ON_DISK = (
     "Views in .npy, HDF5, Zarr, Parquet, .h5ad and .h5mu files can stay on disk, "
@@ -36,12 +37,26 @@ def check_dense(place: str, shape: Sequence[int], itemsize: int = 8) -> None:
     check_bytes(place, count_bytes(shape, itemsize))
 
 
-def check_sparse(place: str, shape: Sequence[int], n_stored: int) -> None:
-    if max(shape) > MAX_SIDE:
+def check_declared(place: str, n_bytes: int, n_stored: int) -> None:
+    if n_bytes > FREE_BYTES + MOST_COMPRESSION * n_stored:
         raise InputError(
-            f"{place} is too large: it declares {shape[0]:,} × {shape[1]:,}, and the limit for a "
-            f"sparse matrix in memory is {MAX_SIDE:,} rows or columns. Check its header."
+            f"{place} is too large: it declares {n_bytes / 1e9:,.1f} GB, but stores {n_stored:,} "
+            f"bytes. The limit is {FREE_BYTES // 2**20} MiB, and {MOST_COMPRESSION:,} more bytes "
+            "for each that is stored. Check that it was written whole."
         )
+
+
+def check_sides(place: str, shape: Sequence[int], n_stored: int) -> None:
+    if max(shape) > FREE_SIDE + SIDE_PER_VALUE * int(n_stored):
+        raise InputError(
+            f"{place} is too large: it declares {shape[0]:,} × {shape[1]:,}, but holds "
+            f"{n_stored:,} values. The limit for a sparse matrix is {FREE_SIDE:,} rows or columns, "
+            f"and {SIDE_PER_VALUE:,} more for each value. Check its header, or drop empty columns."
+        )
+
+
+def check_sparse(place: str, shape: Sequence[int], n_stored: int) -> None:
+    check_sides(place, shape, n_stored)
     check_bytes(place, 12 * int(n_stored) + 8 * int(max(shape)))
 
 

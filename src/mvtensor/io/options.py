@@ -2,10 +2,13 @@
 
 import codecs
 import difflib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mvtensor.core.data import Guess
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import Json
 from mvtensor.io import limits
@@ -18,7 +21,8 @@ LARGE_BYTES = 64 * 2**20
 
 KEPT_OPTIONS = (
     *("views", "labels", "id_column", "ignore", "samples_in", "header_row", "separator"),
-    *("decimal", "missing", "encoding", "mask", "layer", "min_overlap"),
+    *("decimal", "missing", "encoding", "mask", "layer", "min_overlap", "id_pattern", "long"),
+    "keep",
 )
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -39,7 +43,7 @@ def as_names(names: object) -> list[str]:
 
 @dataclass
 class Reading:
-    """The arguments of `read_views`, checked, with the notices gathered so far."""
+    """The arguments of `read_views`, checked, with the notices and guesses made so far."""
 
     views: Sequence[str] = ()
     labels: str | None = None
@@ -54,16 +58,23 @@ class Reading:
     mask: str | None = None
     layer: str | None = None
     min_overlap: float = 0.25
+    id_pattern: str | None = None
+    long: Sequence[str] = ()
+    keep: Sequence[str] = ()
     lazy: bool | Literal["auto"] = False
     model: Sequence[FittedView] = ()
+    fit_guesses: Sequence[Guess] = ()
     # Options taken from a model may name what the new files lack.
     inherited: Sequence[str] = ()
     is_truth: bool = False
     notices: list[str] = field(default_factory=list)
+    guesses: list[Guess] = field(default_factory=list)
+    # The spelling that the results have, of each ID that some table spells in another way.
+    spellings: dict[str, str] = field(default_factory=dict)
     _offered: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("views", "ignore", "samples_in", "missing"):
+        for name in ("views", "ignore", "samples_in", "missing", "long", "keep"):
             setattr(self, name, as_names(getattr(self, name)))
         self.labels, self.id_column = (
             n if n is None else str(n) for n in (self.labels, self.id_column)
@@ -84,6 +95,12 @@ class Reading:
             raise InputError(f"--min-overlap is a share from 0 to 1, not {self.min_overlap}.")
         if self.lazy not in (True, False, "auto"):
             raise InputError(f'lazy takes True, False or "auto", not {self.lazy!r}.')
+        if self.long not in ([], [NONE]) and len(set(self.long)) not in (3, 4):
+            raise InputError('--long takes the columns SAMPLE,FEATURE,VALUE[,VIEW], or "none".')
+        try:
+            re.compile(self.id_pattern or "")
+        except re.error as error:
+            raise InputError(f"--id-pattern is no regular expression: {error}.") from None
         try:
             "".encode(self.encoding)
         except LookupError:
@@ -104,6 +121,45 @@ class Reading:
     def note(self, notice: str) -> None:
         if notice not in self.notices:
             self.notices.append(notice)
+
+    def guess(
+        self,
+        place: str,
+        flag: str,
+        value: object,
+        reason: str,
+        *,
+        undo: str = "",
+        is_weak: bool = False,
+    ) -> None:
+        """Record a guess. With `undo`, the flag that reverses it, it is also a notice."""
+        guess = Guess(place, flag, ",".join(as_names(value)), reason, is_weak)
+        is_outdated = flag not in ("--ignore", "--keep", "--id-pattern")  # Those add up.
+        self.guesses[:] = [
+            other
+            for other in self.guesses
+            if other != guess and not (is_outdated and (other.place, other.flag) == (place, flag))
+        ] + [guess]
+        if undo:
+            self.tell(place, reason, undo, is_weak=is_weak)
+
+    def tell(self, place: str, reason: str, undo: str, *, is_weak: bool) -> None:
+        doubt = "The evidence is weak: if" if is_weak else "If"
+        self.note(f"{place}: {reason}. {doubt} that is wrong, pass {undo}.")
+
+    def at_fit(self, place: str, flag: str) -> list[str]:
+        """What the model's fit guessed: for a file of this name, or else for any."""
+        made = [guess for guess in self.fit_guesses if guess.flag == flag]
+        same = [guess for guess in made if Path(guess.place).name == Path(place).name]
+        return list(dict.fromkeys(guess.value for guess in same or made))
+
+    def left_out_at_fit(self, place: str) -> set[str]:
+        names = {name for listed in self.at_fit(place, "--ignore") for name in listed.split(",")}
+        return names - self.fitted_features - {*self.keep}
+
+    @property
+    def fitted_features(self) -> set[str]:
+        return {name for view in self.model for name in view.feature_names or ()}
 
     def stays_on_disk(self, n_bytes: int, *, is_slow_there: bool = False) -> bool:
         if self.lazy != "auto":

@@ -12,12 +12,12 @@ import pandas as pd
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError
-from mvtensor.io import labels as true_classes
 from mvtensor.io.assembly import assemble, no_views
 from mvtensor.io.contents import Contents
-from mvtensor.io.files import view_name
-from mvtensor.io.formats import read_file
+from mvtensor.io.formats.files import view_name
+from mvtensor.io.infer import labels as true_classes
 from mvtensor.io.options import KEPT_OPTIONS, FittedView, Reading, as_names
+from mvtensor.io.sources import read_file
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -44,15 +44,19 @@ def read_views(
     mask: str | None = None,
     layer: str | None = None,
     min_overlap: float = 0.25,
+    id_pattern: str | None = None,
+    long: Names = None,
+    keep: Names = None,
     lazy: bool | Literal["auto"] = False,
     model: "BaseEstimator | None" = None,
 ) -> MultiViewData:
     """Read a file for each view, or one that holds several, and line the samples up.
 
     Formats are delimited text, Excel, Parquet, .npy, .npz, Matrix Market, 10x, MATLAB, HDF5,
-    Zarr, .h5ad and .h5mu. Whatever was guessed is listed in the result's ``notices``, and an
-    argument overrides each guess. Messages name the arguments as the command's flags, so
-    ``--id-column`` is `id_column`.
+    Zarr, .h5ad, .h5mu, Loom, R's .rds and .rda, and the files of GCT, GEO, cBioPortal,
+    featureCounts, HTSeq, MaxQuant and PLINK. Whatever was guessed is in the result's `guesses`, and
+    what to check in its `notices`. An argument overrides each guess. Messages name the arguments
+    as the command's flags, so ``--id-column`` is `id_column`.
 
     Parameters
     ----------
@@ -80,15 +84,22 @@ def read_views(
     mask : str, optional
         The samples × views variable that marks which views each sample has, or "none".
     layer : str, optional
-        The layer of an .h5ad or .h5mu file to read in place of X.
+        The layer of an .h5ad, .h5mu or Loom file to read, or MaxQuant's quantity, such as "iBAQ".
     min_overlap : float, default=0.25
         The share of its IDs that the smaller of two tables must have in the other.
+    id_pattern : str, optional
+        A regular expression for the part of an ID that the tables share, or "none" to match IDs
+        only as they are spelt.
+    long : list of str, optional
+        The columns of a long table: sample, feature, value and perhaps view. Or "none".
+    keep : str or list of str, optional
+        Rows or columns that are data, whatever they look like.
     lazy : bool or "auto", default=False
         Leave views in .npy, HDF5, Zarr, Parquet, .h5ad and .h5mu files on disk, to be read in
         row blocks. "auto" does so for views of 64 MiB or more.
     model : fitted estimator, optional
         The model that the samples are for. Its features settle the orientation, and the options
-        that its own files were read with apply where none is given.
+        and guesses of its own files apply where these leave something open.
 
     Returns
     -------
@@ -98,6 +109,18 @@ def read_views(
     ------
     InputError
         With the file, the place and the fix.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "rna.csv")
+    ...     _ = path.write_text("gene,a1,a2,a3\\nTP53,5,1,4\\nMYC,0,2,7\\n")
+    ...     data = read_views(path)
+    >>> data
+    <MultiViewData of 3 samples; features in rna: 2>
+    >>> [(guess.flag, guess.value) for guess in data.guesses][-2:]
+    [('--id-column', 'gene'), ('--samples-in', 'columns')]
     """
     given = locals()
     reading = Reading(**{name: given[name] for name in KEPT_OPTIONS}, lazy=lazy)
@@ -107,12 +130,13 @@ def read_views(
     if not hasattr(model, "view_names_"):
         raise InputError("model must be a fitted mvtensor estimator.")
     reading.model = list(map(FittedView, model.n_features_, model.feature_names_))
+    reading.fit_guesses = getattr(model, "guesses_", ())
     saved, changed = getattr(model, "reading_options_", {}), reading.options()
     kept = {name: saved[name] for name in KEPT_OPTIONS if name in saved and name not in changed}
     # New files may be laid out in another way. Those options that change values always apply.
     for names in (list(kept), [name for name in kept if name not in _LAYOUT_OPTIONS]):
         used = {name: kept[name] for name in names}
-        again = replace(reading, **used, inherited=names, notices=[])
+        again = replace(reading, **used, inherited=names, notices=[], guesses=[], spellings={})
         if used:
             flags = [f"--{k.replace('_', '-')}={','.join(as_names(v))}" for k, v in used.items()]
             again.note(f"The fit read its files with {' '.join(flags)}, and so did this run.")
@@ -120,7 +144,7 @@ def read_views(
             break
         with suppress(InputError):
             data = _read(files, truth, annotations, again)
-            known = {name for view in reading.model for name in view.feature_names or ()}
+            known = reading.fitted_features
             if not known or all(known.intersection(own) for own in data.feature_names if own):
                 return data
     return _read(files, truth, annotations, again)

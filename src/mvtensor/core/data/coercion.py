@@ -1,6 +1,7 @@
 """From whatever a user passes as `views` to checked, matched tables."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,8 +15,8 @@ from mvtensor.core.arrays import has_float64, namespace, to_host
 from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.container import MultiViewData, NamedViews
 from mvtensor.core.data.matching import Table, join_tables
-from mvtensor.core.data.single_cell import assay_types, is_measured
-from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.data.single_cell import assay_types, is_measured, main_layer
+from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.types import Matrix, View, ViewsLike
 
 
@@ -71,14 +72,15 @@ def as_tables(views: Any) -> list[Table]:
 
 def _views_in(cells: Any) -> dict[str, object]:
     """An AnnData's X, split by assay, and the measured tables in its obsm."""
-    views, types = {} if cells.X is None else {"X": cells}, assay_types(cells.var)
+    has_main = cells.X is not None or len(cells.layers)
+    views, types = {"X": cells} if has_main else {}, assay_types(cells.var)
     if views and types is not None and types.nunique() > 1:
         views = {name: cells[:, types == name] for name in types.unique()}
     for key, table in sorted(cells.obsm.items()):
         dtypes = table.dtypes if isinstance(table, pd.DataFrame) else [table.dtype]
-        width = table.shape[1] if isinstance(table, np.ndarray) and table.ndim == 2 else None
-        is_table = len(table.shape) == 2 and all(dtype.kind in "biuf" for dtype in dtypes)
-        if is_table and (cells.X is None or is_measured(key, width)):
+        kinds = "".join(dtype.kind for dtype in dtypes) if len(table.shape) == 2 else "O"
+        width = table.shape[-1] if isinstance(table, np.ndarray) else None
+        if is_measured(key, kinds, width) if has_main else {*kinds} <= {*"biuf"}:
             views[key] = table
     return views
 
@@ -96,8 +98,21 @@ def _as_table(
         features = [str(column) for column in view.columns]
         view = _frame_values(name, view)
     elif hasattr(view, "obs_names") and hasattr(view, "X"):
-        ids, features, view = view.obs_names, [str(var) for var in view.var_names], view.X
+        ids, features, view = (
+            view.obs_names,
+            [str(var) for var in view.var_names],
+            _main_matrix(name, view),
+        )
     return Table(name, _checked_values(name, view), ids, features)
+
+
+def _main_matrix(name: str, cells: Any) -> object:
+    if cells.X is not None or not cells.layers:
+        return cells.X
+    layer = main_layer(list(cells.layers))
+    message = f"View {name!r} has no X, so its layer {layer!r} was used."
+    warnings.warn(message, MvtensorWarning, stacklevel=2)
+    return cells.layers[layer]
 
 
 def _frame_values(name: str, frame: pd.DataFrame) -> Matrix:

@@ -6,15 +6,23 @@ import pandas as pd
 
 # What scanpy and its neighbours compute from X, and keep beside the measured tables.
 _DERIVED = re.compile(
-    r"^x_|pca|umap|t.?sne|lsi|harmony|sc(an)?vi|latent|emb|spatial|diffmap|^_|prob|score",
-    re.IGNORECASE,
+    r"(?:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))(?i:x?pca|x?umap|t.?sne|lsi|harmony|sc(?:an)?vi|latent"
+    r"|emb(?:ed(?:ding)?)?|spatial|diffmap|prob(?:a|abilit(?:y|ie))?|score)s?(?![a-z])"
 )
 _FEWEST_MEASURED = 4
 
 
-def is_measured(key: str, width: int | None) -> bool:
-    """Whether a numeric table in obsm is a view. `width` is that of a plain array, or None."""
-    return not _DERIVED.search(key) and (width is None or width >= _FEWEST_MEASURED)
+def is_measured(key: str, kinds: str, width: int | None) -> bool:
+    """Whether a table in obsm is a view, by its dtypes' `kinds` and a plain array's `width`."""
+    if not kinds or not {*kinds} <= {*"biuf"} or (width is not None and width < _FEWEST_MEASURED):
+        return False
+    are_counts = {*kinds} <= {*"iu"} and (width or len(kinds)) >= _FEWEST_MEASURED
+    return not key.lower().startswith(("x_", "_")) and (are_counts or not _DERIVED.search(key))
+
+
+def main_layer(layers: list[str]) -> str:
+    """The layer that stands in for an absent X."""
+    return "counts" if "counts" in layers else min(layers)
 
 
 def assay_types(var: pd.DataFrame) -> pd.Series | None:

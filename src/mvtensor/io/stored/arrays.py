@@ -12,7 +12,7 @@ from scipy import sparse
 from mvtensor.core.data.rows import STRETCH_CELLS
 from mvtensor.core.errors import import_extra
 from mvtensor.io import limits
-from mvtensor.io.files import failing_as
+from mvtensor.io.formats.files import failing_as
 from mvtensor.io.stored.base import DiskView, changed_on_disk, unreachable
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 from mvtensor.core.data.rows import STRETCH_CELLS, ColumnSelection
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.core.types import View
-from mvtensor.io.files import failing_as
+from mvtensor.io.formats.files import failing_as
 from mvtensor.io.stored.base import DiskView, changed_on_disk, unreachable
 
 if TYPE_CHECKING:

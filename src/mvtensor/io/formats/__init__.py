@@ -1,0 +1,1 @@
+"""From bytes to raw tables, by each format's specification. Nothing here guesses."""

@@ -1,0 +1,151 @@
+"""Telling a file's format, opening compressed files, and wording a library's failure."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from mvtensor.core.errors import InputError, MvtensorError, name_some
+
+_COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SUFFIXES = {
+    "text": ".csv .tsv .txt .tab",
+    "Excel": ".xlsx .xlsm .xlsb .xls .ods",
+    "Parquet": ".parquet .pq",
+    ".npy": ".npy",
+    ".npz": ".npz",
+    "Matrix Market": ".mtx .mm",
+    "MATLAB": ".mat",
+    "HDF5": ".h5 .hdf5 .hdf .h5ad .h5mu .loom",
+    "R": ".rds .rda .rdata",
+}
+_FORMAT_OF = {suffix: name for name, listed in _SUFFIXES.items() for suffix in listed.split()}
+_SIGNATURES = {
+    b"PAR1\x15": "Parquet",
+    b"\x93NUMPY": ".npy",
+    b"%%MatrixMarket": "Matrix Market",
+    b"MATLAB 5.0 MAT": "MATLAB",
+    b"MATLAB 7.3 MAT": "MATLAB",
+    b"\x89HDF": "HDF5",
+    **dict.fromkeys((b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"), "R"),
+}
+_MISTAKEN = {
+    (b"version https://git-lfs",): "a Git LFS pointer, not the data. Fetch it with git lfs pull",
+    (b"<!DOCTYPE", b"<!doctype", b"<html"): "a web page, not data. Download the raw file again",
+    (b"%PDF", b"\x89PNG", b"\xff\xd8\xff"): "a document or picture, not a table of numbers",
+    (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"): (
+        "a pickle, which is never loaded since it can run code. Save it as .npz or Parquet"
+    ),
+}
+_MISNAMED = {
+    b"\x1f\x8b": "compressed with gzip. Add .gz to its name",
+    b"PK\x03\x04": "a zip archive or a workbook. End its name with .zip, .xlsx or .npz",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. End its name with .xls",
+}
+_FOREIGN_SUFFIXES = {".pkl", ".pickle", ".pt", ".json", ".tar"}
+
+
+def find_format(path: Path) -> str:
+    """The format by the file's name, checked against its first bytes."""
+    if path.is_dir():
+        return _folder_format(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if not path.is_file():
+        raise InputError(f"{path} is a pipe or a device. Save its contents to a file first.")
+    suffix = Path(plain_name(path)).suffix.lower()
+    if suffix in _FOREIGN_SUFFIXES:
+        raise InputError(
+            f"{path}: {suffix} files are not read. Save it as CSV, Parquet, .npz, .mat or .h5ad."
+        )
+    with failing_as(path, "compressed"), open_bytes(path) as file:
+        start = file.read(32)
+    if not start:
+        raise InputError(f"{path} is empty. Export or download it again.")
+    named = _FORMAT_OF.get(suffix)
+    found = next((name for mark, name in _SIGNATURES.items() if start.startswith(mark)), None)
+    for marks, fault in (_MISTAKEN | (_MISNAMED if named in (None, "text") else {})).items():
+        if start.startswith(marks):
+            raise InputError(f"{path} is {fault}.")
+    if named and found and named != found:
+        ending = _SUFFIXES[found].split()[0]
+        raise InputError(f"{path} holds {found} data, not {named}. End its name with {ending}.")
+    result = named or found or "text"
+    if plain_name(path) != path.name and result not in ("text", "Matrix Market", "R"):
+        raise InputError(f"{path} is a compressed {result} file. Unpack it first.")
+    return result
+
+
+def _folder_format(folder: Path) -> str:
+    names = sorted(child.name for child in folder.iterdir())
+    if {"zarr.json", ".zarray", ".zgroup"} & set(names):
+        return "Zarr"
+    if any(".mtx" in name.lower() for name in names):
+        return "10x"
+    parts = [name for name in names if not name.startswith((".", "_"))]
+    is_in_parts = parts and all(name.startswith("part") and ".parquet" in name for name in parts)
+    if is_in_parts or folder.suffix.lower() == ".parquet":
+        return "Parquet"
+    raise InputError(
+        f"{folder} is a folder, and not a 10x, Zarr or Parquet one. Name the files to read"
+        + (f": it holds {name_some(names)}." if names else ".")
+    )
+
+
+def plain_name(path: Path) -> str:
+    """The file's name without the suffix of its compression."""
+    return path.stem if path.suffix.lower() in (*_COMPRESSED, ".zip") else path.name
+
+
+def view_name(path: Path) -> str:
+    return Path(plain_name(path.absolute())).stem
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    suffix = path.suffix.lower()
+    if suffix != ".zip":
+        return _COMPRESSED.get(suffix, open)(path, "rb")  # type: ignore[operator]
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        names = [name for name in names if not name.startswith("__MACOSX/")]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files. Unpack it, and name those to read.")
+        return archive.open(names[0])
+
+
+@contextmanager
+def open_text(path: Path, codec: str) -> Iterator[IO[str]]:
+    try:
+        with io.TextIOWrapper(open_bytes(path), encoding=codec) as text:
+            yield text
+    except UnicodeError as error:
+        raise wrong_encoding(path, codec) from error
+
+
+def wrong_encoding(path: Path, codec: str) -> InputError:
+    return InputError(
+        f"{path} is not {codec.removesuffix('-sig').upper()} text. If it is a table, name its "
+        "encoding with --encoding: Windows programs often save cp1252 or utf-16."
+    )
+
+
+@contextmanager
+def failing_as(path: Path, format_name: str) -> Iterator[None]:
+    """Name the file when a library gives up on it: each has its own exceptions for damage."""
+    try:
+        yield
+    except (MvtensorError, PermissionError):
+        raise
+    except MemoryError as error:
+        raise InputError(f"{path} is too large for the free memory, or is damaged.") from error
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+        raise InputError(
+            f"{path} is not a readable {format_name} file: it is truncated, damaged or of "
+            f"another kind ({cause}). Export or download it again."
+        ) from error

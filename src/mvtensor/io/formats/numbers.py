@@ -1,0 +1,98 @@
+"""Numbers and missing values as people write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.io.names import as_text
+from mvtensor.io.options import Reading
+
+_MISSING = frozenset(
+    [
+        *["", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "nd", "n.d.", "missing"],
+        *["-", "--", "–", "—", ".", "?", "\\n", "[not available]"],
+        *["#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"],
+    ]
+)
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+_INFINITE = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
+_NEGATIVE = re.compile(r"\(([\d.,][^()]*)\)|([\d.,][^()]*)-")
+
+
+def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+)"
+    return re.compile(rf"[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?", re.ASCII)
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
+
+
+def is_missing(text: str, also: Iterable[str] = ()) -> bool:
+    return text.casefold() in _MISSING or text in also
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    """The value of a stripped cell, or None if it is no number with this decimal mark."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-")
+    if _NUMBER[decimal].fullmatch(text):
+        return float(text.translate(_TO_PLAIN[decimal]))
+    if negative := _NEGATIVE.fullmatch(text):
+        value = parse_number(negative[1] or negative[2], decimal)
+        return None if value is None else -value
+    if _INFINITE.fullmatch(text):
+        return -math.inf if text.startswith("-") else math.inf
+    return _TRUTH_VALUES.get(text.casefold())
+
+
+def is_number(text: str) -> bool:
+    return parse_number(text, ".") is not None or parse_number(text, ",") is not None
+
+
+class Parsed(NamedTuple):
+    """Cells as numbers. `is_word` marks those that are none, in the `worded` columns."""
+
+    values: np.ndarray
+    worded: np.ndarray
+    is_word: np.ndarray
+
+
+def unparsed_columns(frame: pd.DataFrame) -> np.ndarray:
+    return np.array([dtype.kind not in "biuf" for dtype in frame.dtypes], dtype=bool)
+
+
+def parse_cells(frame: pd.DataFrame, decimal: str, reading: Reading) -> Parsed:
+    """Read the columns that pandas did not, each distinct cell once."""
+    is_unparsed, missing = unparsed_columns(frame), reading.missing
+    cells = frame.loc[:, is_unparsed].to_numpy(dtype=object)
+    codes, distinct = pd.factorize(cells.ravel(), use_na_sentinel=False)
+    for code, cell in enumerate(distinct):
+        if not isinstance(cell, float | int | np.number):
+            text = as_text(cell)
+            distinct[code] = np.nan if is_missing(text, missing) else parse_number(text, decimal)
+    codes = codes.reshape(cells.shape)
+    is_word = np.array([value is None for value in distinct], dtype=bool)[codes]
+    if is_unparsed.any():
+        values = np.empty(frame.shape, order="F")
+        values[:, ~is_unparsed] = frame.loc[:, ~is_unparsed].to_numpy(np.float64, na_value=np.nan)
+        values[:, is_unparsed] = distinct.astype(np.float64)[codes]
+    else:
+        values = frame.to_numpy(np.float64, na_value=np.nan)
+    if numeric := [n for text in missing if (n := parse_number(text, ".")) is not None]:
+        values = np.where(np.isin(values, numeric), np.nan, values)
+    is_worded = is_word.any(axis=0)
+    return Parsed(values, np.flatnonzero(is_unparsed)[is_worded], is_word[:, is_worded])
+
+
+def whole_number(text: str) -> int | None:
+    """The value of ``3`` or ``3.0e+00``. A code such as ``007`` stays text."""
+    value = parse_number(text, "," if "," in text else ".") if text[-1:].isdecimal() else None
+    is_padded = text.startswith("0") and text[1:2].isdecimal()
+    is_whole = value is not None and value.is_integer() and abs(value) < 2**53 and not is_padded
+    return int(value) if value is not None and is_whole else None

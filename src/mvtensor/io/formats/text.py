@@ -1,0 +1,188 @@
+"""Delimited text. Given the separator and the first line of data, pandas parses it."""
+
+import csv
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError
+from mvtensor.io import limits
+from mvtensor.io.formats.files import open_text, wrong_encoding
+from mvtensor.io.formats.numbers import is_number
+
+SPACES = " "
+_HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_LONG_LINES = 300, 200_000, 6
+_REMARK_MARKS = ("#", "!", "*", "```")
+
+Record = tuple[int, list[str]]
+
+
+def first_lines(path: Path, codec: str, n_above: int = 0) -> list[str]:
+    """Enough of the file to show its outline, below `n_above` lines of something else."""
+    lines: list[str] = []
+    n_characters = n_long = 0
+    with open_text(path, codec) as text:
+        while len(lines) < _HEAD_LINES + n_above and (line := text.readline(limits.MAX_LINE)):
+            if len(line) == limits.MAX_LINE:
+                raise InputError(
+                    f"{path}, line {len(lines) + 1} is too large: the limit for a line is "
+                    f"{limits.MAX_LINE:,} characters. Check that it is a table."
+                )
+            if 3 * line.count("\0") > len(line):
+                raise wrong_encoding(path, codec)
+            lines.append(line.replace("\0", ""))
+            n_characters += len(line)
+            n_long += len(line) > 1000 and len(lines) > n_above
+            if n_characters > _HEAD_CHARACTERS and n_long >= _FEWEST_LONG_LINES:
+                break
+    if not "".join(lines).strip():
+        raise InputError(f"{path} is empty. Export or download it again.")
+    return lines
+
+
+def records(lines: Iterable[str], separator: str, path: Path) -> Iterator[Record]:
+    """Each record's stripped cells, with the number of its last line. A blank one has none."""
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            cells = list(map(str.strip, row))
+            yield reader.line_num, [] if cells == [""] else cells
+    except csv.Error as error:
+        raise _unclosed_quote(path) from error
+
+
+def _unclosed_quote(path: Path) -> InputError:
+    return InputError(
+        f'{path} has a quotation mark (") that is never closed, or is truncated. '
+        "Remove the mark, or export the table again."
+    )
+
+
+@dataclass
+class Lines:
+    """The lines after the first `n_above`. Each has `width` cells, but for `remarks` at the end."""
+
+    path: Path
+    codec: str
+    separator: str
+    n_above: int
+    width: int
+    remarks: list[Record] = field(default_factory=list)
+
+    def parse(self, **arguments: object) -> pd.DataFrame:
+        """The cells, in columns numbered from 0. `arguments` are those of `pandas.read_csv`."""
+        try:
+            frame = self._read_csv(**arguments)
+        except pd.errors.ParserError:
+            frame = None
+        if frame is None or frame.shape[1] != self.width:
+            self._check_widths()
+            columns = range(self.width)
+            frame = self._read_csv(**arguments, names=columns, usecols=columns)
+        # pandas fills a short row with missing values, and says nothing.
+        elif frame.iloc[:, -1].replace("", None).isna().any() and not self._is_even():
+            self._check_widths()
+        return frame.iloc[: -len(self.remarks)] if self.remarks else frame
+
+    def texts(self) -> np.ndarray:
+        cells = self.parse(dtype=object, na_filter=False).fillna("").to_numpy(dtype=object)
+        return np.frompyfunc(str.strip, 1, 1)(cells)
+
+    def cells(
+        self, id_column: int | None, decimal: str, missing: list[str]
+    ) -> tuple[pd.DataFrame, np.ndarray | None]:
+        """The columns but that of the IDs, and the IDs as they are written."""
+        # A converter keeps the IDs as text, and costs nothing for the other columns; dtype= does.
+        converters = {} if id_column is None else {id_column: str.strip}
+        frame = self.parse(decimal=decimal, converters=converters, na_values=missing or None)
+        ids = None if id_column is None else frame.pop(id_column).to_numpy(dtype=object)
+        if ids is not None and pd.api.types.infer_dtype(ids, skipna=False) != "string":
+            ids = self.texts()[:, id_column]  # pandas 3 finds missing values after converting.
+        return frame, ids
+
+    def locate(self, row: int) -> str:
+        line, _ = next(islice(self._records(), row, None), (row + 1, None))
+        return f"line {line}"
+
+    def _read_csv(self, **arguments: object) -> pd.DataFrame:
+        separator = r"\s+" if self.separator == SPACES else self.separator
+        with open_text(self.path, self.codec) as text, warnings.catch_warnings(action="ignore"):
+            for _ in range(self.n_above):
+                text.readline()
+            try:
+                return pd.read_csv(
+                    _LimitedText(text, str(self.path)),
+                    sep=separator,
+                    header=None,
+                    index_col=False,
+                    skipinitialspace=True,
+                    **arguments,
+                )
+            except pd.errors.EmptyDataError:
+                raise InputError(f"{self.path} has a header but no rows of data.") from None
+            except pd.errors.ParserError as error:
+                raise _unclosed_quote(self.path) if "EOF inside" in str(error) else error from None
+
+    def _lines(self) -> Iterator[str]:
+        with open_text(self.path, self.codec) as text:
+            yield from (line.replace("\0", "") for line in islice(text, self.n_above, None))
+
+    def _records(self) -> Iterator[Record]:
+        found = records(self._lines(), self.separator, self.path)
+        return ((self.n_above + line, row) for line, row in found if row)
+
+    def _is_even(self) -> bool:
+        """A quick count of the separators outside quotes, which spares most files a parse."""
+        bare = ("x".join(line.split('"')[::2]) for line in self._lines())
+        if self.separator == SPACES:
+            return all(len(line.split()) == self.width for line in bare)
+        return all(line.count(self.separator) == self.width - 1 for line in bare)
+
+    def _check_widths(self) -> None:
+        self.remarks, previous = [], self.n_above
+        for line, row in self._records():
+            if not any(row) and not self.remarks:
+                continue
+            is_apart = self.remarks or line > previous + 1 or row[0].startswith(_REMARK_MARKS)
+            previous = line
+            if len(row) < self.width and is_apart and not any(map(is_number, row)):
+                self.remarks.append((line, row))
+            elif self.remarks or len(row) < self.width or any(row[self.width :]):
+                raise self._ragged(*(self.remarks[0] if self.remarks else (line, row)))
+
+    def _ragged(self, line: int, row: list[str]) -> InputError:
+        if "\n" in row[-1]:
+            return _unclosed_quote(self.path)
+        fix = (
+            "Fill in or remove the line; if it is the last, the file may be truncated."
+            if len(row) < self.width
+            else "Remove the extra cells, or put quotes round text that holds a separator."
+        )
+        return InputError(
+            f"{self.path}, line {line} (starting {row[0][:30]!r}) has {len(row):,} "
+            f"cell{'s' * (len(row) > 1)}, but the table has {self.width:,} columns. {fix}"
+        )
+
+
+class _LimitedText:
+    """Text that stops at the size limit, since a compressed file does not state its size."""
+
+    def __init__(self, text: IO[str], place: str):
+        self._text, self._place, self._n_characters = text, place, 0
+
+    def read(self, size: int = -1) -> str:
+        chunk = self._text.read(size)
+        self._n_characters += len(chunk)
+        limits.check_bytes(self._place, 2 * self._n_characters)
+        return chunk.replace("\0", "")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._text)

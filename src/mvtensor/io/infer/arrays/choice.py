@@ -1,0 +1,97 @@
+"""Choosing the views among the matrices that have a side for each sample."""
+
+import math
+from string import digits
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.types import is_sparse
+from mvtensor.io.contents import to_dense
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.arrays import masks
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable
+from mvtensor.io.names import in_numbered_order
+
+
+def choose_views(pool: list[Variable], variables: list[Variable], n_samples: int) -> list[Variable]:
+    """The best cell of matrices, or else every loose matrix with a side for each sample."""
+    fitting = [v for v in pool if n_samples in v.shape and not v.is_index_table(n_samples)]
+    # A test set as long as the training set holds other samples, not further views.
+    shapes = {v.shape for v in fitting if not vocabulary.names_held_out(v.name)}
+    fitting = [v for v in fitting if not (vocabulary.names_held_out(v.name) and v.shape in shapes)]
+    loose = _without_copies([v for v in fitting if not v.group], n_samples)
+    cells = [
+        [v for v in variables if v.group == group and not v.is_text]
+        for group in dict.fromkeys(v.group for v in fitting if v.group)
+    ]
+    n_views = {len(cell) for cell in cells} | {len(loose)}
+    several = [
+        cell
+        for cell in cells
+        if len(cell) > 1 and not all(v.is_binary and min(v.shape) in n_views for v in cell)
+    ]
+
+    def merit(cell: list[Variable]) -> tuple[bool, ...]:
+        has_features = any(v.sample_axis(n_samples) for v in cell)
+        return all(n_samples in v.shape for v in cell), has_features
+
+    if several:
+        return max(several, key=merit)
+    views = loose + [cell[0] for cell in cells if len(cell) == 1] or fitting or pool
+    stems = {view.name.rstrip(digits) for view in views}
+    series = [v for v in variables if not v.group and v.name.rstrip(digits) in stems - {v.name}]
+    # A numbered view of another length is a mistake to report, not a variable to leave out.
+    views += [v for v in series if v in pool and n_samples not in v.shape]
+    views += [v for v in series if v.is_one_feature(n_samples)]
+    views = _without_bookkeeping(views, n_samples)
+    return in_numbered_order(views, lambda view: view.name)
+
+
+def _without_copies(views: list[Variable], n_samples: int) -> list[Variable]:
+    """Drop a matrix that repeats an earlier one, or that joins all the others."""
+
+    def start(view: Variable) -> np.ndarray:
+        values = view.values.T if view.sample_axis(n_samples) == "columns" else view.values
+        return to_dense((values.tocsr() if is_sparse(values) else values)[:20])
+
+    widths = {view: math.prod(view.shape) // n_samples for view in views}
+    kept: list[Variable] = []
+    for view in views:
+        alike = [other for other in kept if widths[other] == widths[view]]
+        if not any(_are_equal(view, other, start(view), start(other)) for other in alike):
+            kept.append(view)
+    for view in kept:
+        others = [other for other in kept if other is not view]
+        if len(others) > 1 and widths[view] == sum(widths[other] for other in others):
+            joined = np.sort(np.hstack([start(other) for other in others]))
+            if np.array_equal(joined, np.sort(start(view)), equal_nan=True):
+                return others
+    return kept
+
+
+def _are_equal(a: Variable, b: Variable, start_of_a: np.ndarray, start_of_b: np.ndarray) -> bool:
+    if not np.array_equal(start_of_a, start_of_b, equal_nan=True):
+        return False
+    first, second = a.values, b.values if a.shape == b.shape else b.values.T
+    if sparse.issparse(first) and sparse.issparse(second):
+        return bool((first != second).nnz == 0)
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first, second, equal_nan=True)
+    return bool(np.nan_to_num(start_of_a).any())
+
+
+def _without_bookkeeping(views: list[Variable], n_samples: int) -> list[Variable]:
+    """Drop presence masks and tables of folds."""
+    narrow = [v for v in views if min(v.shape) <= MOST_VIEWS and max(v.shape) == n_samples]
+    folds = [v for v in narrow if vocabulary.names_split(v.name) and v.holds_few_whole_numbers]
+    views = [view for view in views if view not in folds] or views
+    possible = masks.possible_masks(views, n_samples)
+    real = [view for view in views if not any(view in mask.variables for mask in possible)]
+    for mask in possible:
+        others = [view for view in views if view not in mask.variables]
+        is_one_a_view = mask.marks.shape[1] in (len(others), len(real))
+        covers_all = mask.marks.any(axis=1).all() or not mask.marks.all(axis=1).any()
+        if others and (vocabulary.names_mask(mask.name) or (is_one_a_view and covers_all)):
+            views = others
+    return views

@@ -1,0 +1,246 @@
+"""Which of a file's variables are the views, the labels, the names and the rest."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import View
+from mvtensor.io.contents import Contents, Labels, RawView
+from mvtensor.io.formats.files import view_name
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.arrays import masks
+from mvtensor.io.infer.arrays.choice import choose_views
+from mvtensor.io.infer.arrays.indices import expand_triplets, place_by_indices
+from mvtensor.io.infer.arrays.variables import Variable, from_array, named
+from mvtensor.io.names import as_index, text_index
+from mvtensor.io.options import NONE, Reading
+
+
+def sort_variables(variables: list[Variable], place: str, reading: Reading) -> Contents:
+    """Go by shapes and contents. Names only break ties."""
+    names = [name for variable in variables for name in variable.names]
+    reading.offer(names, "views", "labels", "id_column", "ignore", "mask")
+    variables = [v for v in variables if not set(v.names) & set(reading.ignore)]
+    variables = place_by_indices(expand_triplets(variables, place, reading), place, reading)
+    variables = _as_one_sample(variables, reading)
+    named_labels = named(variables, [reading.labels])
+    named_views = [v for v in named(variables, reading.views) if v not in named_labels]
+    flagged = named(variables, [reading.labels, reading.mask, reading.id_column])
+    longest = max((max(variable.shape) for variable in variables), default=0)
+    pool = named_views or [v for v in variables if v not in flagged and _could_be_view(v, longest)]
+    labels = named_labels or [v for v in variables if v not in pool and v.classes is not None]
+    if not pool:
+        return Contents(labels=_as_labels(labels, place, reading))
+
+    n_samples, is_sure = _count_samples(pool, labels, reading)
+    views = named_views or choose_views(pool, variables, n_samples)
+    views = [view for view in views if view not in flagged or view in named_views]
+    fitting = [v for v in labels if v in named_labels or len(_classes(v, place)) == n_samples]
+    # Labels by name but of another length are kept, so that the mismatch is reported.
+    labels = fitting or [variable for variable in labels if variable.label_rank == 2]
+    if not named_views:
+        views = _without_labels(views, labels)
+    _check_lengths(views, n_samples, place)
+    beside = [variable for variable in variables if variable not in views]
+    matrices = _as_matrices(views, n_samples, is_sure, place)
+    used = [*views, *_add_names(matrices, views, beside, n_samples, reading)]
+
+    possible = masks.possible_masks([v for v in beside if v.label_rank < 2], n_samples)
+    reading.offer([mask.name for mask in possible], "mask")
+    if named(variables, [reading.mask]) and reading.mask not in [m.name for m in possible]:
+        raise InputError(
+            f"{place}: {reading.mask!r} is no mask. One holds only 0 and 1, with a row for each "
+            f"of the {n_samples:,} samples and a column for each view."
+        )
+    if mask := masks.apply_mask(possible, matrices, place, reading):
+        used += mask.variables
+    elif reading.mask != NONE:
+        masks.note_rows_of_zeros(matrices, reading)
+    labels = [variable for variable in labels if variable not in used]
+    if not named_views:
+        rest = [v for v in variables if not v.is_vector or v.is_one_feature(n_samples)]
+        others = dict.fromkeys(v.group or v.name for v in rest if v not in (*used, *labels))
+        reason = f"these have a side for each of {n_samples:,} samples"
+        reason = f"{name_some(others)} did not look like further views" if others else reason
+        undo = "--views with those to read" if others else ""
+        reading.guess(place, "--views", [view.name for view in views], reason, undo=undo)
+    for matrix in matrices if is_sure and not reading.samples_in else ():
+        reason = "that side is as long as the labels"
+        reading.guess(matrix.place, "--samples-in", matrix.samples_in, reason)
+    found = _as_labels(labels, place, reading)
+    for each in found:
+        each.ids = matrices[0].names_along(matrices[0].samples_in)
+    return Contents(matrices, found)
+
+
+def single_array(path: Path, values: View, reading: Reading) -> Contents:
+    """A view, since the user named the file, unless it is plainly the labels."""
+    name = view_name(path)
+    variables = from_array(name, values)
+    if not variables:
+        raise InputError(
+            f"{path} holds no table of numbers: its array has the shape {tuple(values.shape)} "
+            f"and the type {values.dtype}."
+        )
+    if len(variables) > 1:
+        return sort_variables(variables, str(path), reading)
+    (variable,) = variables
+    reading.offer([name], "labels")
+    is_named = reading.is_truth or name == reading.labels or variable.label_rank > 0
+    if len(values.shape) == 1 or is_named:
+        is_given = variable.is_vector and (reading.is_truth or name == reading.labels)
+        classes = variable.values if is_given else variable.classes
+        if classes is not None and name not in reading.views:
+            return Contents(labels=[Labels(name, str(path), classes, rank=variable.label_rank)])
+    if variable.is_text or variable.values.dtype.kind == "c":
+        raise InputError(f"{path} holds {values.dtype} values, and features must be real numbers.")
+    table = variable.values[:, None] if variable.is_vector else variable.values
+    return Contents([RawView(name, str(path), table, column_names=variable.column_names)])
+
+
+def _as_one_sample(variables: list[Variable], reading: Reading) -> list[Variable]:
+    """The views of a single new sample are vectors, as long as the model's views are wide."""
+    widths = {view.n_features for view in reading.model}
+    if not all(variable.is_vector for variable in variables):
+        return variables
+    return [
+        replace(v, values=v.values[None]) if len(v.values) in widths and not v.is_text else v
+        for v in variables
+    ]
+
+
+def _could_be_view(variable: Variable, longest: int) -> bool:
+    if variable.is_vector or variable.classes is not None or variable.is_index_table(longest):
+        return False
+    return not (variable.is_binary and variable.label_rank == 2)  # Several labels a sample.
+
+
+def _count_samples(
+    pool: list[Variable], labels: list[Variable], reading: Reading
+) -> tuple[int, bool]:
+    """The length that most matrices share, and whether labels bear it out."""
+    ranks: dict[int, int] = {}
+    for variable in labels:
+        length = max(variable.shape)
+        ranks[length] = max(ranks.get(length, -1), variable.label_rank)
+    axes = {("rows", "columns").index(axis) for axis in reading.samples_in} or {0, 1}
+    sides = {v: {v.shape[min(axis, len(v.shape) - 1)] for axis in axes} for v in pool}
+
+    def evidence(length: int) -> tuple[int, ...]:
+        having = [variable for variable in pool if length in sides[variable]]
+        n_cells = sum(math.prod(variable.shape) for variable in having)
+        n_in_rows = sum(variable.shape[0] == length for variable in having)
+        n_either_way = sum(length in variable.shape for variable in pool)
+        is_labelled = ranks.get(length, 0) > 0
+        return is_labelled, n_either_way, len(having), length in ranks, n_cells, n_in_rows
+
+    best = max(sorted(set().union(*sides.values())), key=evidence)
+    return best, best in ranks
+
+
+def _without_labels(views: list[Variable], labels: list[Variable]) -> list[Variable]:
+    """A cell may end with the labels. With other labels at hand, a vector in it is a view."""
+    outside = [variable.classes for variable in labels if variable not in views]
+    return [
+        view
+        for view in views
+        if view not in labels
+        or (outside and not any(np.array_equal(view.classes, other) for other in outside))  # type: ignore[arg-type]
+    ]
+
+
+def _check_lengths(views: list[Variable], n_samples: int, place: str) -> None:
+    for view in views:
+        if view.is_text or view.values.dtype.kind == "c":
+            kind = "text" if view.is_text else "complex numbers"
+            raise InputError(
+                f"{place}: {view.name!r} holds {kind}, and features must be real numbers. "
+                "Name the views with --views."
+            )
+        if n_samples not in view.shape:
+            fitting = next(other for other in views if n_samples in other.shape)
+            raise InputError(
+                f"{place}: the views differ in length. {view.name!r} is {_size(view)}, but "
+                f"{fitting.name!r} is {_size(fitting)}, for {n_samples:,} samples. Give each view "
+                "a row for every sample, of NaN where it is missing, or choose some with --views."
+            )
+
+
+def _size(variable: Variable) -> str:
+    return " × ".join(f"{side:,}" for side in variable.shape)
+
+
+def _as_matrices(views: list[Variable], n_samples: int, is_sure: bool, place: str) -> list[RawView]:
+    axes = [view.sample_axis(n_samples) for view in views]
+    is_mostly_columns = axes.count("columns") > axes.count("rows")
+    return [
+        RawView(
+            view.name,
+            f"{place}, variable {view.name!r}",
+            view.values[:, None] if view.is_vector else view.values,
+            view.row_names,
+            view.column_names,
+            samples_in=axis or ("columns" if is_mostly_columns else "rows"),
+            is_settled=is_sure or view.column_names is not None,
+        )
+        for view, axis in zip(views, axes, strict=True)
+    ]
+
+
+def _classes(variable: Variable, place: str) -> np.ndarray:
+    classes = variable.values if variable.is_vector else variable.classes
+    if classes is None:
+        raise InputError(
+            f"{place}: {variable.name!r} is {_size(variable)}, and does not give each sample one "
+            "class. Labels are a vector or a one-hot matrix."
+        )
+    return np.asarray(classes)
+
+
+def _as_labels(variables: list[Variable], place: str, reading: Reading) -> list[Labels]:
+    """The candidates, each once. Among equal names, more classes beat the two of a split."""
+    found: list[Labels] = []
+    for variable in sorted(variables, key=lambda variable: variable.is_binary):
+        classes = _classes(variable, place)
+        if not any(np.array_equal(classes, other.values) for other in found):
+            name = reading.labels if reading.labels in variable.names else variable.name
+            found.append(Labels(name or "", place, classes, rank=variable.label_rank))
+    return found
+
+
+def _add_names(
+    matrices: list[RawView],
+    views: list[Variable],
+    beside: list[Variable],
+    n_samples: int,
+    reading: Reading,
+) -> list[Variable]:
+    """Name the samples, features and views from the vectors beside them, and list those used."""
+    vectors = [v for v in beside if v.is_vector and reading.labels not in v.names]
+    per_sample = [v for v in vectors if v.shape == (n_samples,)]
+    keys = [v for v in per_sample if v.is_text or vocabulary.names_ids(v.name)]
+    keys = [v for v in keys if len(set(v.values)) == n_samples and not v.is_shuffled_counter]
+    used = (named(per_sample, [reading.id_column]) or keys)[: reading.id_column != NONE]
+    ids = text_index(used[0].values) if used else None
+    texts = [v for v in vectors if v.is_text and v not in per_sample]
+    titles = [v for v in texts if vocabulary.names_views(v.name)]
+    for matrix in matrices:
+        in_rows = matrix.samples_in == "rows"
+        lists = [
+            v for v in texts if v.shape == (matrix.values.shape[in_rows],) and v.label_rank < 1
+        ]
+        lists = [v for v in lists if v not in (*used, *titles)][:1]
+        features, used = as_index(lists[0].values) if lists else None, used + lists
+        rows, columns = (ids, features) if in_rows else (features, ids)
+        matrix.row_names = matrix.row_names if rows is None else rows
+        matrix.column_names = matrix.column_names if columns is None else columns
+        matrix.is_settled |= ids is not None
+    is_whole_cell = views[0].group and not any(v.group == views[0].group for v in beside)
+    for variable in titles if is_whole_cell else ():
+        if len(set(variable.values) - {""}) == len(variable.values) == len(views):
+            for matrix, name in zip(matrices, variable.values, strict=True):
+                matrix.name = name
+    return used

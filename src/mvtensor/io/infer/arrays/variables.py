@@ -1,0 +1,223 @@
+"""A file's arrays as one flat list, and what each looks like from its contents."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mvtensor.core.types import Matrix, is_sparse
+from mvtensor.io.contents import in_memory, to_dense
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.names import as_texts, text_index
+from mvtensor.io.options import Axis
+
+MOST_VIEWS = 32
+_PROBE_CELLS = 2**12
+_MOST_STACKED = 12
+_FEWEST_INDICES = 10
+# As the sets for cross-modal retrieval name their classes.
+_LABEL_MATRIX = re.compile(r"L(_?(All|all|tr|te|db))?")
+
+
+@dataclass(eq=False)
+class Variable:
+    """A matrix of numbers, or a vector of numbers or text. `group` names the cell it is in."""
+
+    name: str
+    values: Matrix
+    group: str | None = None
+    row_names: pd.Index | None = None
+    column_names: pd.Index | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape)
+
+    @property
+    def is_vector(self) -> bool:
+        return len(self.shape) == 1
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.values.dtype == object)
+
+    @property
+    def names(self) -> list[str]:
+        """What a flag can call it: its own name, its cell's, and those of the structs round it."""
+        parts = self.name.replace("/", ".").split(".")
+        outer = [self.name[: len(".".join(parts[:end]))] for end in range(1, len(parts))]
+        return [self.name, *([self.group] if self.group else []), *outer]
+
+    @property
+    def label_rank(self) -> int:
+        name = (self.group or self.name).replace("/", ".").split(".")[-1]
+        return 2 if _LABEL_MATRIX.fullmatch(name) else vocabulary.label_rank(name)
+
+    def sample_axis(self, n_samples: int) -> Axis | None:
+        """Where the samples are; None if it is square."""
+        if self.shape == (n_samples, n_samples):
+            return None
+        return "rows" if self.shape[0] == n_samples else "columns"
+
+    @cached_property
+    def _probe(self) -> np.ndarray:
+        """A corner, which spares most matrices a full pass."""
+        if self.is_vector:
+            return self.values[:_PROBE_CELLS]
+        if sparse.issparse(self.values):
+            return np.append(self.values.data[:_PROBE_CELLS], 0)
+        return to_dense(self.values[: max(1, _PROBE_CELLS // self.shape[1])])[:, :_PROBE_CELLS]
+
+    @cached_property
+    def _tall(self) -> np.ndarray:
+        values = to_dense(self.values)
+        return values if self.shape[0] >= self.shape[1] else values.T
+
+    @cached_property
+    def classes(self) -> np.ndarray | None:
+        """The class of each sample, if this is a label vector, a table of them, or one-hot."""
+        if self.is_vector:
+            return self.values if looks_like_classes(self.values, self.label_rank) else None
+        if not self._is_narrow or not is_whole(self._probe):
+            return None
+        tall = self._tall
+        if self.is_binary:
+            n_marks = (tall == 1).sum(axis=1)
+            if n_marks.max() == 1 and n_marks.mean() > 0.75:  # Some samples may have no class.
+                return np.where(n_marks, (tall == 1).argmax(axis=1), np.nan)
+        if tall.shape[1] > MOST_VIEWS:
+            return None
+        is_numbered = tall.shape[1] == 2 and (tall[1:, 0] == tall[:-1, 0] + 1).all()
+        column = tall[:, int(is_numbered)]
+        is_named = self.label_rank == 2 and tall.shape[1] <= 3 and not self.is_binary
+        if is_numbered or is_named or (tall == column[:, None]).all():
+            return column if looks_like_classes(column, self.label_rank) else None
+        return None
+
+    @property
+    def _is_narrow(self) -> bool:
+        """Small enough in one direction to be labels, and to be looked at whole."""
+        short, long = sorted(self.shape)
+        is_thin = not is_sparse(self.values) or self.values.nnz <= long * MOST_VIEWS
+        most = 1000 if in_memory(self.values) else MOST_VIEWS
+        return is_thin and short <= min(long // 2, most)
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether it is a vector or a narrow matrix of only 0 and 1, or -1 and 1."""
+        if self.is_text or not (self.is_vector or self._is_narrow):
+            return False
+        return _is_binary(self._probe) and _is_binary(self.values if self.is_vector else self._tall)
+
+    @property
+    def holds_few_whole_numbers(self) -> bool:
+        return is_whole(self._probe) and len(np.unique(self._probe)) <= MOST_VIEWS
+
+    @property
+    def is_shuffled_counter(self) -> bool:
+        """Whether a vector of distinct numbers only reorders 0, 1, 2... or 1, 2, 3..."""
+        values = self.values
+        return not self.is_text and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+
+    def is_one_feature(self, n_samples: int) -> bool:
+        """Whether it is a fraction for each sample, and so neither classes nor IDs."""
+        is_real = self.values.dtype.kind == "f"
+        return self.shape == (n_samples,) and is_real and not is_whole(self._probe)
+
+    def is_index_table(self, n_samples: int) -> bool:
+        """Whether it lists sample numbers, such as random splits or each sample's neighbours."""
+        if self.is_vector or not isinstance(self.values, np.ndarray):
+            return False
+        probe = self._probe
+        if not is_whole(probe) or not 0 <= probe.min() <= probe.max() <= n_samples:
+            return False
+        tall = self._tall
+        if len(tall) >= _FEWEST_INDICES and _all_differ(tall[:, :1].T) and _all_differ(tall.T):
+            return bool(tall.max() <= n_samples)
+        if len(tall) != n_samples or not _all_differ(tall[:100]) or tall.shape[1] < 3:
+            return False
+        reach = np.unique(tall)
+        return bool(n_samples - 1 <= reach[-1] <= n_samples and len(reach) > 0.9 * n_samples)
+
+
+def named(variables: list[Variable], names: Iterable[str | None]) -> list[Variable]:
+    """The variables that a flag's names stand for, in the flag's order."""
+    return list(dict.fromkeys(v for name in names for v in variables if name in v.names))
+
+
+def _all_differ(lines: np.ndarray) -> bool:
+    return bool(np.diff(np.sort(lines, axis=1), axis=1).all())
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    is_one = values == 1
+    return bool((is_one | (values == 0)).all() or (is_one | (values == -1)).all())
+
+
+def is_whole(values: np.ndarray) -> bool:
+    """Whether every number that is not NaN is whole."""
+    if values.dtype.kind != "f":
+        return values.dtype.kind in "biu"
+    return bool(((np.rint(values) == values) | np.isnan(values)).all())
+
+
+def looks_like_classes(values: np.ndarray, label_rank: int = 0) -> bool:
+    """Text or whole numbers that repeat. A telling name excuses classes of one sample."""
+    if values.dtype != object and not is_whole(values):
+        return False
+    n_classes = len(pd.unique(values))
+    return 2 <= n_classes <= (len(values) - 1 if label_rank > 0 else len(values) // 2)
+
+
+def from_one_hot(marks: np.ndarray) -> np.ndarray | None:
+    is_marked = marks == 1
+    return is_marked.argmax(axis=1) if (is_marked.sum(axis=1) == 1).all() else None
+
+
+def from_array(name: str, values: Matrix, group: str | None = None) -> list[Variable]:
+    """The variables in an array: none in a scalar, and one for each layer of a stack of views."""
+    shape = tuple(values.shape)
+    if 0 in shape or all(side == 1 for side in shape):
+        return []
+    if isinstance(values, np.ndarray) and values.dtype.names:
+        return from_frame(name, pd.DataFrame(values.ravel()))
+    sides = [side for side in shape if side > 1]
+    if values.dtype.kind not in "biufc":
+        is_text = values.dtype.kind in "OSUT" and len(sides) == 1
+        return [Variable(name, as_texts(np.ravel(values)), group)] if is_text else []
+    if len(sides) == 1:
+        return [Variable(name, to_dense(values).ravel(), group)]
+    values = values if len(shape) == 2 else values.reshape(sides)
+    if len(sides) == 2:
+        return [Variable(name, values, group)]
+    if len(sides) == 3:
+        layers = values if sides[0] < sides[2] else np.moveaxis(values, 2, 0)
+        is_square_tile = sides[1] in (sides[0], sides[2]) and sides[1] <= _MOST_STACKED
+        are_few = len(layers) <= min(_MOST_STACKED, sides[1] - 1) and not is_square_tile
+        if are_few or _are_kernels(layers):
+            return [Variable(f"{name}{i}", layer, name) for i, layer in enumerate(layers, 1)]
+    # Images: the samples are at the longer end.
+    flat = values.reshape(sides[0], -1) if sides[0] >= sides[-1] else values.reshape(-1, sides[-1])
+    return [Variable(name, flat, group)]
+
+
+def _are_kernels(layers: np.ndarray) -> bool:
+    """Unlike a few square images, kernels are symmetric."""
+    n_layers, height, width = layers.shape
+    return height == width > n_layers and np.allclose(layers[0], layers[0].T, equal_nan=True)
+
+
+def from_frame(name: str, frame: pd.DataFrame, group: str | None = None) -> list[Variable]:
+    """A table's numbers as one matrix, and each other column as a vector."""
+    is_label = [vocabulary.label_rank(str(column)) == 2 for column in frame.columns]
+    is_feature = np.array([dtype.kind in "biuf" for dtype in frame.dtypes]) > is_label
+    beside, numbers = frame.loc[:, ~is_feature].items(), frame.loc[:, is_feature]
+    vectors = [v for key, cells in beside for v in from_array(f"{name}.{key}", cells.to_numpy())]
+    ids = None if isinstance(frame.index, pd.RangeIndex) else text_index(frame.index)
+    values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+    table = Variable(name, values, group, ids, text_index(numbers.columns))
+    return [table, *vectors] if is_feature.any() else vectors

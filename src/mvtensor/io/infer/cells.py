@@ -1,0 +1,160 @@
+"""Sorting a table's cells into IDs, numbers and text, and refusing what is out of place."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError
+from mvtensor.io.contents import RawView, empty_rows
+from mvtensor.io.formats import numbers
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.dialect import decimal_mark, reads_both_ways
+from mvtensor.io.infer.outline import Outline, edges
+from mvtensor.io.names import as_index, as_text
+from mvtensor.io.options import Reading
+
+# A column with fewer numbers than this among its cells is text, not numbers with a slip.
+_TEXT_COLUMN_SHARE = 0.2
+# Such as <0.5 or 12%: meant as a measurement, but with no one value.
+_WITH_SYMBOL = re.compile(r"[<>≤≥~$€£]\s*-?[\d.,]+|-?[\d.,]+\s*[%€]")
+
+
+@dataclass(frozen=True)
+class Body:
+    """The rows below a header, but for the `ids`. Columns are numbered as in the outline."""
+
+    name: str
+    place: str
+    outline: Outline
+    frame: pd.DataFrame
+    ids: np.ndarray | None
+    locate: Callable[[int], str]
+    decimal: str | None = None
+
+    def fault(self, row: int, column: int, message: str) -> InputError:
+        name = self.outline.column_name(column) if self.outline.header else ""
+        heading = repr(name) if name else column + 1
+        return InputError(f"{self.place}, {self.locate(row)}, column {heading}: {message}")
+
+
+def columns_set_aside(outline: Outline, reading: Reading) -> list[int]:
+    """The columns that are no features whatever they hold: those named by flags, and other IDs."""
+    names = [outline.column_name(column) for column in range(outline.width)]
+    reading.offer(names, "labels", "ignore", "keep")
+    flagged = {reading.labels, *reading.ignore}
+    aside = {column for column, name in enumerate(names) if name in flagged}
+    for column in edges(outline.width) if outline.header else ():
+        is_row_number = column == 0 and names[0] in vocabulary.UNHEADED
+        is_key = vocabulary.words(names[column]).split()[-1:] == ["id"]
+        if is_row_number or (is_key and names[column] not in reading.keep):
+            aside.add(column)
+    return sorted(aside - {outline.id_column})
+
+
+def unparsed_texts(frame: pd.DataFrame) -> list[str]:
+    cells = frame.loc[:, numbers.unparsed_columns(frame)].to_numpy(dtype=object).ravel()
+    return [cell.strip() for cell in pd.unique(cells) if isinstance(cell, str)]
+
+
+def to_matrix(body: Body, reading: Reading) -> RawView:
+    outline, frame = body.outline, body.frame
+    factors = [column for column, dtype in frame.dtypes.items() if dtype.name == "category"]
+    aside = frame.columns.intersection([*columns_set_aside(outline, reading), *factors]).tolist()
+    frame = frame.drop(columns=aside) if aside else frame
+    columns = frame.columns.to_numpy()
+    parsed = numbers.parse_cells(frame, body.decimal or _decimal(frame, body, reading), reading)
+    values = parsed.values
+    is_text_row, is_text_column = _sort_words(parsed, frame, body)
+    is_feature = ~is_text_column
+    if outline.header is None or "" in outline.header:
+        unnamed = [not (outline.header and outline.header[column]) for column in columns]
+        is_feature &= ~(np.array(unnamed, dtype=bool) & empty_rows(values.T))
+    for row, position in np.argwhere(np.isinf(values))[:1] if np.isinf(values).any() else ():
+        fix = "Replace it with a number, or treat it as missing with --missing=inf,-inf."
+        raise body.fault(row, columns[position], f"the value is infinite. {fix}")
+
+    text = sorted([*aside, *columns[is_text_column]])
+    matrix = RawView(
+        body.name,
+        body.place,
+        values,
+        row_names=None if body.ids is None else as_index(body.ids),
+        column_names=outline.header and as_index(outline.header[c] for c in columns),
+        is_table=True,
+        corner="" if outline.id_column is None else outline.column_name(outline.id_column),
+        text_columns={outline.column_name(c): body.frame[c].to_numpy(dtype=object) for c in text},
+        text_rows={
+            (body.ids is not None and body.ids[row]) or body.locate(row): frame.iloc[row].to_numpy()
+            for row in np.flatnonzero(is_text_row).tolist()
+        },
+        locate=body.locate,
+    ).keeping_columns(is_feature)
+    if body.ids is not None and matrix.values.shape[1]:
+        empty = empty_rows(matrix.values)
+        is_text_row[empty] |= body.ids[empty] == ""
+    return matrix.keeping_rows(~is_text_row) if is_text_row.any() else matrix
+
+
+def _decimal(frame: pd.DataFrame, body: Body, reading: Reading) -> str:
+    texts = unparsed_texts(frame)
+    decimal = decimal_mark(texts, body.place, "", reading)
+    for text in filter(reads_both_ways, () if decimal else texts):
+        row, position = np.argwhere(frame.map(as_text).to_numpy() == text)[0]
+        doubt = 'could have a decimal mark or thousands. Pass --decimal "," or --decimal "."'
+        raise body.fault(row, frame.columns[position], f"{text!r} {doubt}")
+    return decimal or "."
+
+
+def _sort_words(
+    parsed: numbers.Parsed, frame: pd.DataFrame, body: Body
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the rows and the columns that are text throughout. Any other text is an error."""
+    values, worded, is_word = parsed
+    is_text_row, is_text_column = (np.zeros(length, dtype=bool) for length in values.shape)
+    if not worded.size:
+        return is_text_row, is_text_column
+    names = [body.outline.column_name(column) for column in frame.columns[worded]]
+    cells, header = frame.iloc[:, worded].to_numpy(dtype=object), body.outline.header or ()
+    n_numbers = (~np.isnan(values[:, worded])).sum(axis=0)
+    is_text = n_numbers < _TEXT_COLUMN_SHARE * (n_numbers + is_word.sum(axis=0))
+    has_numbers = ~empty_rows(values)
+    for position, name in enumerate(names):
+        # Classes may be numbers and words. A row of units says nothing of that.
+        is_mixed = len(name) > 1 and (is_word[:, position] & has_numbers).any()
+        if is_mixed and vocabulary.label_rank(name) > 0:
+            is_text[position] |= not vocabulary.is_like_others(name, header)
+        elif _WITH_SYMBOL.fullmatch(as_text(cells[np.argmax(is_word[:, position]), position])):
+            is_text[position] = False
+
+    # Units and annotations lie above or below the numbers. Between them, only the header recurs.
+    stray = is_word & ~is_text
+    is_between = np.maximum.accumulate(has_numbers) & np.maximum.accumulate(has_numbers[::-1])[::-1]
+    for row in np.flatnonzero(stray.any(axis=1)).tolist():
+        if not has_numbers[row] and stray[row].sum() > 1:
+            is_header = list(map(as_text, cells[row])) == names
+            is_text_row[row] = is_header if is_between[row] else not _is_sample(body.ids, row)
+        if not is_text_row[row]:
+            position = int(np.argmax(stray[row]))
+            column, text = frame.columns[worded[position]], as_text(cells[row, position])
+            fix = (
+                "The other numbers have another decimal mark: correct it, or pass --decimal."
+                if numbers.is_number(text)
+                else "Correct the cell, pass it to --missing if it means a missing value, or leave "
+                f"the column out with --ignore {names[position]!r}."
+            )
+            if column == 0 and body.ids is None:
+                fix += " If the column holds sample IDs, pass --id-column 1."
+            raise body.fault(row, column, f"{text[:60]!r} is not a number. {fix}")
+    is_text_column[worded] = is_text
+    return is_text_row, is_text_column
+
+
+def _is_sample(ids: np.ndarray | None, row: int) -> bool:
+    """Whether a row's name differs from those in the middle only in its number."""
+    return ids is not None and any(
+        other != ids[row] and re.sub(r"\d+", "0", other) == re.sub(r"\d+", "0", ids[row])
+        for other in ids[len(ids) // 2 :][:2]
+    )

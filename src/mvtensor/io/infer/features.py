@@ -1,0 +1,184 @@
+"""Keeping classes and whatever else is no measurement out of a view."""
+
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import name_some
+from mvtensor.core.types import View
+from mvtensor.io.annotations import typed_frame
+from mvtensor.io.contents import Contents, Labels, RawView, take_columns, to_dense
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.arrays.variables import from_one_hot, is_whole, looks_like_classes
+from mvtensor.io.options import NONE, Reading
+
+# In a wide table, a column called "class" is a label at either end, and a word in between.
+_NARROW, _ENDS = 60, 3
+_PROBED_ROWS, _MOST_CLASSES = 100, 100
+
+
+def separate_features(
+    matrix: RawView, headings: list[str], reading: Reading, *, has_labels: bool
+) -> Contents:
+    """The view without the columns that hold classes or text, and those columns.
+
+    `headings` are the names that a label file gives its classes, and `has_labels` says whether
+    there are classes outside the views.
+    """
+    text = {*matrix.text_columns}
+    if matrix.is_table:
+        matrix = _without_one_hot(_without_row_numbers(matrix, reading))
+    if matrix.text_rows:
+        reading.note(f"{matrix.place}: the text in {name_some(matrix.text_rows)} was skipped.")
+    if matrix.is_table or not (has_labels or matrix.format):
+        matrix = _without_unnamed_classes(matrix, reading)
+    matrix = _without_named_classes(matrix, headings, reading)
+    reading.offer(matrix.text_columns, "labels", "ignore")
+    facts = {k: v for k, v in matrix.text_columns.items() if k not in reading.ignore}
+    found = [Labels(k, matrix.place, v, matrix.row_names, _rank(k)) for k, v in facts.items()]
+    # A format's own fields, such as a family or a platform, are no classes unless named so.
+    likely = [name for name in facts if _rank(name) > 0 or not matrix.format]
+    likely = [n for n in likely if looks_like_classes(facts[n], vocabulary.label_rank(n))]
+    facts = {name: cells for name, cells in facts.items() if name not in vocabulary.UNHEADED}
+    if (unasked := [name for name in facts if name != reading.labels]) and matrix.values.shape[1]:
+        reason = f"left out of the features, as text, IDs or classes: {name_some(unasked)}"
+        if numeric := [name for name in unasked if name not in text]:
+            undo = f"--keep {shlex.quote(','.join(numeric))}"
+            undo = "--labels none" if matrix.column_names is None else undo
+            reading.guess(matrix.place, "--ignore", unasked, reason, undo=undo)
+        else:
+            reading.note(f"{matrix.place}: {name_some(unasked)} became annotations, not features.")
+    found = [labels for labels in found if labels.name in (reading.labels, *likely)]
+    typed = typed_frame(facts, matrix.row_names, reading)
+    return Contents([matrix], found, facts=[(matrix.name, typed)])
+
+
+def _without_named_classes(matrix: RawView, headings: list[str], reading: Reading) -> RawView:
+    names, width = matrix.column_names, matrix.values.shape[1]
+    is_label_file = False
+    if matrix.is_table and width == 1:
+        reading.offer([matrix.name], "labels")
+        is_named = vocabulary.names_classes(matrix.name) and looks_like_classes(matrix.column(0))
+        is_label_file = is_named or matrix.name == reading.labels
+    if names is None:
+        aside = {matrix.name: matrix.column(0)} if is_label_file else {}
+        return matrix.setting_aside(aside, np.full(width, is_label_file))
+    reading.offer(names, "labels", "ignore", "keep")
+    kept = {*reading.fitted_features, *reading.keep}
+    is_aside = names.isin([reading.labels, *reading.ignore, *reading.left_out_at_fit(matrix.place)])
+    ends = range(width) if width <= _NARROW else [*range(_ENDS), *range(width - _ENDS, width)]
+    # A y beside an x is a coordinate.
+    kept |= {"y", "Y"} if any(names[column] in ("x", "X") for column in ends) else set()
+    suspects = [c for c in ends if is_label_file or vocabulary.names_classes(names[c])]
+    suspects = [c for c in suspects if not vocabulary.is_like_others(names[c], names)]
+    suspects = [c for c in suspects if matrix.is_table and names[c] not in kept]
+    for column in {*suspects, *np.flatnonzero(names.isin({*headings} - {*reading.keep})).tolist()}:
+        cells, rank = matrix.column(column), vocabulary.label_rank(names[column])
+        # A few new samples may all be of one class, or each of another.
+        is_new = bool(reading.model) and column in suspects and is_whole(cells)
+        is_aside[column] |= is_new or looks_like_classes(cells, rank - 1) or np.isnan(cells).all()
+    aside = {names[column]: matrix.column(column) for column in np.flatnonzero(is_aside).tolist()}
+    return matrix.setting_aside(aside, is_aside)
+
+
+def _without_one_hot(matrix: RawView) -> RawView:
+    """A table named as classes, or columns such as ``class_a`` and ``class_b``, become one."""
+    (n_rows, width), names = matrix.values.shape, matrix.column_names
+    groups = {matrix.name: np.ones(width, dtype=bool)} if 1 < width <= n_rows // 2 else {}
+    if names is not None and width <= _NARROW:
+        stems = names.str.rpartition("_", expand=False).str[0]
+        groups = {stem: stems == stem for stem in stems[stems.duplicated()]} | groups
+    for name in filter(vocabulary.names_classes, groups):
+        marks = to_dense(take_columns(matrix.values, np.flatnonzero(groups[name])))
+        if np.isin(marks, (0, 1)).all() and (classes := from_one_hot(marks)) is not None:
+            if names is not None:
+                classes = np.asarray(names[groups[name]].str.removeprefix(f"{name}_")[classes])
+            return matrix.setting_aside({name: classes}, groups[name])
+    return matrix
+
+
+def _without_unnamed_classes(matrix: RawView, reading: Reading) -> RawView:
+    """Arrays, and tables without a header, have their classes in the last column by custom."""
+    last = matrix.values.shape[1] - 1
+    is_kept = matrix.column_names is not None or reading.labels == NONE
+    if is_kept or _is_fitted(matrix, reading) or last not in _ends_like_classes(matrix.values):
+        return matrix
+    return matrix.setting_aside({"last column": matrix.column(last)}, np.arange(last + 1) == last)
+
+
+def _is_fitted(matrix: RawView, reading: Reading) -> bool:
+    return any(view.n_features == matrix.values.shape[1] for view in reading.model)
+
+
+def without_copies_of_labels(
+    data: MultiViewData, matrices: list[RawView], reading: Reading
+) -> MultiViewData:
+    """Drop a column that only numbers the true classes, and point out any that might."""
+    views, features = list(data.views), list(data.feature_names)
+    for position, matrix in enumerate(matrices):
+        columns = {} if _is_fitted(matrix, reading) else _ends_like_classes(views[position])
+        for column, cells in reversed(columns.items()):
+            heading = matrix.heading(column)
+            quoted = shlex.quote(heading)
+            if heading in reading.keep or not _are_same_classes(cells, data.labels):
+                reason = f"column {heading!r} has only a few whole numbers, and stays a feature"
+                if matrix.is_table and heading not in reading.keep:
+                    undo = f"--labels {quoted}"
+                    reading.guess(matrix.place, "--keep", heading, reason, undo=undo, is_weak=True)
+                continue
+            reason = f"column {heading!r} repeats the classes, and was left out"
+            reading.guess(matrix.place, "--ignore", heading, reason, undo=f"--keep {quoted}")
+            kept = np.delete(np.arange(views[position].shape[1]), column)
+            views[position] = take_columns(views[position], kept)
+            if names := features[position]:
+                features[position] = names[:column] + names[column + 1 :]
+    return replace(data, views=views, feature_names=features)
+
+
+def _are_same_classes(numbers: np.ndarray, labels: np.ndarray | None) -> bool:
+    pairs = pd.DataFrame({"number": numbers, "label": labels}).dropna()
+    distinct = pairs.drop_duplicates()
+    return 1 < len(distinct) < len(pairs) // 2 and bool((distinct.nunique() == len(distinct)).all())
+
+
+def _ends_like_classes(values: View) -> dict[int, np.ndarray]:
+    """The first and last columns, where a few whole numbers stand out beside fractions."""
+    n_rows, width = values.shape
+    start = None if width <= _ENDS or sparse.issparse(values) else values[:_PROBED_ROWS]
+    # One column spares most views of counts a look at all the others.
+    if not isinstance(start, np.ndarray) or is_whole(start[:, 1]):
+        return {}
+    ends = [column for column in (0, width - 1) if is_whole(start[:, column])]
+    inner = start[:, 1:-1]
+    if not ends or ((np.rint(inner) == inner) | np.isnan(inner)).all(axis=0).any():
+        return {}
+    return {
+        column: cells
+        for column in ends
+        if looks_like_classes(cells := to_dense(take_columns(values, np.array([column]))).ravel())
+        and len(np.unique(cells)) <= min(_MOST_CLASSES, n_rows // 4)
+    }
+
+
+def _rank(name: str) -> int:
+    rank = vocabulary.label_rank(name)
+    return max(rank, 0) if vocabulary.names_classes(name) else rank
+
+
+def _without_row_numbers(matrix: RawView, reading: Reading) -> RawView:
+    """Each trip through pandas, R or a spreadsheet can add a column of them before the features."""
+    names = matrix.column_names
+    if names is None or _is_fitted(matrix, reading):
+        return matrix
+    numbers = {}
+    for column, name in enumerate(names[:_ENDS]):
+        is_suspect = vocabulary.ROW_NUMBERS.fullmatch(name) and name not in reading.keep
+        if is_suspect and is_whole(cells := matrix.column(column)):
+            is_index = name.startswith(("index", "level", "Unnamed"))
+            if pd.Index(cells).is_unique if is_index else (np.diff(cells) == 1).all():
+                numbers[name] = cells
+    return matrix.setting_aside(numbers, names.isin(numbers))

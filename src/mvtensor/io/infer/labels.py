@@ -1,0 +1,160 @@
+"""True classes and IDs in a table of bare text, and the choice among possible classes."""
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.io.contents import Labels, TextGrid
+from mvtensor.io.formats.numbers import whole_number
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.arrays.variables import from_one_hot, looks_like_classes
+from mvtensor.io.infer.habits import overlap, respell
+from mvtensor.io.matching import mismatch
+from mvtensor.io.names import as_index
+from mvtensor.io.options import Reading
+
+_MOST_ID_COLUMNS = 30
+
+
+def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
+    """The named column, or else the first after the IDs."""
+    header, body, id_column, has_header = split_grid(grid, ids, n_samples, reading)
+    width = len(header)
+    reading.offer(header, "labels")
+
+    keys = [column for column in range(width - 1) if _is_key(body[:, column])]
+    start = 0 if id_column is None else id_column + 1
+    others = [column for column in [*range(start, width), *range(start)] if column != id_column]
+    others = [column for column in others if column not in keys] or others
+    if start == width:
+        others.sort(key=lambda column: -vocabulary.label_rank(header[column]))
+    column = header.index(reading.labels) if reading.labels in header else others[0]
+    values, name = body[:, column], header[column] if has_header else grid.name
+    if reading.labels not in header and (marked := _one_hot(body[:, others])) is not None:
+        values, name = np.array(header, dtype=object)[others][marked], grid.name
+    elif reading.is_truth and reading.labels is None and len(others) > 1:
+        _note_choice(grid.place, name, [header[other] for other in others[1:]], reading)
+    if reading.labels in (grid.name, header[column]):
+        name = reading.labels or name
+    own_ids = None if id_column is None else as_index(body[:, id_column])
+    rank = max(vocabulary.label_rank(name), vocabulary.label_rank(grid.name), 0)
+    return Labels(name, grid.place, values, own_ids, rank)
+
+
+def split_grid(
+    grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading
+) -> tuple[list[str], np.ndarray, int | None, bool]:
+    """The columns' names, the rows below them, the column of IDs, and whether there is a header."""
+    cells = _table(grid, ids, n_samples, reading)
+    id_column = _find_ids(cells, ids, reading)
+    if id_column is not None and ids is not None:
+        own = respell([ids, as_index(cells[:, id_column])], ["the views", grid.place], reading)[1]
+        cells[:, id_column], has_header = own, own[0] not in ids
+    else:
+        has_header = _starts_with_header(cells, n_samples)
+    header = list(cells[0]) if has_header else [str(i + 1) for i in range(cells.shape[1])]
+    body = cells[1:] if has_header else cells
+    if id_column is None and ids is not None and not vocabulary.is_counter(ids):
+        for own in filter(_is_key, body.T[:-1]):
+            if not vocabulary.is_counter(list(own)):
+                raise mismatch(grid.place, as_index(own), ids)
+    return header, body, id_column, has_header
+
+
+def headings(grid: TextGrid) -> list[str]:
+    """The name that the classes have by default, which a view's column must not have."""
+    first = list(grid.cells[0, :2])
+    is_heading = len(grid.cells) > 2 and not (grid.cells[1:, len(first) - 1] == first[-1]).any()
+    is_own_name = first[-1] not in ("x", "V1", "V2") and whole_number(first[-1]) is None
+    return first[-1:] if is_heading and is_own_name and first[-1] else []
+
+
+def has_classes(grid: TextGrid) -> bool:
+    columns = grid.cells.T if len(grid.cells) >= grid.cells.shape[1] else grid.cells
+    return any(looks_like_classes(cells[cells != ""][1:]) for cells in columns[:_MOST_ID_COLUMNS])
+
+
+def _table(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> np.ndarray:
+    """The cells without titles and empty lines, and with a sample in each row."""
+    is_filled = grid.cells != ""
+    n_filled = is_filled.sum(axis=1)
+    usual = int(np.median(n_filled[n_filled > 0])) if n_filled.any() else 0
+    if not usual:
+        raise InputError(f"{grid.place} is empty. Export or download it again.")
+    # R and pandas leave the corner empty, where a title leaves the end empty.
+    lacks_corner = (n_filled == usual - 1) & ~is_filled[:, is_filled.any(axis=0).argmax()]
+    is_full = (n_filled >= usual) | lacks_corner
+    start = int(np.argmax(is_full & (n_filled > 0)))
+    cells = grid.cells[start:][n_filled[start:] > 0][:, is_filled[start:].any(axis=0)]
+    if len(cells) == 1 and cells.shape[1] < n_samples:
+        raise InputError(f"{grid.place} has a header but no rows of data.")
+    if cells.shape[1] <= len(cells):
+        return cells
+    if len(cells) < n_samples and cells.shape[1] in (n_samples, n_samples + 1):
+        return cells.T
+    down, across = (_find_ids(each, ids, reading) for each in (cells, cells.T))
+    return cells.T if down is None and across is not None else cells
+
+
+def _find_ids(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> int | None:
+    if ids is None or min(cells.shape) < 2:
+        return None
+    shares = []
+    for column in range(min(cells.shape[1], _MOST_ID_COLUMNS)):
+        own = as_index(cells[:, column])
+        is_varied = 2 * len(own[:1000].unique()) >= len(own[:1000])
+        shares.append(overlap(own, ids, reading) if is_varied else 0.0)
+    best = int(np.argmax(shares))
+    own = list(cells[1:, best])
+    is_row_number = cells[0, best] == "" and vocabulary.is_counter(own) and own[0] != ids[0]
+    if is_row_number and vocabulary.is_counter(ids):
+        return None  # One counts from 0, and the other from 1.
+    return best if shares[best] else None
+
+
+def _is_key(cells: np.ndarray) -> bool:
+    start = cells[:1000]
+    return len(set(start)) == len(start) > 2
+
+
+def _starts_with_header(cells: np.ndarray, n_samples: int) -> bool:
+    """A heading occurs nowhere below it, where a class does."""
+    first, column = cells[0], cells[1:, -1]
+    if len(cells) == n_samples + 1 and first[-1] == "0":
+        return True  # The name that pandas gives a column without one.
+    if not len(column) or (column == first[-1]).any():
+        return False
+    if len(cells) == n_samples + 1 or (len(first) > 1 and first[0] == ""):
+        return True
+    if whole_number(first[-1]) is not None:
+        return False
+    is_named = any(vocabulary.label_rank(name) or vocabulary.names_ids(name) for name in first[-2:])
+    are_numbers = all(whole_number(cell) is not None for cell in column[:20])
+    return is_named or are_numbers or pd.Series(column).value_counts().min() > 2
+
+
+def _one_hot(cells: np.ndarray) -> np.ndarray | None:
+    ones, zeros = ("1", "1.0", "TRUE", "True"), ("0", "0.0", "FALSE", "False")
+    is_binary = all(np.isin(part, ones + zeros).all() for part in (cells[:10], cells))
+    return from_one_hot(np.isin(cells, ones)) if cells.shape[1] > 1 and is_binary else None
+
+
+def choose(candidates: list[Labels], reading: Reading) -> Labels | None:
+    if named := [labels for labels in candidates if labels.name == reading.labels]:
+        return named[0]
+    usable = [labels for labels in candidates if labels.rank >= 0 or reading.is_truth]
+    best = max(usable, key=lambda labels: labels.rank, default=None)
+    if best is None:
+        return None
+    others = {labels.name.rpartition(":")[2] for labels in usable} - {best.name.rpartition(":")[2]}
+    if others or not reading.is_truth:
+        _note_choice(best.place, best.name, sorted(others), reading)
+    return best
+
+
+def _note_choice(place: str, name: str, others: list[str], reading: Reading) -> None:
+    such = f", such as {name_some(others, 3)}," if others else ""
+    is_sure = not others and vocabulary.label_rank(name) == 2
+    undo = "" if is_sure else f"--labels with another name{such} or none"
+    reason = f"{name!r} was taken as the true classes, for scoring only"
+    reading.guess(place, "--labels", name, reason, undo=undo)

@@ -1,0 +1,84 @@
+"""Whether a table is long, with a line for each sample and feature, and which column is which."""
+
+from itertools import combinations
+
+import pandas as pd
+
+from mvtensor.io.contents import RawView
+from mvtensor.io.formats.long import spread
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, is_whole
+from mvtensor.io.infer.habits import overlap
+from mvtensor.io.names import text_index
+from mvtensor.io.options import NONE, Reading
+
+_MOST_COLUMNS, _MOST_NUMERIC = 12, 3
+_LEAST_FILLED = 0.3
+
+
+def pivot(matrix: RawView, others: list[RawView], reading: Reading) -> list[RawView]:
+    """The views of a long table, or any other matrix as it is."""
+    ids, width = matrix.row_names, matrix.values.shape[1]
+    if not matrix.is_table or matrix.format or width > _MOST_COLUMNS or reading.long == [NONE]:
+        return [matrix]
+    numeric = [matrix.heading(column) for column in range(width)]
+    names = [*([] if ids is None else [matrix.corner]), *matrix.text_columns, *numeric]
+    reading.offer(names, "long")
+    given = [list(reading.long), *(v.split(",") for v in reading.at_fit(matrix.place, "--long"))]
+    roles = next((roles for roles in given if roles and {*roles} <= {*names}), None)
+    is_narrow = bool(matrix.text_columns) and width <= _MOST_NUMERIC
+    is_numbered = ids is None or not len(ids) or ids[0].isdigit()
+    has_repeats = ids is not None and not ids.is_unique
+    if not roles and not (width and (has_repeats or (is_narrow and is_numbered))):
+        return [matrix]
+    cells = [*([] if ids is None else [ids]), *matrix.text_columns.values()]
+    table = pd.DataFrame(dict(zip(names, [*cells, *map(matrix.column, range(width))], strict=True)))
+    roles = roles or _find_roles(table, numeric, matrix.place, others, reading)
+    return spread(table, roles, matrix, reading) if roles else [matrix]
+
+
+def _find_roles(
+    table: pd.DataFrame, numeric: list[str], place: str, others: list[RawView], reading: Reading
+) -> list[str] | None:
+    """The columns of the sample, the feature and the value, and perhaps that of the view."""
+    levels = table.nunique(dropna=False)
+    measured = [name for name in numeric if not is_whole(table[name].to_numpy())]
+    value = ([n for n in numeric if n.casefold() == "value"] or measured or numeric[::-1])[0]
+    keys = [n for n in table if levels[n] < len(table) and n not in (value, *measured)]
+    keys = [name for name in keys if name not in (reading.labels, *reading.ignore)]
+
+    def count(*names: str) -> int:
+        return int(table.groupby(list(names), dropna=False, sort=False).ngroups)
+
+    def likeness(name: str) -> float:
+        own = text_index(table[name].unique())
+        shared = [overlap(own, m.row_names, reading) for m in others if m.values.shape[1] > 1]
+        heading = vocabulary.names_samples(name) - vocabulary.names_features(name)
+        return 30 * heading + 10 * max(shared, default=0) + vocabulary.sample_likeness(own)
+
+    pairs = list(combinations(keys, 2))
+    pair = max(pairs, key=lambda p: (count(*p), -levels[p[0]] * levels[p[1]]), default=None)
+    if pair is None:
+        return None
+    sample, feature = sorted(pair, key=likeness, reverse=True)
+    is_named = vocabulary.names_samples(sample) or vocabulary.names_features(feature)
+    rest = [name for name in table if name not in (*pair, value) and levels[name] < len(table)]
+    rest = [name for name in rest if count(sample, name) > levels[sample]]
+    views = [name for name in rest if name in keys and levels[name] <= MOST_VIEWS]
+    views = [n for n in views if n not in numeric or vocabulary.names_views(n)]
+    views = sorted(views, key=lambda n: (count(*pair, n), vocabulary.names_views(n)))[-1:]
+    further = [n for n in numeric if n not in (*pair, value, *views) and n not in reading.ignore]
+    further = [name for name in further if count(feature, name) > levels[feature]]
+    further = [name for name in further if count(sample, name) > levels[sample]]
+    n_cells = count(*pair, *views)
+    is_filled = n_cells >= max(_LEAST_FILLED * levels[sample] * levels[feature], 2 * levels[sample])
+    is_sure = vocabulary.names_samples(sample) and vocabulary.names_features(feature)
+    if not is_sure and not (is_filled and n_cells == len(table) and not further):
+        return None
+    roles = [sample, feature, value, *views]
+    reason = f"it is a long table, with a {value!r} for each {sample!r} and {feature!r}"
+    reason += "".join(f", and a view for each {view!r}" for view in views)
+    is_weak = bool(further) or not is_named or not all(map(vocabulary.names_views, views))
+    undo = "--long SAMPLE,FEATURE,VALUE[,VIEW], or --long none"
+    reading.guess(place, "--long", roles, reason, undo=undo, is_weak=is_weak)
+    return roles

@@ -1,0 +1,199 @@
+"""Whether each matrix has its samples in rows or in columns."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mvtensor.io.contents import Contents, RawView
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.habits import overlap
+from mvtensor.io.options import AXES, Axis, Reading
+
+_FAIR_OVERLAP = 0.25
+_FEWEST_BARE_IDS, _FEWEST_UNNAMED, _MOST_PROBED = 10, 50, 300
+# Steps on the scale of `_leaning`, and what a heading such as "gene" adds to it.
+_LIKELY, _SURE, _CORNER = 3, 5, 6
+
+
+class _Choice(NamedTuple):
+    axis: Axis
+    why: str
+    is_weak: bool = False
+
+
+def orient(contents: Contents, reading: Reading) -> None:
+    """Settle each matrix: by the model, by shared names, by its own looks, or by lengths."""
+    matrices = contents.matrices
+    leanings = {matrix: _leaning(matrix) for matrix in matrices if not matrix.is_settled}
+    made: dict[RawView, _Choice] = {}
+
+    def settle(matrix: RawView, choice: _Choice | None) -> None:
+        if choice and not matrix.is_settled:
+            matrix.samples_in, matrix.is_settled, made[matrix] = choice.axis, True, choice
+
+    for matrix in leanings:
+        settle(matrix, _by_model(matrix, matrices, reading))
+    for matrix in sorted(leanings, key=lambda matrix: -abs(leanings[matrix])):
+        if not matrix.is_settled:
+            settle(matrix, _by_shared_names(matrix, contents, leanings, reading))
+    for matrix, leaning in leanings.items():
+        is_headed = vocabulary.names_samples(matrix.corner) and leaning < _LIKELY
+        if leaning >= _SURE or leaning <= -_LIKELY or is_headed:
+            settle(matrix, _by_leaning(leaning, _SURE, is_weak=0 <= leaning <= _SURE))
+    for matrix, choice in _by_lengths(contents).items():
+        settle(matrix, choice)
+
+    for choice in dict.fromkeys(made.values()):
+        places = [matrix.place for matrix in matrices if made.get(matrix) == choice]
+        reason = f"the samples are in {choice.axis}, since {choice.why}"
+        for place in places:
+            reading.guess(place, "--samples-in", choice.axis, reason, is_weak=choice.is_weak)
+        if choice.is_weak or choice.axis == "columns":
+            undo = f"--samples-in {AXES[choice.axis == 'rows']}"
+            reading.tell(", ".join(places), reason, undo, is_weak=choice.is_weak)
+
+
+def _leaning(matrix: RawView) -> int:
+    """What a table alone suggests: above 0 for samples in columns, and below for rows."""
+    if matrix.row_names is None:
+        return 0
+    rows, columns = (vocabulary.sample_likeness(matrix.names_along(axis)) for axis in AXES)
+    is_headed = matrix.corner not in vocabulary.UNHEADED
+    corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
+    return columns - rows + corner + _by_levels(matrix.values)
+
+
+def _by_levels(values: object) -> int:
+    """Features differ in level far more than samples do, unless they were centred."""
+    if not isinstance(values, np.ndarray) or min(values.shape) < 5:
+        return 0
+    steps = [max(1, side // _MOST_PROBED) for side in values.shape]
+    block = np.ma.masked_invalid(np.arcsinh(values[:: steps[0], :: steps[1]], dtype=float))
+    rows, columns = block.mean(axis=1, keepdims=True), block.mean(axis=0, keepdims=True)
+    by_chance = (block - rows - columns).var() / np.array(block.shape[::-1])
+    spreads = np.ma.array([rows.var(), columns.var()])
+    for side, leaning in ((0, 1), (1, -2)):
+        is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
+        if is_clear and spreads[1 - side] > by_chance[1 - side] / 5:
+            return leaning
+    return 0
+
+
+def _by_leaning(leaning: int, needed: int, *, is_weak: bool) -> _Choice:
+    if leaning >= needed:
+        return _Choice("columns", "the rows look like features by their names or levels", is_weak)
+    if leaning < 0:
+        return _Choice("rows", "the rows look like samples by their names or levels", is_weak)
+    return _Choice("rows", "that is usual, and nothing shows otherwise for sure", is_weak)
+
+
+def _by_model(matrix: RawView, matrices: list[RawView], reading: Reading) -> _Choice | None:
+    features = [pd.Index(view.feature_names) for view in reading.model if view.feature_names]
+    widths = sorted(view.n_features for view in reading.model)
+    found = (
+        [axis for axis in AXES if _most(matrix.names_along(axis), features, reading) > 0.5]
+        # With as many samples as some view has features, only all the views together can tell.
+        or [axis for axis in AXES if sorted(m.length_along(axis) for m in matrices) == widths]
+        or [axis for axis in AXES if matrix.length_along(axis) in widths]
+    )
+    if len(found) == 2:
+        was_turned = reading.at_fit(matrix.place, "--samples-in") == ["columns"]
+        return _Choice(AXES[was_turned], "either side fits the model, and so it was in the fit")
+    why = "the other side has the model's features"
+    return _Choice(AXES[found == ["rows"]], why) if found else None
+
+
+def _most(names: pd.Index | None, others: Iterable[pd.Index | None], reading: Reading) -> float:
+    return max((overlap(names, other, reading) for other in others), default=0.0)
+
+
+def _by_shared_names(
+    matrix: RawView, contents: Contents, leanings: dict[RawView, int], reading: Reading
+) -> _Choice | None:
+    """Views share their samples. They may share genes too, and then only their looks can tell."""
+    leaning, others = leanings[matrix], [m for m in contents.matrices if m is not matrix]
+    known = [m.names_along(m.samples_in) for m in others if m.is_settled]
+    rows, columns = _shares(matrix, [*contents.listed_samples(), *known], leaning, reading)
+    is_known = max(rows, columns) >= _FAIR_OVERLAP
+    if not is_known:
+        unsettled = [m.names_along(axis) for m in others if not m.is_settled for axis in AXES]
+        rows, columns = _shares(matrix, [*known, *unsettled], leaning, reading)
+        columns *= _could_be_in_columns(matrix, others, leaning)
+    if min(rows, columns) >= _FAIR_OVERLAP and columns <= 2 * rows:
+        return _by_leaning(leaning, _LIKELY, is_weak=abs(leaning) < _SURE)
+    doubt = 0 if is_known else min(leanings.get(m, _SURE) for m in contents.matrices)
+    if rows > columns and doubt >= _LIKELY:  # The same genes, and samples that do not match.
+        return _by_leaning(doubt, _SURE, is_weak=True)
+    if rows > columns or columns >= _FAIR_OVERLAP:
+        is_weak = not is_known and rows <= columns and leaning < 0
+        return _Choice(AXES[rows <= columns], "another table has the same names", is_weak)
+    return None
+
+
+def _shares(
+    matrix: RawView, others: list[pd.Index | None], leaning: int, reading: Reading
+) -> list[float]:
+    """How many names along each side recur elsewhere. Mere numbering is no evidence."""
+    sides = [matrix.row_names, matrix.column_names]
+    shares = [
+        0.0 if n is None or not len(n) or vocabulary.is_numbering(n) else _most(n, others, reading)
+        for n in sides
+    ]
+    if sides[0] is not None and vocabulary.is_counter(sides[0]) and leaning < _SURE:
+        alike = [other for other in others if other is not None and len(other) == len(sides[0])]
+        shares[0] = _most(sides[0], alike, reading)
+    return shares
+
+
+def _could_be_in_columns(matrix: RawView, others: list[RawView], leaning: int) -> bool:
+    """Whether a header that other tables share could be IDs, and not just the same features."""
+    header = matrix.column_names
+    likeness = vocabulary.sample_likeness(header)
+    is_series = header is not None and (likeness > 0 or all(map(str.isdecimal, header)))
+    is_series = is_series and matrix.length_along("columns") >= _FEWEST_BARE_IDS
+    if matrix.row_names is None or vocabulary.is_counter(matrix.row_names):
+        is_unlike = any(m.length_along("rows") != matrix.length_along("rows") for m in others)
+        return likeness == vocabulary.CODES or (is_unlike and is_series)
+    # Tables turned in a spreadsheet keep "sample" in their corner.
+    is_headed = vocabulary.names_samples(matrix.corner) or matrix.corner.casefold() == "id"
+    return leaning > -_LIKELY and (not is_headed or is_series or leaning >= -1)
+
+
+def _by_lengths(contents: Contents) -> dict[RawView, _Choice]:
+    unsettled = [matrix for matrix in contents.matrices if not matrix.is_settled]
+    common = set.intersection(*(set(m.values.shape) for m in unsettled)) if unsettled else set()
+    known = {m.length_along(m.samples_in) for m in contents.matrices if m.is_settled}
+    known |= {len(labels.values) for labels in contents.labels}
+    known |= {max(grid.cells.shape) - header for grid in contents.grids for header in (0, 1)}
+    heights = {matrix.length_along("rows") for matrix in unsettled}
+    if not common or (len(heights) == 1 and (heights <= known or not common & known)):
+        is_square = all(len(set(matrix.values.shape)) == 1 for matrix in unsettled)
+        is_weak = (len(common) > 1 or is_square) and not common & known
+        why = "nothing shows otherwise" if is_weak else "that side is as long in every view"
+        return {matrix: _Choice(matrix.samples_in, why, is_weak) for matrix in unsettled}
+    n_samples = max(common & known or common)
+    if n_samples not in known and not _is_plausible(n_samples, unsettled):
+        # Matching them then fails, with a message that names the flag.
+        return dict.fromkeys(unsettled, _Choice("rows", "nothing shows otherwise"))
+    are_all_across = all(m.length_along("columns") == n_samples for m in unsettled)
+    choices = {}
+    for matrix in unsettled:
+        height, width = matrix.values.shape
+        is_across = are_all_across or matrix.samples_in == "columns"
+        axis = AXES[is_across if height == width else height != n_samples]
+        choices[matrix] = _Choice(axis, "that side is as long in every view")
+    return choices
+
+
+def _is_plausible(n_samples: int, matrices: list[RawView]) -> bool:
+    """Views of unequal length may share a width, but hardly a length that is another's width."""
+    if any(matrix.row_names is not None or matrix.column_names is not None for matrix in matrices):
+        return False
+    is_mixed = any(m.values.shape[0] == n_samples != m.values.shape[1] for m in matrices)
+    others = [matrix.values.shape[matrix.values.shape[0] == n_samples] for matrix in matrices]
+    are_unlike = n_samples >= _FEWEST_UNNAMED and max(others) > 2 * min(others)
+    is_long = are_unlike or n_samples > min(others)
+    return is_mixed or is_long or all(sparse.issparse(matrix.values) for matrix in matrices)

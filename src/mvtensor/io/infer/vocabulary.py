@@ -1,0 +1,126 @@
+"""What names hint at. Structure and values come first; these settle what they leave open."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+_SAMPLE = "sample|patient|subject|cell|barcode|case|participant|specimen|individual|obs|document"
+_FEATURE = "gene|feature|probe|protein|transcript|peak|mirna|variable|marker|(hugo )?symbol"
+_KEY = "ids?|names?|no|nr|number|code|barcode|symbol|key"
+_LABEL = re.compile(
+    r"(.* )?(labels?|class(es)?|truth|target|gt|gnd)( (ids?|names?))?|true.*|ground.?truth"
+    r"|y ?0?|y (true|all)|(gt|gnd|labels?|truth) ?\d+|gnd .*|classid|lab|lbls?"
+)
+_CATEGORY = re.compile(
+    r".*(cell ?type|sub ?type|annotation|label).*|type|group|category|diagnosis|species"
+)
+_BOOKKEEPING = re.compile(
+    r"\b(batch|sex|gender|split|set|fold|train\w*|test|site|plate|donor|sample|patient|ident|lane"
+    r"|phase|clusters?|leiden|louvain|res|pred\w*|date|notes?|remarks?|comments?|id|doublets?"
+    r"|mvtensor)\b"
+)
+_SAMPLE_CODE = re.compile(
+    rf"(?i)({_SAMPLE}|gsm|srr)[\W_]*\d+|TCGA.\w\w.\w{{4}}.*|(.*_)?[ACGT]{{12,}}\b.*"
+)
+_FEATURE_CODE = re.compile(
+    rf"(?i:{_FEATURE})[\W_]*\d+|(ENS[A-Z]+|cg|rs|ILMN_)\d{{4}}.*|.+_at|hsa-.+|chr\w+[:_-]\d+.*"
+)
+_NUMBERING = re.compile(r"(?i)([vxfg]|feat|var|col(umn)?|dim|pc|attr|emb\D*|unnamed)[\W_]*\d+")
+ROW_NUMBERS = re.compile(r"index|level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:n[or]\.?|row)")
+UNHEADED = ("", "Unnamed: 0")
+# How much a list of names looks like samples, against features.
+CODES, PATTERN, NUMBERING, SYMBOLS = 10, 1, -1, -3
+
+
+def words(name: str) -> str:
+    """``SampleID`` and ``sample_id`` both give ``sample id``."""
+    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()
+
+
+def _spelt(pattern: str) -> Callable[[str], bool]:
+    """A test of whether a name's words, all together, follow the pattern."""
+    compiled = re.compile(pattern)
+    return lambda name: bool(compiled.fullmatch(words(name)))
+
+
+names_ids = _spelt(
+    rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?u?u?id|id ref|ids|names?|index|identifier"
+    r"|file ?name|index level 0"
+)
+names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
+names_features = _spelt(rf"({_FEATURE})s?(id|\b.*)|id ref")
+names_samples = _spelt(rf"({_SAMPLE})s?\b.*")
+names_views = _spelt(r".*(view|modalit|omics|source|assay).*")
+names_split = _spelt(r".*(fold|split|\btrain|test|idx|index|indices|\bperm).*")
+names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind")
+names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
+names_position = _spelt(r"chr(om(osome)?)?|start|end|strand|(gene )?length|entrez.*|m ?z|rt")
+names_total = _spelt(r"(grand |sub ?)?totals?|sum|mean|average")
+_names_groups = _spelt(
+    r"clusters?|(cell ?|sub ?)?type|group|category|diagnosis|species|outcome|digit"
+)
+
+
+def names_classes(name: str) -> bool:
+    """Whether the name alone shows that a column of whole numbers holds classes."""
+    return _names_groups(name) or label_rank(name) == 2
+
+
+def label_rank(name: str) -> int:
+    """2 for a name of true classes, 1 of some category, -1 of bookkeeping, and else 0."""
+    spelt = words(name)
+    if _LABEL.fullmatch(spelt) and "pred" not in spelt:
+        return 2
+    return -1 if _BOOKKEEPING.search(spelt) else int(bool(_CATEGORY.fullmatch(spelt)))
+
+
+def shape(name: str) -> str:
+    """``GT_04`` and ``HB_1`` both give ``aa_0``."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", name))
+
+
+def is_like_others(name: str, names: Sequence[str]) -> bool:
+    """Whether a name is one of a series. Then it has no role of its own, whatever it spells."""
+    own, shapes = shape(name), list(map(shape, names[:200]))
+    return "0" in own and len(name) > 2 and shapes.count(own) > max(2, len(shapes) / 2)
+
+
+def is_numbering(names: pd.Index) -> bool:
+    """Whether names are like ``V1``, ``V2``, which unrelated tables share by accident."""
+    ends = [*names[:3], names[-1]]
+    is_generated = all(_NUMBERING.fullmatch(n) or _FEATURE_CODE.fullmatch(n) for n in ends)
+    return is_counter(names) or (is_generated and not re.search(r"^X\d{3}", names[0]))
+
+
+def sample_likeness(names: pd.Index | None) -> int:
+    """IDs are made by one rule, and gene symbols have many stems, lengths and digits."""
+    start = [] if names is None else list(names[:: max(1, len(names) // 50)])
+    if names is None or not start:
+        return 0
+    for code, likeness in ((_SAMPLE_CODE, CODES), (_FEATURE_CODE, -CODES)):
+        if sum(bool(code.fullmatch(name)) for name in start) > 0.8 * len(start):
+            return likeness
+    if is_numbering(names):
+        return 0 if is_counter(names) else NUMBERING
+    symbols = [name for name in start if re.fullmatch(r"[A-Z][A-Za-z\d.-]{1,14}(\|\d+)?", name)]
+    stems = {re.sub(r"\d", "", name) for name in symbols}
+    if len(symbols) > 0.8 * len(start) and 2 * len(stems) > len(symbols) >= 8:
+        n_numbered = sum("0" in shape(name) for name in symbols)
+        if n_numbered > 0.3 * len(symbols) and len(set(map(len, symbols))) > 1:
+            return SYMBOLS
+    shapes = set(map(shape, start))
+    return PATTERN if len(shapes) <= 2 and all({"a", "0"} <= set(s) for s in shapes) else 0
+
+
+def is_counter(names: pd.Index | list[str]) -> bool:
+    """Whether the names only count 0, 1, 2... or 1, 2, 3..."""
+    if not len(names) or names[0] not in ("0", "1"):
+        return False
+    positions = [*range(0, len(names), max(1, len(names) // 100)), len(names) - 1]
+    return all(names[position] == str(int(names[0]) + position) for position in positions)
+
+
+def is_code(text: str) -> bool:
+    """No measurement is written with leading zeros, or with more digits than a float holds."""
+    return text.isdecimal() and (len(text) > 15 or (len(text) > 1 and text[0] == "0"))

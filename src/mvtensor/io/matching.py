@@ -1,0 +1,177 @@
+"""Checking IDs and lining classes up with them, so that a fault is named with its place."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError
+from mvtensor.io.contents import Labels, RawView
+from mvtensor.io.formats.numbers import whole_number
+from mvtensor.io.names import as_index, as_texts, shared_part, text_index
+from mvtensor.io.options import Reading
+
+# Fewer than for numbers: "-", "none" and "ND" are classes to some people.
+UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a", "[not available]"])
+_MOST_SEARCHED, _FEW_SAMPLES = 20_000, 20
+
+
+def check_ids(matrix: RawView) -> None:
+    ids = matrix.row_names
+    if ids is None:
+        return
+    second = matrix.text_columns.get(matrix.corner) if matrix.corner else None
+    if second is not None and not text_index(second).equals(ids):
+        raise InputError(
+            f"{matrix.place} has two columns {matrix.corner!r} that differ, as if two tables lay "
+            "side by side. Give each table a file or a sheet of its own."
+        )
+    if ids.is_unique and "" not in ids:
+        return
+    if "" in ids:
+        row = int(np.argmax(ids == ""))
+        raise InputError(
+            f"{matrix.place}, {matrix.locate(row)} has no sample ID. Fill it in or remove it, "
+            "or pass --id-column none to match samples by position."
+        )
+    again = np.flatnonzero(ids.duplicated())
+    first = int(np.argmax(ids == ids[again[0]]))
+    more = f", and {len(again) - 1:,} more are repeated" if len(again) > 1 else ""
+    raise InputError(
+        f"{matrix.place}: the sample ID {ids[first]!r} is repeated, in {matrix.locate(first)} and "
+        f"{matrix.locate(int(again[0]))}{more}. Give each sample its own ID. If these are not "
+        "the samples' IDs, pass --id-column or --samples-in; if it is a long table, --long."
+    )
+
+
+def check_matching(matrices: list[RawView], reading: Reading) -> None:
+    """Tables with IDs must share a fair part of them, and the others must be equally long."""
+    named = [(m, m.row_names) for m in matrices if m.row_names is not None]
+    for matrix, ids in reversed(named if len(named) > 1 else []):
+        shares = [(shared_part(ids, them), m, them) for m, them in named if m is not matrix]
+        share, other, other_ids = max(shares, key=lambda entry: entry[0])
+        if share < reading.min_overlap:
+            raise InputError(
+                f"{describe_mismatch(matrix.place, ids, other.place, other_ids)} Check "
+                "--samples-in and --id-column, or give the part of the IDs that the tables share "
+                "to --id-pattern. Only if they are truly other samples, pass --min-overlap 0."
+            )
+        if share < 1:
+            _note_near_misses(matrix, ids, other, other_ids, reading)
+    unnamed = [matrix for matrix in matrices if matrix.row_names is None]
+    for matrix in matrices if unnamed else ():
+        if matrix.values.shape[0] != unnamed[0].values.shape[0]:
+            raise InputError(
+                f"{unnamed[0].place} has {unnamed[0].values.shape[0]:,} rows and no sample IDs, "
+                f"but {matrix.place} has {matrix.values.shape[0]:,} rows, so they cannot be "
+                "matched. Give every table the same samples, or a column of IDs (--id-column). "
+                "If the samples are in columns, pass --samples-in columns; if one is no view, "
+                "leave it out with --ignore."
+            )
+    if len(matrices) > 1 and (tables := [m.place for m in unnamed if m.is_table or named]):
+        reading.note(
+            f"{', '.join(tables)}: no sample IDs were found, so rows are matched by position. "
+            "--id-column names a column of IDs."
+        )
+
+
+def _note_near_misses(
+    matrix: RawView, ids: pd.Index, other: RawView, other_ids: pd.Index, reading: Reading
+) -> None:
+    """A spreadsheet turns 007 into 7 but leaves 100 alone, so the rest can match well."""
+    starts = [(ids[:_MOST_SEARCHED], other_ids), (other_ids[:_MOST_SEARCHED], ids)]
+    own, theirs = (start[rest.get_indexer(start) < 0] for start, rest in starts)
+    spellings = dict(zip(_bare(theirs), theirs, strict=True))
+    for name, bare in zip(own, _bare(own), strict=True):
+        if bare in spellings:
+            first, second = sorted([(matrix.place, name), (other.place, spellings[bare])])
+            reading.note(
+                f"Some IDs differ only in spelling, such as {first[1]!r} in {first[0]} and "
+                f"{second[1]!r} in {second[0]}, and were taken as different samples. If they "
+                "are the same, spell them alike."
+            )
+            return
+
+
+def describe_mismatch(place: str, ids: pd.Index, other_place: str, other_ids: pd.Index) -> str:
+    n_shared = int(ids.isin(other_ids).sum())
+    cause = ""
+    if shared_part(_bare(ids), _bare(other_ids)) > 0.5:
+        cause = " They differ only in case, punctuation or leading zeros."
+    return (
+        f"{place} shares {f'only {n_shared:,}' if n_shared else 'none'} of its {len(ids):,} "
+        f"sample IDs with {other_place}: they start {list(ids[:3])} and "
+        f"{list(other_ids[:3])}.{cause}"
+    )
+
+
+def _bare(ids: pd.Index) -> pd.Index:
+    return pd.Index([re.sub(r"^x?0*(?=\d)|\.0$|[\W_]", "", name.casefold()) for name in ids])
+
+
+def line_up(
+    labels: Labels, n_samples: int, ids: pd.Index | None, is_one_order: bool, reading: Reading
+) -> np.ndarray:
+    """A class for each sample: whole numbers or text, with None where it is unknown."""
+    codes, classes = _encode(labels.values, reading)
+    if labels.ids is None or ids is None:
+        if len(codes) != n_samples:
+            raise InputError(
+                f"{labels.place} has {len(codes):,} labels, but the views have "
+                f"{n_samples:,} samples. Give a label for each, or IDs in every file."
+            )
+        if not is_one_order:
+            raise InputError(
+                f"{labels.place} has no sample IDs, and the views list their samples in "
+                "different orders, so its labels cannot be matched. Give it a column of IDs."
+            )
+        if ids is not None:
+            reading.note(f"{labels.place} has no sample IDs, so it is matched by position.")
+    elif not labels.ids.equals(ids):
+        codes = _by_id(codes, labels, labels.ids, ids, reading)
+    if (codes < 0).all():
+        raise InputError(f"{labels.place}: {labels.name!r} is empty. Name another with --labels.")
+    if len(classes) == len(codes) > _FEW_SAMPLES:
+        raise InputError(
+            f"{labels.place}: {labels.name!r} differs for every sample, so it holds no classes. "
+            "Name their column with --labels."
+        )
+    if (codes >= 0).all():
+        return classes[codes]
+    reading.note(f"{labels.place} has no class for {(codes < 0).sum():,} of the samples.")
+    return np.array([*classes.tolist(), None], dtype=object)[codes]
+
+
+def _encode(values: np.ndarray, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+    codes, distinct = pd.factorize(values.astype(values.dtype.newbyteorder("="), copy=False))
+    texts = list(text_index(as_texts(distinct)))
+    known = [None if t.casefold() in UNKNOWN or t in reading.missing else t for t in texts]
+    wholes = {text: value for text in known if text and (value := whole_number(text)) is not None}
+    are_whole = all(text is None or text in wholes for text in known)
+    merged, classes = pd.factorize(
+        np.array(list(map(wholes.get, known)) if are_whole else known, dtype=object)
+    )
+    return np.append(merged, -1)[codes], classes.astype(np.int64) if are_whole else classes
+
+
+def _by_id(
+    codes: np.ndarray, labels: Labels, own: pd.Index, ids: pd.Index, reading: Reading
+) -> np.ndarray:
+    if shared_part(own, ids) < max(reading.min_overlap, 1e-9):
+        raise mismatch(labels.place, own, ids)
+    if not own.is_unique:
+        pairs = pd.DataFrame({"id": own, "code": codes}).drop_duplicates()
+        pairs = pairs[pairs["id"].isin(ids)]
+        for name in pairs["id"][pairs["id"].duplicated()][:1]:
+            raise InputError(
+                f"{labels.place}: the sample ID {name!r} is repeated, with different classes. "
+                "Keep one row for each sample."
+            )
+        own, codes = as_index(pairs["id"]), pairs["code"].to_numpy()
+    return np.append(codes, -1)[own.get_indexer(ids)]
+
+
+def mismatch(place: str, own: pd.Index, ids: pd.Index) -> InputError:
+    return InputError(
+        f"{describe_mismatch(place, own, 'the views', ids)} Use the views' IDs, or --id-pattern."
+    )

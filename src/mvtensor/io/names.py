@@ -1,0 +1,70 @@
+"""Cells as text, and lists of names."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from string import digits
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+_Thing = TypeVar("_Thing")
+_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
+_MOST_COMPARED = 2000
+
+
+def as_text(cell: object) -> str:
+    """A cell as it shows in a spreadsheet: 7.0 is ``7``, and a missing value is empty."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace").strip()
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return "" if pd.isna(cell) is True else str(cell)
+
+
+def as_index(names: Iterable[str]) -> pd.Index:
+    """Names as an index, in which those that look the same are the same, whatever typed them."""
+    array = np.asarray(names if isinstance(names, np.ndarray) else list(names), dtype=object)
+    if not "".join(array.tolist()).isascii():
+        array = np.array(
+            [unicodedata.normalize("NFC", n).translate(_UNSEEN) for n in array], dtype=object
+        )
+    return pd.Index(array, dtype=object, copy=False)
+
+
+def as_texts(cells: Iterable[object]) -> np.ndarray:
+    return np.array(list(map(as_text, cells)), dtype=object)
+
+
+def text_index(cells: ArrayLike) -> pd.Index:
+    cells = np.asarray(cells)
+    is_text = cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"
+    return as_index(cells if is_text else as_texts(cells.tolist()))
+
+
+def in_numbered_order(things: list[_Thing], name_of: Callable[[_Thing], str]) -> list[_Thing]:
+    """A series such as ``X2``, ``X10``, ``X1`` in the order of its numbers; others as they are."""
+    if len({name_of(thing).rstrip(digits) for thing in things}) > 1:
+        return things
+    return sorted(things, key=lambda thing: natural_order(name_of(thing)))
+
+
+def natural_order(name: object) -> list[tuple[int, str]]:
+    """A sort key that puts ``view2`` before ``view10``."""
+    parts = re.split(r"(\d+)", str(name))
+    return [(int(part), "") if part.isdecimal() else (-1, part) for part in parts]
+
+
+def shared_part(a: pd.Index, b: pd.Index) -> float:
+    """The share of the shorter list that is in the longer one; estimated, if both are long."""
+    short, long = sorted((a, b), key=len)
+    sample = short[:: max(1, len(short) // _MOST_COMPARED)]
+    if len(short) == len(long) and sample.equals(long[:: max(1, len(short) // _MOST_COMPARED)]):
+        return 1.0
+    # Asking whether it is unique builds the hash table that the join needs later.
+    n_shared = (long.get_indexer(sample) >= 0).sum() if long.is_unique else sample.isin(long).sum()
+    return float(n_shared / max(1, len(sample)))

@@ -1,0 +1,127 @@
+"""What one file holds: its format gives raw tables or arrays, and inference gives them roles."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from mvtensor.core.errors import InputError
+from mvtensor.io import limits
+from mvtensor.io.contents import Contents, RawView, TextGrid
+from mvtensor.io.formats import hierarchies, market, omics, single_cell
+from mvtensor.io.formats.excel import read_sheets
+from mvtensor.io.formats.files import failing_as, find_format, view_name
+from mvtensor.io.formats.matlab import read_matlab
+from mvtensor.io.formats.numpy_files import join_compressed, read_npy, read_npz
+from mvtensor.io.formats.parquet import ParquetTable
+from mvtensor.io.formats.r import read_r
+from mvtensor.io.formats.text import first_lines
+from mvtensor.io.infer.arrays.roles import single_array, sort_variables
+from mvtensor.io.options import Reading
+from mvtensor.io.sources import tables
+from mvtensor.io.sources.single_cell import from_anndata, from_mudata
+from mvtensor.io.sources.structs import flatten
+from mvtensor.io.stored.arrays import Location
+
+
+def read_file(path: Path, reading: Reading) -> Contents:
+    format_name = find_format(path)
+    with failing_as(path, format_name):
+        contents = _READERS[format_name](path, reading)
+    if reading.is_truth:
+        contents.grids += [TextGrid.of_facts(m) for m in contents.matrices if m.format]
+    return replace(contents, matrices=list(map(omics.without_counters, contents.matrices)))
+
+
+def _text(path: Path, reading: Reading) -> Contents:
+    limits.check_bytes(str(path), path.stat().st_size)
+    head = first_lines(path, reading.codec, reading.header_row or 0)
+    return omics.read_named(path, head, reading) or tables.from_text(path, head, reading)
+
+
+def _workbook(path: Path, reading: Reading) -> Contents:
+    sheets = read_sheets(path, Reading() if reading.is_truth else reading)
+    return tables.from_sheets(path, list(sheets), reading)
+
+
+def _variables(path: Path, arrays: Mapping[str, object], reading: Reading) -> Contents:
+    arrays = join_compressed(arrays, str(path))
+    variables = [variable for name in arrays for variable in flatten(name, arrays[name])]
+    return sort_variables(variables, str(path), reading)
+
+
+def _npz(path: Path, reading: Reading) -> Contents:
+    if isinstance(found := read_npz(path, reading), dict):
+        return _variables(path, found, reading)
+    return single_array(path, found, reading)
+
+
+def _market(path: Path, reading: Reading) -> Contents:
+    contents = Contents()
+    for each in market.matrices_in(path) if path.is_dir() else [path]:
+        found = market.read_matrix_market(each, reading)
+        contents.extend(
+            Contents(found) if isinstance(found, list) else single_array(each, found, reading)
+        )
+    return contents
+
+
+def _r(path: Path, reading: Reading) -> Contents:
+    """What has names is a table of its own, like a sheet. Bare arrays are sorted by shape."""
+    members, contents = read_r(path), Contents()
+    bare: dict[str, object] = {}
+    reading.offer(members, "views", "labels", "ignore")
+    chosen = {*members} & {*reading.views} or {*members} - {*reading.ignore}
+    for name, member in members.items():
+        place = f"{path}, object {name!r}" if len(members) > 1 else str(path)
+        if name not in (*chosen, reading.labels):
+            continue
+        if isinstance(member, RawView):
+            contents.matrices.append(replace(member, place=place))
+        elif isinstance(member, pd.DataFrame):
+            contents.extend(tables.from_frame(name, place, member, reading))
+        else:
+            bare[name] = member
+    contents.extend(_variables(path, bare, reading))
+    return contents
+
+
+def _hierarchy(path: Path, reading: Reading) -> Contents:
+    location = Location("Zarr" if path.is_dir() else "HDF5", str(path.absolute()))
+    name, place = view_name(path), str(path)
+    with location.open() as root:
+        if location.format == "HDF5":
+            hierarchies.check_size(root, path)
+        if hierarchies.is_array(root) or hierarchies.is_sparse_group(root):
+            values = hierarchies.read_matrix(root, location, place, reading)
+            return single_array(path, values, reading)
+        cells = single_cell.AnnotatedMatrix(root, location, place, reading)
+        if "mod" in root:
+            return from_mudata(cells, reading)
+        if "obs" in root and "var" in root:
+            return from_anndata(cells, name, reading)
+        if all(part in root for part in ("matrix", "row_attrs", "col_attrs")):
+            return Contents([single_cell.read_loom(root, location, name, place, reading)])
+        if "features" in cells.keys("matrix"):
+            return Contents(single_cell.read_10x(root, location, name, place, reading))
+        if path.suffix.lower() in (".h5ad", ".h5mu", ".loom"):
+            raise InputError(f"{path} is HDF5, but no AnnData, MuData or Loom. Rename it to .h5.")
+        arrays = dict(hierarchies.walk(root, location, place, reading))
+    contents = _variables(path, arrays, reading)
+    if len(contents.matrices) == 1 and contents.matrices[0].name not in reading.views:
+        contents.matrices[0].name = name
+    return contents
+
+
+_READERS: dict[str, Callable[[Path, Reading], Contents]] = {
+    "text": _text,
+    "Excel": _workbook,
+    "Parquet": lambda path, reading: tables.from_parquet(ParquetTable(path), reading),
+    "MATLAB": lambda path, reading: _variables(path, read_matlab(path, reading), reading),
+    ".npy": lambda path, reading: single_array(path, read_npy(path, reading), reading),
+    ".npz": _npz,
+    "R": _r,
+    **dict.fromkeys(("Matrix Market", "10x"), _market),
+    **dict.fromkeys(("HDF5", "Zarr"), _hierarchy),
+}

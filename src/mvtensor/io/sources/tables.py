@@ -1,0 +1,162 @@
+"""A text file, a workbook, a Parquet table or a data frame as views, or else as bare text."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError
+from mvtensor.io.contents import Contents, RawView, TextGrid
+from mvtensor.io.formats.excel import Sheet
+from mvtensor.io.formats.files import view_name
+from mvtensor.io.formats.numbers import is_missing
+from mvtensor.io.formats.parquet import ParquetTable
+from mvtensor.io.formats.text import Lines
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
+from mvtensor.io.infer.dialect import decimal_mark, find_decimal, split_head
+from mvtensor.io.infer.outline import (
+    Outline,
+    edges,
+    end_of_table,
+    find_id_column,
+    find_outline,
+    is_notes,
+    usual_width,
+)
+from mvtensor.io.names import as_index, as_text, as_texts
+from mvtensor.io.options import NONE, Reading
+
+_HEAD_CELLS = 50_000
+_DEFAULT_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
+
+
+def from_text(path: Path, first_lines: list[str], reading: Reading) -> Contents:
+    name, place = view_name(path), str(path)
+    separator, head = split_head(first_lines, path, reading)
+    rows, ends = [row for _, row in head], [0, *(line for line, _ in head)]
+    if not (width := usual_width(rows)):
+        raise InputError(f"{path} is empty. Export or download it again.")
+    if reading.is_truth or not (outline := find_outline(rows, place, reading)):
+        start = next(i for i, row in enumerate(rows) if len(row) == width and any(row))
+        cells = Lines(path, reading.codec, separator, ends[start], width).texts()
+        if start and width > 1 and len(rows[start - 1]) == width - 1:
+            cells = np.vstack([np.array(["", *rows[start - 1]], dtype=object), cells])
+        return Contents(grids=[TextGrid(name, place, cells)])
+
+    lines = Lines(path, reading.codec, separator, ends[outline.first_row], outline.width)
+    columns = [column for column in edges(outline.width) if column != outline.id_column]
+    sample = [row[c] for row in rows[outline.first_row :][:50] for c in columns if c < len(row)]
+    missing = sorted({*filter(is_missing, sample), *reading.missing})
+    first_mark = reading.decimal or find_decimal(sample)
+    frame, ids = lines.cells(outline.id_column, first_mark or ".", missing)
+    later = [] if first_mark else unparsed_texts(frame)
+    decimal = decimal_mark([*later, *sample], place, separator, reading)
+    if decimal == "," and not first_mark:
+        frame, ids = lines.cells(outline.id_column, decimal, missing)
+    for _, row in lines.remarks[:1]:
+        reading.note(f"{path}: the text below the table ({row[0][:40]!r}) was skipped.")
+    body = Body(name, place, outline, frame, ids, lines.locate, decimal)
+    return Contents([to_matrix(body, reading)])
+
+
+def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
+    if not sheets:
+        raise InputError(f"{path} has no sheet with data.")
+    if reading.is_truth:
+        sheets = [max(sheets, key=lambda sheet: (sheet.name == reading.labels, len(sheet.rows)))]
+    contents = Contents()
+    for sheet in sheets:
+        is_classes = reading.is_truth or sheet.name == reading.labels
+        if not is_classes and (matrix := _from_sheet(sheet, reading)):
+            contents.matrices.append(matrix)
+        else:
+            cells = np.array([as_texts(row) for row in sheet.rows])
+            contents.grids.append(TextGrid(sheet.name, sheet.place, cells, not is_classes))
+    contents.grids.sort(key=lambda grid: grid.may_be_notes)
+    if len(contents.matrices) == 1 and _DEFAULT_SHEET.fullmatch(contents.matrices[0].name):
+        contents.matrices[0].name = view_name(path)
+    return contents
+
+
+def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
+    name, place, rows = sheet
+    if is_notes(rows) and name not in reading.views:
+        return None
+    n_head = max(8, min(300, _HEAD_CELLS // len(rows[0]))) + (reading.header_row or 0)
+    head = [list(as_texts(row)) if any(c != "" for c in row) else [] for row in rows[:n_head]]
+    if not (outline := find_outline(head, place, reading)):
+        return None
+    end = end_of_table(rows, outline.first_row)
+    for note in [cell for row in rows[end:] for cell in row if cell != ""][:1]:
+        reading.note(f"{place}: the text below the table ({str(note)[:40]!r}) was skipped.")
+    frame = pd.DataFrame(rows[outline.first_row : end])
+    ids = None if outline.id_column is None else as_texts(frame.pop(outline.id_column).tolist())
+    first = outline.first_row + 1
+    body = Body(name, place, outline, frame, ids, lambda row: f"row {first + row}")
+    return to_matrix(body, reading)
+
+
+def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> Contents:
+    """An R data frame. Its row names, if it has any, are a first column without a heading."""
+    if not isinstance(frame.index, pd.RangeIndex):
+        frame = frame.reset_index(names="", allow_duplicates=True)
+    header = list(as_texts(frame.columns))
+    frame = frame.set_axis(range(len(header)), axis=1).reset_index(drop=True)
+    is_classes = reading.is_truth or name == reading.labels
+    if is_classes or frame.select_dtypes(["number", "bool"]).columns.empty:
+        return Contents(grids=[_as_grid(name, place, header, frame)])
+    head = [list(as_texts(row)) for row in frame[:100].to_numpy(dtype=object)]
+    outline = Outline(0, len(header), header, find_id_column(header, head, place, reading))
+    ids = None if outline.id_column is None else as_texts(frame.pop(outline.id_column))
+    return Contents([to_matrix(Body(name, place, outline, frame, ids, RawView.locate), reading)])
+
+
+def _as_grid(name: str, place: str, header: list[str], frame: pd.DataFrame) -> TextGrid:
+    cells = frame.astype(object).map(as_text).to_numpy(dtype=object)
+    return TextGrid(name, place, np.vstack([np.array(header, dtype=object), cells]))
+
+
+def from_parquet(table: ParquetTable, reading: Reading) -> Contents:
+    name, place, header, kinds = view_name(table.path), str(table.path), table.names, table.kinds
+    flat = [column for column, kind in enumerate(kinds) if kind not in "vn"]
+    if reading.is_truth:
+        grid = _as_grid(name, place, [header[c] for c in flat], table.cells(flat))
+        return Contents(grids=[grid])
+    outline = Outline(0, len(header), header, _parquet_ids(table, reading))
+    aside = {outline.id_column, *columns_set_aside(outline, reading)}
+    numeric = [c for c in flat if kinds[c] != "O" and c not in aside]
+    vectors = [c for c, kind in enumerate(kinds) if kind == "v" and c not in aside]
+    for column in [c for c, kind in enumerate(kinds) if kind == "n"]:
+        reading.note(f"{place}: the nested column {header[column]!r} was left out.")
+    frame = table.cells(sorted(set(flat) - set(numeric)), outline.id_column)
+    ids = frame.pop(outline.id_column).to_numpy() if outline.id_column in frame else None
+    matrix = to_matrix(Body(name, place, outline, frame, ids, RawView.locate), reading)
+    if numeric:
+        ends = [c for c in (numeric[0], numeric[-1]) if kinds[c] == "i"]
+        labels = [c for c in ends if vocabulary.label_rank(header[c]) == 2]
+        values = table.numbers(numeric, labels, reading)
+        names = as_index(header[column] for column in numeric)
+        if matrix.values.shape[1]:  # Numbers that were saved as text.
+            values, names = np.hstack([values[:], matrix.values]), names.append(matrix.column_names)
+        matrix = replace(matrix, values=values, column_names=names)
+    matrices = [matrix] if matrix.values.shape[1] else []
+    for column in vectors:
+        own = header[column] if numeric or len(vectors) > 1 else name
+        view = RawView(own, place, table.numbers([column], [], reading), matrix.row_names)
+        text = {} if matrices else matrix.text_columns
+        matrices.append(replace(view, is_settled=True, text_columns=text))
+    return Contents(matrices) if matrices else from_parquet(table, reading.for_truth())
+
+
+def _parquet_ids(table: ParquetTable, reading: Reading) -> int | None:
+    header, kinds = table.names, table.kinds
+    if (index := table.saved_index()) is not None and reading.id_column not in (NONE, *header):
+        return index
+    named = [c for c in edges(len(header)) if kinds[c] == "f" and vocabulary.names_ids(header[c])]
+    columns = [c for c in edges(len(header)) if kinds[c] in "iO" or c in named]
+    head = pd.DataFrame(table.head(columns) if columns else {}, dtype=object).map(as_text)
+    rows = head.reindex(columns=range(len(header)), fill_value="").to_numpy().tolist()
+    return find_id_column(header, rows, str(table.path), reading)

@@ -1,1 +1,0 @@
-"""Tables with a header and named rows: delimited text, Excel and Parquet."""
