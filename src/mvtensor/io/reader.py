@@ -112,11 +112,9 @@ def read_views(
 
     Examples
     --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "rna.csv")
-    ...     _ = path.write_text("gene,a1,a2,a3\\nTP53,5,1,4\\nMYC,0,2,7\\n")
-    ...     data = read_views(path)
+    >>> from pathlib import Path
+    >>> _ = Path("rna.csv").write_text("gene,a1,a2,a3\\nTP53,5,1,4\\nMYC,0,2,7\\n")
+    >>> data = read_views("rna.csv")
     >>> data
     <MultiViewData of 3 samples; features in rna: 2>
     >>> [(guess.flag, guess.value) for guess in data.guesses][-2:]

@@ -75,8 +75,16 @@ class MultiViewData:
     def per_sample(self, values: str | ArrayLike, name: str) -> pd.Series:
         """An annotation's name, a Series matched by ID, or a value a sample, in the views' order.
 
-        `name` is what errors call the values, such as "batch". The result has the annotation's
-        name, or else that one, and NaN for the samples that the values lack.
+        Parameters
+        ----------
+        values : str, Series or array-like of shape (n_samples,)
+        name : str
+            What errors call the values, such as "batch".
+
+        Returns
+        -------
+        Series
+            With the annotation's name, or else `name`, and NaN for samples that the values lack.
         """
         values = off_device(values)
         if isinstance(values, str):

@@ -49,12 +49,12 @@ _HABITS: dict[str, _Habit] = {
     # The sample types from 10 to 19 are normal tissue.
     "the type of a TCGA tumour (normal tissue stays apart)": _replacing(rf"^{_PATIENT}\.[^1]\d$"),
 }
-_OWN = "what --id-pattern leaves out"
+_OWN, _AUTO = "what --id-pattern leaves out", "auto"
 
 
 def _habits(reading: Reading) -> dict[str, _Habit]:
-    if reading.id_pattern in (None, NONE):
-        return {} if reading.id_pattern else _HABITS
+    if reading.id_pattern in (None, _AUTO, NONE):
+        return {} if reading.id_pattern == NONE else _HABITS
     pattern = re.compile(reading.id_pattern or "")
 
     def kept(name: str) -> str:
@@ -123,7 +123,8 @@ def _match(
             pair = [f"{ids['id'][i]!r} in {places[ids['table'][i]]}" for i in (row, first)]
             reason = f"IDs that differ only by {habit} were matched, such as {' and '.join(pair)}"
             place = places[ids["table"][row]]
-            reading.guess(place, "--id-pattern", habit, reason, undo="--id-pattern none")
+            value = reading.id_pattern or _AUTO
+            reading.guess(place, "--id-pattern", value, reason, undo="--id-pattern none")
         ids["sample"] = joined
     _tell_doubts(ids, places, reading)
     changed = ids[ids["id"] != ids["sample"]]

@@ -43,6 +43,18 @@ def save(model: MultiViewEstimator, path: str | os.PathLike[str]) -> None:
 
     An earlier file there is replaced only once the new one is whole. The file holds the fitted
     samples' IDs, labels and embedding too, so share it only with those who may see them.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    path : str or path
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import mvtensor as mvt
+    >>> views = [np.random.default_rng(0).normal(size=(40, width)) for width in (5, 8)]
+    >>> mvt.save(mvt.DTCMVSC(2, random_state=0).fit(views), "model.npz")
     """
     name = type(model).__name__
     if not isinstance(model, MultiViewEstimator):
@@ -74,10 +86,28 @@ def save(model: MultiViewEstimator, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> MultiViewEstimator:
     """Read an estimator that `save` wrote. Only a registered method is ever imported for it.
 
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    estimator
+        Fitted, and ready to place new samples.
+
     Raises
     ------
     InputError
         If the file is damaged, is not a model, or comes from a newer version of the format.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import mvtensor as mvt
+    >>> views = [np.random.default_rng(0).normal(size=(40, width)) for width in (5, 8)]
+    >>> mvt.save(mvt.DTCMVSC(2, random_state=0).fit(views), "model.npz")
+    >>> mvt.load("model.npz").predict(views).shape
+    (40,)
     """
     path = Path(path).expanduser()
     with path.open("rb") as file:
