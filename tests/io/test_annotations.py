@@ -111,3 +111,13 @@ def test_new_files_are_read_with_the_options_of_the_fit(rna):
     Path("new.csv").write_text(rna.to_csv())
     for path in ("old.csv", "new.csv"):
         np.testing.assert_allclose(read_views(path, model=Model).views[0], fitted.views[0])
+
+
+def test_units_and_unseen_characters_do_not_change_the_annotations(rna, clinical):
+    rna.to_csv("rna.csv")
+    clinical["site"] = ["Zo\u00eb A", "Zoe\u0308\u00a0A"] * 15
+    header, rows = clinical.to_csv().split("\n", 1)
+    Path("clinical.csv").write_text(f"{header}\n,,years,days,\n{rows}", encoding="utf-8")
+    facts = read_views("rna.csv", annotations="clinical.csv").annotations
+    assert facts["site"].nunique() == 1
+    assert facts["age"].tolist() == clinical["age"].tolist()

@@ -83,9 +83,19 @@ def test_a_sample_with_an_odd_name_stays(counts):
     assert not np.isnan(read_views("a.csv", "b.csv").views[0]).any()
 
 
-def test_a_total_below_the_genes_is_no_feature(counts):
-    pd.concat([counts, counts.sum().to_frame("Total").T]).to_csv("a.csv", index_label="gene")
+@pytest.mark.parametrize("names", [["Total"], ["Library size", "Mapped reads"]])
+def test_totals_below_the_genes_are_no_features(names, counts):
+    totals = pd.DataFrame([counts.sum()] * len(names), names)
+    pd.concat([counts, totals]).to_csv("a.csv", index_label="gene")
     assert_allclose(read_views("a.csv").views[0], counts.T)
+
+
+def test_a_block_of_statistics_under_an_unknown_heading(counts):
+    logged, rng = np.log(counts), np.random.default_rng(0)
+    logged.T.to_csv("b.csv", index_label="sample")
+    statistics = {"t": rng.normal(size=60), "AveExpr": logged.median(axis=1), "p": rng.random(60)}
+    logged.assign(**statistics).rename(str.lower).to_csv("a.csv", index_label="Compound")
+    assert_allclose(read_views("a.csv", "b.csv").views[0], logged.T)
 
 
 @pytest.mark.parametrize("name", ["protein", "gene", "peak", "marker", "cells", "cases"])
@@ -180,3 +190,29 @@ def test_the_gaps_and_faults_of_a_long_table(long):
         InputError, match="line 242: the sample 'P-00' has a second value for 'TP53'"
     ):
         read_views("a.csv")
+
+
+def test_a_long_table_as_people_type_it(long, rna):
+    long.loc[0, "feature"] = " TP53 "
+    Path("a.csv").write_text("Keys,,,Values\n" + long.to_csv(index=False) + ",Total,,99\n")
+    assert_allclose(read_views("a.csv").views[0], rna)
+
+
+def test_a_long_table_without_a_header(long, rna):
+    long[long["view"] == "rna"].iloc[:, 1:].to_csv("a.csv", index=False, header=False)
+    data = read_views("a.csv")
+    assert_allclose(data.views[0], rna)
+    assert [guess.value for guess in data.guesses if guess.is_weak] == ["1,2,3"]
+
+
+@pytest.mark.parametrize("name", ["TCGA-P6-A5OG-01A", "QC2", "A0FJ", "KQXBZ"])
+def test_an_outlying_sample_with_a_code_of_another_form_stays(name, counts):
+    (counts * [*[1] * 29, 1000]).set_axis([*counts.columns[:-1], name], axis=1).to_csv("a.csv")
+    data = read_views("a.csv", samples_in="columns")
+    assert (data.n_samples, data.notices) == (30, [])
+
+
+def test_a_sample_above_a_total_is_no_statistic(rna):
+    rna = rna.rename(index={"P-28": "Steve", "P-29": "Norway"})
+    pd.concat([rna, rna.sum().to_frame("Total").T]).to_csv("a.csv")
+    assert_allclose(read_views("a.csv").views[0], rna)

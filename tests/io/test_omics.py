@@ -81,6 +81,7 @@ WRITTEN_AS = {
     "HTSeq turned in R": lambda c: htseq(c).T.to_csv().replace("__", "X__"),
     "MaxQuant": protein_groups,
     "PLINK 1": plink,
+    "PLINK from a spreadsheet": lambda c: plink(c, ";"),
     "PLINK 2": lambda c: plink(c, "\t"),
 }
 
@@ -265,3 +266,20 @@ def test_r_data_frames(has_row_names, rna, protein, classes):
         assert data.labels.tolist() == classes.tolist()
         for view, table in zip(data.views, expected, strict=True):
             assert_allclose(view, table)
+
+
+@pytest.mark.parametrize("edit", ["blank rows", "decimal commas", "remarks"])
+def test_a_portal_file_that_was_edited_in_a_spreadsheet(edit, counts):
+    table = (counts + 0.25).assign(note="checked") if edit == "remarks" else counts + 0.25
+    text = body(table, "Hugo_Symbol", Entrez_Gene_Id=range(60))
+    edited = {"blank rows": text + "\t" * 31 + "\n", "decimal commas": text.replace(".", ",")}
+    Path("a.txt").write_text(edited.get(edit, text))
+    assert_holds(read_views("a.txt"), counts + 0.25)
+
+
+def test_a_long_data_frame_with_factors(rna):
+    long = rna.rename_axis(columns="feature").stack().reset_index(name="value").assign(view="rna")
+    rdata.write_rds("a.rds", long.astype(dict.fromkeys(["sample", "feature", "view"], "category")))
+    data = read_views("a.rds")
+    assert (list(data.sample_ids), data.feature_names) == (list(rna.index), [list(rna)])
+    assert_allclose(data.views[0], rna)

@@ -12,7 +12,7 @@ from mvtensor.io.infer.dialect import find_decimal
 from mvtensor.io.infer.habits import respell
 from mvtensor.io.infer.labels import split_grid
 from mvtensor.io.infer.vocabulary import is_code
-from mvtensor.io.names import as_index, as_text, as_texts, shared_part
+from mvtensor.io.names import as_index, as_text, shared_part, tidied
 from mvtensor.io.options import Reading
 
 
@@ -40,6 +40,8 @@ def _from_grid(grid: TextGrid, data: MultiViewData, reading: Reading) -> pd.Data
         raise matching.mismatch(grid.place, own, ids)
     elif n_absent := int((~ids.isin(own)).sum()):
         reading.note(f"{grid.place} has no row for {n_absent:,} of the samples.")
+    if own is not None and ids is not None:  # A row of units must not make its columns text.
+        body, own = body[own.isin(ids)], own[own.isin(ids)]
     columns = {name: body[:, i] for i, name in enumerate(header) if i != id_column and name}
     return typed_frame(columns, own, reading)
 
@@ -55,7 +57,7 @@ def typed_frame(
 
 def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
-    texts, values = as_texts(distinct), np.full(len(distinct), np.nan)
+    texts, values = tidied(distinct), np.full(len(distinct), np.nan)
     for position, text in enumerate(texts):
         if not numbers.is_missing(text, reading.missing):
             if (value := numbers.parse_number(text, decimal)) is None or is_code(text):

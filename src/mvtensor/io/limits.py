@@ -49,9 +49,10 @@ def check_declared(place: str, n_bytes: int, n_stored: int) -> None:
 def check_sides(place: str, shape: Sequence[int], n_stored: int) -> None:
     if max(shape) > FREE_SIDE + SIDE_PER_VALUE * int(n_stored):
         raise InputError(
-            f"{place} is too large: it declares {shape[0]:,} × {shape[1]:,}, but holds "
-            f"{n_stored:,} values. The limit for a sparse matrix is {FREE_SIDE:,} rows or columns, "
-            f"and {SIDE_PER_VALUE:,} more for each value. Check its header, or drop empty columns."
+            f"{place} is too large: it declares {shape[0]:,} × {shape[1]:,}, but stores "
+            f"{n_stored:,} of its values. The limit for a sparse matrix is {FREE_SIDE:,} rows or "
+            f"columns, and {SIDE_PER_VALUE:,} more for each value. Check its header, or drop its "
+            "empty columns."
         )
 
 

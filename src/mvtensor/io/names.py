@@ -68,3 +68,9 @@ def shared_part(a: pd.Index, b: pd.Index) -> float:
     # Asking whether it is unique builds the hash table that the join needs later.
     n_shared = (long.get_indexer(sample) >= 0).sum() if long.is_unique else sample.isin(long).sum()
     return float(n_shared / max(1, len(sample)))
+
+
+def tidied(cells: np.ndarray) -> np.ndarray:
+    """Cells as text in which what looks the same is the same. Quick where most of them repeat."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return as_index(as_texts(distinct)).to_numpy()[codes]

@@ -30,7 +30,7 @@ def read_matrix(node: Node, location: Location, place: str, reading: Reading) ->
         return _read_sparse(node, location, place, reading)
     shape = tuple(node.shape)
     n_bytes = limits.count_bytes(shape, node.dtype.itemsize)
-    if location.format == "Zarr":
+    if location.format == "Zarr" and n_bytes > limits.FREE_BYTES:
         limits.check_declared(place, n_bytes, node.nbytes_stored())
     is_table = len(shape) == 2 and min(shape) > 1 and node.dtype.kind in "biuf"
     if is_table and reading.stays_on_disk(n_bytes):

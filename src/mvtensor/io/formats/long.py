@@ -20,7 +20,12 @@ def spread(table: pd.DataFrame, roles: list[str], raw: RawView, reading: Reading
     sample, feature, value, *view = roles
     if table[value].dtype.kind not in "biuf":
         raise InputError(f"{raw.place}: --long names {value!r} as the values, but it holds text.")
-    table = table.dropna(how="all")
+    is_unnamed = table[feature].isna() | (table[feature] == "")
+    for row in table.index[is_unnamed & table[value].notna()][:1]:
+        reading.note(
+            f"{raw.place}: lines without a feature, such as {raw.locate(row)}, are left out."
+        )
+    table = table[~is_unnamed]
     for row in table.index[table.duplicated([sample, feature, *view])][:1]:
         pair = [as_text(table[name][row]) for name in (sample, feature)]
         raise InputError(

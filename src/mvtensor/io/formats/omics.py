@@ -1,20 +1,21 @@
 """The text files of omics tools. Each is known by its first lines, whatever it is called."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import Contents, RawView, TextGrid
 from mvtensor.io.formats import numbers
 from mvtensor.io.formats.files import open_text, view_name
 from mvtensor.io.formats.text import Lines, records
-from mvtensor.io.names import as_index, text_index
+from mvtensor.io.names import as_index, as_text, text_index
 from mvtensor.io.options import Reading
 
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
@@ -44,7 +45,10 @@ class _Table:
 
     def read(self, text: Iterable[int]) -> pd.DataFrame:
         """The cells, of which the `text` columns stay as they are written."""
-        return self.lines.parse(converters=dict.fromkeys(text, str.strip))
+        frame = self.lines.parse(converters=dict.fromkeys(text, str.strip))
+        unnamed = frame[frame[0].isna() | (frame[0] == "")]
+        blank = unnamed.index[unnamed.map(as_text).eq("").all(axis=1)]
+        return frame.drop(index=blank) if len(blank) else frame
 
     def to_numbers(self, frame: pd.DataFrame) -> np.ndarray:
         parsed = numbers.parse_cells(frame, self.reading.decimal or ".", self.reading)
@@ -101,7 +105,7 @@ def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None
     readers: list[tuple[object, Callable[[_Table], RawView]]] = [
         (header[:6] == _PEDIGREE, _read_plink),
         (header[:6] == _FEATURE_COUNTS, _read_feature_counts),
-        (len(header) > 1 and header[0] in _PORTAL_NAMES, _read_portal_data),
+        (_is_portal_data(table, head[len(comments) + 1 :]), _read_portal_data),
         (is_maxquant, _read_protein_groups),
     ]
     return next((Contents([read(table)]) for is_signed, read in readers if is_signed), None)
@@ -206,6 +210,16 @@ def _read_clinical(table: _Table, types: list[str]) -> Contents:
     return Contents([replace(view, samples_in="rows", corner=ids, text_columns=text)])
 
 
+def _is_portal_data(table: _Table, below: list[str]) -> bool:
+    """Other tables borrow these headings, so the first gene's line is part of the signature."""
+    if len(table.header) < 2 or table.header[0] not in _PORTAL_NAMES:
+        return False
+    cells = next(records(below[:1], table.lines.separator, table.path), (0, []))[1]
+    last = cells[len(table.header) - 1 :][:1]
+    is_value = all(numbers.is_missing(c) or numbers.parse_number(c, ".") is not None for c in last)
+    return "Tumor_Sample_Barcode" in table.header or (any(cells[:2]) and is_value)
+
+
 def _read_portal_data(table: _Table) -> RawView:
     """Genes by samples. A gene without a symbol goes by its Entrez number."""
     header = table.header
@@ -235,16 +249,33 @@ def _read_feature_counts(table: _Table) -> RawView:
 
 
 def _read_plink(table: _Table) -> RawView:
-    """An IID need only be unique within its family. A sex of 0 or a phenotype of -9 is unknown."""
     frame = table.read(range(6))
-    ids = frame[1] if frame[1].is_unique else frame[0] + "_" + frame[1]
-    unknown = {"FID": "", "PAT": "0", "MAT": "0", "SEX": "0", "PHENOTYPE": "-9"}
-    facts = {
-        name: frame[_PEDIGREE.index(name)].replace(code, "").to_numpy(dtype=object)
-        for name, code in unknown.items()
-    }
-    view = table.view("PLINK .raw", frame, ids, frame.columns[6:])
-    return replace(view, samples_in="rows", corner="IID", text_columns=facts)
+    view = table.view("PLINK .raw", frame, frame[1], frame.columns[6:])
+    return _with_pedigree(view, {name: frame[i] for i, name in enumerate(_PEDIGREE)})
+
+
+def _with_pedigree(view: RawView, columns: Mapping[str, ArrayLike]) -> RawView:
+    """An IID need only be unique within its family. A sex of 0 or a phenotype of -9 is unknown."""
+    unknown = {"PAT": "0", "MAT": "0", "SEX": "0", "PHENOTYPE": "-9"}
+    texts = {name: text_index(cells) for name, cells in columns.items()}
+    ids = texts.pop("IID")
+    ids = texts["FID"] + "_" + ids if "FID" in texts and not ids.is_unique else ids
+    facts = {name: np.where(text == unknown.get(name), "", text) for name, text in texts.items()}
+    settled = replace(view, samples_in="rows", is_settled=True, format="PLINK .raw")
+    return replace(settled, row_names=ids, corner="IID", text_columns=facts)
+
+
+def without_pedigree(matrix: RawView) -> RawView:
+    """PLINK's columns stay what they are after a trip through R or a spreadsheet."""
+    start = [] if matrix.column_names is None else list(matrix.column_names[: len(_PEDIGREE)])
+    beside = {} if matrix.row_names is None else {matrix.corner: matrix.row_names.to_numpy()}
+    beside |= matrix.text_columns
+    if matrix.format or not {"IID", "PAT", "MAT"} <= {*start, *beside}:
+        return matrix
+    numeric = [column for column, name in enumerate(start) if name.lstrip("#") in _PEDIGREE]
+    beside |= {start[column]: matrix.column(column) for column in numeric}
+    rest = matrix.keeping_columns(~np.isin(range(matrix.values.shape[1]), numeric))
+    return _with_pedigree(rest, {name.lstrip("#"): cells for name, cells in beside.items() if name})
 
 
 def _intensities(header: list[str]) -> dict[str, list[int]]:

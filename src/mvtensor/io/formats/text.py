@@ -3,6 +3,7 @@
 import csv
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -88,7 +89,7 @@ class Lines:
             columns = range(self.width)
             frame = self._read_csv(**arguments, names=columns, usecols=columns)
         # pandas fills a short row with missing values, and says nothing.
-        elif frame.iloc[:, -1].replace("", None).isna().any() and not self._is_even():
+        elif frame.iloc[:, -1].replace("", None).isna().any() and not self._is_even(len(frame)):
             self._check_widths()
         return frame.iloc[: -len(self.remarks)] if self.remarks else frame
 
@@ -114,9 +115,7 @@ class Lines:
 
     def _read_csv(self, **arguments: object) -> pd.DataFrame:
         separator = r"\s+" if self.separator == SPACES else self.separator
-        with open_text(self.path, self.codec) as text, warnings.catch_warnings(action="ignore"):
-            for _ in range(self.n_above):
-                text.readline()
+        with self._opened() as text, warnings.catch_warnings(action="ignore"):
             try:
                 return pd.read_csv(
                     _LimitedText(text, str(self.path)),
@@ -131,20 +130,28 @@ class Lines:
             except pd.errors.ParserError as error:
                 raise _unclosed_quote(self.path) if "EOF inside" in str(error) else error from None
 
-    def _lines(self) -> Iterator[str]:
+    @contextmanager
+    def _opened(self) -> Iterator[IO[str]]:
         with open_text(self.path, self.codec) as text:
-            yield from (line.replace("\0", "") for line in islice(text, self.n_above, None))
+            for _ in range(self.n_above):
+                text.readline()
+            yield text
 
     def _records(self) -> Iterator[Record]:
-        found = records(self._lines(), self.separator, self.path)
-        return ((self.n_above + line, row) for line, row in found if row)
+        with self._opened() as text:
+            found = records((line.replace("\0", "") for line in text), self.separator, self.path)
+            yield from ((self.n_above + line, row) for line, row in found if row)
 
-    def _is_even(self) -> bool:
-        """A quick count of the separators outside quotes, which spares most files a parse."""
-        bare = ("x".join(line.split('"')[::2]) for line in self._lines())
-        if self.separator == SPACES:
-            return all(len(line.split()) == self.width for line in bare)
-        return all(line.count(self.separator) == self.width - 1 for line in bare)
+    def _is_even(self, n_rows: int) -> bool:
+        """A quick count of the cells, which spares most files a second parse."""
+        n_cells = 0 if self.separator == SPACES else n_rows
+        with self._opened() as text:
+            while chunk := text.read(2**20) + text.readline():
+                bare = "x".join(chunk.split('"')[::2])
+                n_cells += (
+                    len(bare.split()) if self.separator == SPACES else bare.count(self.separator)
+                )
+        return n_cells == n_rows * self.width
 
     def _check_widths(self) -> None:
         self.remarks, previous = [], self.n_above

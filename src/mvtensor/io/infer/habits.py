@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from mvtensor.core.errors import InputError
@@ -82,13 +83,15 @@ def respell(lists: list[pd.Index], places: list[str], reading: Reading) -> list[
         lists = [as_index(reading.spellings.get(name, name) for name in ids) for ids in lists]
     if len(lists) < 2 or all(ids.equals(lists[0]) for ids in lists):
         return lists
-    common = lists[0]
-    for ids in lists[1:]:
-        common = common[common.isin(ids)]
-    rests = [ids[~ids.isin(common)].unique() for ids in lists]
+    distinct = [ids if ids.is_unique else ids.unique() for ids in lists]
+    rests = [
+        ids[np.any([other.get_indexer(ids) < 0 for other in distinct if other is not ids], axis=0)]
+        for ids in distinct
+    ]
     if sum(map(len, rests)) == max(map(len, rests)):
         return lists
-    spellings = _match(rests, 2 * len(common) < min(map(len, lists)), places, reading)
+    n_common = len(distinct[0]) - len(rests[0])
+    spellings = _match(rests, 2 * n_common < min(map(len, lists)), places, reading)
     reading.spellings.update(spellings)
     return [as_index(spellings.get(n, n) for n in ids) for ids in lists] if spellings else lists
 

@@ -9,7 +9,7 @@ from mvtensor.io.formats.long import spread
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import MOST_VIEWS, is_whole
 from mvtensor.io.infer.habits import overlap
-from mvtensor.io.names import text_index
+from mvtensor.io.names import text_index, tidied
 from mvtensor.io.options import NONE, Reading
 
 _MOST_COLUMNS, _MOST_NUMERIC = 12, 3
@@ -21,8 +21,10 @@ def pivot(matrix: RawView, others: list[RawView], reading: Reading) -> list[RawV
     ids, width = matrix.row_names, matrix.values.shape[1]
     if not matrix.is_table or matrix.format or width > _MOST_COLUMNS or reading.long == [NONE]:
         return [matrix]
-    numeric = [matrix.heading(column) for column in range(width)]
-    names = [*([] if ids is None else [matrix.corner]), *matrix.text_columns, *numeric]
+    names = [*([] if ids is None else [matrix.corner]), *matrix.text_columns]
+    numbers = [str(n) for n in range(1, len(names) + width + 1) if str(n) not in names][:width]
+    numeric = numbers if matrix.column_names is None else list(matrix.column_names)
+    names += numeric
     reading.offer(names, "long")
     given = [list(reading.long), *(v.split(",") for v in reading.at_fit(matrix.place, "--long"))]
     roles = next((roles for roles in given if roles and {*roles} <= {*names}), None)
@@ -31,7 +33,7 @@ def pivot(matrix: RawView, others: list[RawView], reading: Reading) -> list[RawV
     has_repeats = ids is not None and not ids.is_unique
     if not roles and not (width and (has_repeats or (is_narrow and is_numbered))):
         return [matrix]
-    cells = [*([] if ids is None else [ids]), *matrix.text_columns.values()]
+    cells = [*([] if ids is None else [ids]), *map(tidied, matrix.text_columns.values())]
     table = pd.DataFrame(dict(zip(names, [*cells, *map(matrix.column, range(width))], strict=True)))
     roles = roles or _find_roles(table, numeric, matrix.place, others, reading)
     return spread(table, roles, matrix, reading) if roles else [matrix]
@@ -71,7 +73,9 @@ def _find_roles(
     further = [name for name in further if count(feature, name) > levels[feature]]
     further = [name for name in further if count(sample, name) > levels[sample]]
     n_cells = count(*pair, *views)
-    is_filled = n_cells >= max(_LEAST_FILLED * levels[sample] * levels[feature], 2 * levels[sample])
+    # Two columns of classes would repeat a pair by chance, were there this many lines.
+    fill = n_cells / (levels[sample] * levels[feature])
+    is_filled = n_cells >= 2 * levels[sample] and (fill >= _LEAST_FILLED or fill * n_cells > 10)
     is_sure = vocabulary.names_samples(sample) and vocabulary.names_features(feature)
     if not is_sure and not (is_filled and n_cells == len(table) and not further):
         return None

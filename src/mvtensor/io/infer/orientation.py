@@ -14,6 +14,7 @@ from mvtensor.io.options import AXES, Axis, Reading
 
 _FAIR_OVERLAP = 0.25
 _FEWEST_BARE_IDS, _FEWEST_UNNAMED, _MOST_PROBED = 10, 50, 300
+_KEPT_VARIANCE = 0.56  # Of a normal distribution, when 15% at each end is drawn in.
 # Steps on the scale of `_leaning`, and what a heading such as "gene" adds to it.
 _LIKELY, _SURE, _CORNER = 3, 5, 6
 
@@ -72,9 +73,15 @@ def _by_levels(values: object) -> int:
         return 0
     steps = [max(1, side // _MOST_PROBED) for side in values.shape]
     block = np.ma.masked_invalid(np.arcsinh(values[:: steps[0], :: steps[1]], dtype=float))
+    if not block.count():
+        return 0
     rows, columns = block.mean(axis=1, keepdims=True), block.mean(axis=0, keepdims=True)
     by_chance = (block - rows - columns).var() / np.array(block.shape[::-1])
-    spreads = np.ma.array([rows.var(), columns.var()])
+    # A column of lengths must not decide, so the outer means are drawn in.
+    means = [side.compressed() for side in (rows, columns)]
+    spreads = [
+        np.clip(side, *np.quantile(side, [0.15, 0.85])).var() / _KEPT_VARIANCE for side in means
+    ]
     for side, leaning in ((0, 1), (1, -2)):
         is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
         if is_clear and spreads[1 - side] > by_chance[1 - side] / 5:

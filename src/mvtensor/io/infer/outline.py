@@ -102,10 +102,12 @@ def _find_header(
             return "mixed"
         return "numbers" if 2 * n_numbers > len(numeric) else "other"
 
-    def merit(position: int) -> int:
+    def merit(position: int) -> tuple[bool, int, int]:
         """Numbers do not count, or a first sample with a stray word would beat the header."""
-        names = {rows[position][c] for c in numeric if c < len(rows[position])} - {""}
-        return sum(not is_number(name) for name in names) * (rows[position][0][:1] != "!")
+        row = rows[position]
+        names = {row[column] for column in numeric if column < len(row)} - {""}
+        is_whole_header = len({*row} - {""}) == width > 2 and not any(map(is_number, row))
+        return row[0][:1] != "!", sum(not is_number(name) for name in names), is_whole_header
 
     if len({*rows[0]}) == len(rows[0]) > 2 and reading.fitted_features.issuperset(rows[0][1:]):
         return 0, 1
@@ -256,10 +258,10 @@ def _id_rank(name: str | None, cells: Row, names: Row, column: int) -> int:
     is_text = 2 * sum(map(is_number, cells)) < len(cells)
     is_whole, has_codes = all(map(_WHOLE.fullmatch, cells)), any(map(vocabulary.is_code, cells))
     distinct, is_first = len(set(cells)) / len(cells), column == 0
-    is_named = vocabulary.names_ids(name or "")
+    is_named = name not in vocabulary.UNHEADED and vocabulary.names_ids(name or "")
     if is_named and not is_text and vocabulary.names_amount(name or ""):
         # Grams of protein, or else genes by their numbers above a series of samples.
-        is_series = vocabulary.sample_likeness(as_index(names[1:])) > 0
+        is_series = len(names) > 5 and vocabulary.sample_likeness(as_index(names[1:])) > 0
         if is_first and is_whole and distinct == 1 and is_series:
             return 2
         is_named = False

@@ -1,6 +1,7 @@
 """What names hint at. Structure and values come first; these settle what they leave open."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import pandas as pd
@@ -46,7 +47,7 @@ def _spelt(pattern: str) -> Callable[[str], bool]:
 
 names_ids = _spelt(
     rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?u?u?id|id ref|ids|names?|index|identifier"
-    r"|file ?name|index level 0"
+    r"|file ?name|unnamed 0|index level 0"
 )
 names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
 names_features = _spelt(rf"({_FEATURE})s?(id|\b.*)|id ref")
@@ -55,7 +56,10 @@ names_views = _spelt(r".*(view|modalit|omics|source|assay).*")
 names_split = _spelt(r".*(fold|split|\btrain|test|idx|index|indices|\bperm).*")
 names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind")
 names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
-names_position = _spelt(r"chr(om(osome)?)?|start|end|strand|(gene )?length|entrez.*|m ?z|rt")
+names_position = _spelt(
+    r"chr(om(osome)?)?|start|end|strand|(gene )?length|entrez.*|m ?z|rt|retention time"
+)
+names_statistic = _spelt(r"median|m(in|ax)(imum)?|count|n|s ?d|sem?|cv|st.*dev.*|std|var(iance)?")
 names_total = _spelt(r"(grand |sub ?)?totals?|sum|mean|average")
 _names_groups = _spelt(
     r"clusters?|(cell ?|sub ?)?type|group|category|diagnosis|species|outcome|digit"
@@ -109,8 +113,8 @@ def sample_likeness(names: pd.Index | None) -> int:
         n_numbered = sum("0" in shape(name) for name in symbols)
         if n_numbered > 0.3 * len(symbols) and len(set(map(len, symbols))) > 1:
             return SYMBOLS
-    shapes = set(map(shape, start))
-    return PATTERN if len(shapes) <= 2 and all({"a", "0"} <= set(s) for s in shapes) else 0
+    shapes = Counter(form for form in map(shape, start) if "a" in form and "0" in form)
+    return PATTERN if sum(n for _, n in shapes.most_common(2)) > 0.75 * len(start) else 0
 
 
 def is_counter(names: pd.Index | list[str]) -> bool:

@@ -31,7 +31,8 @@ def read_file(path: Path, reading: Reading) -> Contents:
         contents = _READERS[format_name](path, reading)
     if reading.is_truth:
         contents.grids += [TextGrid.of_facts(m) for m in contents.matrices if m.format]
-    return replace(contents, matrices=list(map(omics.without_counters, contents.matrices)))
+    matrices = [omics.without_pedigree(omics.without_counters(m)) for m in contents.matrices]
+    return replace(contents, matrices=matrices)
 
 
 def _text(path: Path, reading: Reading) -> Contents:

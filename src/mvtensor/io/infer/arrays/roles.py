@@ -225,6 +225,8 @@ def _add_names(
     keys = [v for v in keys if len(set(v.values)) == n_samples and not v.is_shuffled_counter]
     used = (named(per_sample, [reading.id_column]) or keys)[: reading.id_column != NONE]
     ids = text_index(used[0].values) if used else None
+    for key in used if reading.id_column is None else ():
+        reading.guess(matrices[0].place, "--id-column", key.name, "it tells the samples apart")
     texts = [v for v in vectors if v.is_text and v not in per_sample]
     titles = [v for v in texts if vocabulary.names_views(v.name)]
     for matrix in matrices:
