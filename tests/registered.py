@@ -19,4 +19,6 @@ def makers(n_clusters, max_iter, trait=None):
             make = partial(estimator, n_clusters, **quick, **variant)
             if trait is None or has_trait(make(), trait):
                 found["-".join([name, *variant.values()])] = make
+    if trait is None or has_trait(methods.get("dtcmvsc")(n_clusters), trait):
+        found["dtcmvsc-rbf"] = partial(found["dtcmvsc"], kernel="rbf")
     return found

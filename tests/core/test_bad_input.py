@@ -126,11 +126,10 @@ def test_scattered_missing_cells_are_filled_and_counted(placing, views, truth):
     assert metrics.score(truth, placing.labels_)["acc"] > 0.95
 
 
-@pytest.mark.parametrize("method", [DTCMVSC, SLRMVTC])
-def test_the_papers_refuse_a_missing_view_and_point_to_the_default(method, views):
+def test_the_fourier_basis_refuses_a_missing_view_and_points_to_the_default(views):
     views[1][7] = np.nan
     with pytest.raises(InputError, match=r"'view2' is missing for 1 of 120.*MultiViewClustering"):
-        method(4).fit(views)
+        SLRMVTC(4).fit(views)
 
 
 def test_the_fourier_basis_refuses_new_samples_and_points_to_the_graph(views):

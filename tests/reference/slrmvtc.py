@@ -31,11 +31,16 @@ def graph_step(H, vectors, threshold):
     return np.tensordot(basis, spectrum, 1) / len(H)
 
 
-def slrmvtc(X, P0, n_iter, L=22, gamma=1e-5, lam=1e-4, noise="l1", graph_vectors=None):
-    """The mean of the U_v after `n_iter` iterations, and each iteration's two residuals."""
+def slrmvtc(X, P0, n_iter, L=22, gamma=1e-5, lam=1e-4, noise="l1", graph_vectors=None, has=None):
+    """The mean of the U_v after `n_iter` iterations, and each iteration's two residuals.
+
+    With `has`, view v's constraint covers only the rows that ``has[v]`` marks.
+    """
     V, n = len(X), len(X[0])
     P = list(P0)
     U = np.stack([X[v] @ P[v] for v in range(V)], axis=2)
+    has = np.ones((V, n), bool) if has is None else has
+    X = [x[rows] for x, rows in zip(X, has, strict=True)]
     E, Q = [np.zeros_like(x) for x in X], [np.zeros_like(x) for x in X]
     Y, F = np.zeros_like(U), np.zeros_like(U)
     mu1, mu2, residuals = 5e-4, 1e-3, []
@@ -45,9 +50,10 @@ def slrmvtc(X, P0, n_iter, L=22, gamma=1e-5, lam=1e-4, noise="l1", graph_vectors
         data_residual = 0
         for v in range(V):
             T = Q[v] + mu1 * (X[v] - E[v])
-            P[v] = polar(T.T @ U[..., v], P[v])
-            U[..., v] = (T @ P[v] + mu2 * Y[..., v] - F[..., v]) / (mu1 + mu2)
-            unexplained = X[v] - U[..., v] @ P[v].T
+            P[v] = polar(T.T @ U[has[v], :, v], P[v])
+            U[..., v] = Y[..., v] - F[..., v] / mu2
+            U[has[v], :, v] = (T @ P[v] + mu2 * U[has[v], :, v]) / (mu1 + mu2)
+            unexplained = X[v] - U[has[v], :, v] @ P[v].T
             E[v] = shrink(unexplained + Q[v] / mu1, lam / mu1)
             gap = unexplained - E[v]
             Q[v] = Q[v] + mu1 * gap

@@ -4,27 +4,30 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from mvtensor.core.blocks import Blocks, Compute, open_blocks
-from mvtensor.core.data import MultiViewData, as_data
+from mvtensor.core.blocks import Block, Blocks, Compute, Partial, open_blocks
+from mvtensor.core.data import MultiViewData, absent_rows, as_data
 from mvtensor.core.errors import InputError
-from mvtensor.core.types import Seed, ViewsLike
+from mvtensor.core.types import Matrix, Seed, ViewsLike
 from mvtensor.core.validation import check_n_clusters, random_generator
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.state import ListOf, MapOf, Scalar
-from mvtensor.ops.scaling import ViewStatistics, choose_scalings, fit_scalers, scaled
+from mvtensor.methods.traits import has_trait
+from mvtensor.ops.linalg import with_zero_rows
+from mvtensor.ops.scaling import Scaler, ViewStatistics, choose_scalings, fit_scalers, scaled
 
 Callback = Callable[[int, np.ndarray], object]
 ScalingChoice = str | Sequence[str | None] | Mapping[str, str | None] | None
 
 
 class Labeller(Protocol):
-    def assign(self, blocks: Blocks) -> tuple[np.ndarray, ...]:
-        """Labels, confidence and embedding of scaled blocks."""
+    def assign(self, blocks: Blocks, present: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Labels, confidence and embedding, for blocks and marks as a `Solver` takes them."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class Solution:
     attributes: dict[str, object] = field(default_factory=dict)
 
 
-Solver = Callable[[Blocks, np.random.Generator, Callback | None], Solution]
+# It takes scaled blocks, with zeros for absent rows, and n × V marks of the rows that are present.
+Solver = Callable[[Blocks, np.ndarray, np.random.Generator, Callback | None], Solution]
 
 
 class PaperEstimator(MultiViewEstimator):
@@ -74,27 +78,37 @@ class PaperEstimator(MultiViewEstimator):
         ----------
         views : list or dict of tables, MuData or MultiViewData
             Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
-            are matched by index. Every sample needs every view.
+            are matched by index. A row of NaN is a sample that lacks the view.
         y : ignored
         compute : Compute, optional
             A memory limit, a GPU or a Dask cluster.
         callback : callable, optional
             Called as ``callback(iteration, embedding)``, from iteration 1. On tall data each call
             costs DTCMVSC a pass over it.
+
+        Returns
+        -------
+        self
         """
         data = as_data(views)
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
-        solve, rng = self._solver(n_clusters, data), random_generator(self.random_state)
+        return self._fit(data, self._solver(n_clusters, data), compute, callback)
+
+    def _fit(
+        self, data: MultiViewData, solve: Solver, compute: Compute | None, callback: Callback | None
+    ) -> Self:
+        rng = random_generator(self.random_state)
         scalings = choose_scalings(self.scaling, data.view_names)
         width = sum(v.shape[1] for v in data.views) * self._keeps_a_state_as_wide_as_the_views
         with open_blocks(data.views, compute, state_width=width) as blocks:
             statistics = self._survey(blocks, data)
-            require_every_view(type(self).__name__, data.view_names, statistics, blocks.n_rows)
+            if not has_trait(self, "missing_views"):
+                require_every_view(self, data.view_names, statistics, blocks.n_rows)
             scalers = fit_scalers(blocks, statistics, scalings)
-            solution = solve(scaled(blocks, scalers), rng, callback)
+            solution = solve(*_prepared(blocks, statistics, scalers), rng, callback)
         self._remember_input(data, statistics, scalers)
         self.labels_, self.confidence_ = solution.labels, solution.confidence
-        self.embedding_, self.n_clusters_ = solution.embedding, n_clusters
+        self.embedding_, self.n_clusters_ = solution.embedding, int(self.n_clusters)
         self.history_, self.n_iter_ = solution.history, len(solution.history)
         self.converged_, self._labeller_ = solution.converged, solution.labeller
         self.__dict__.update(solution.attributes)
@@ -103,23 +117,49 @@ class PaperEstimator(MultiViewEstimator):
                 f"{type(self).__name__} stopped unconverged after {self.max_iter} iterations. "
                 "Raise max_iter or tol; history_ shows how far it had come.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
-        require_every_view(type(self).__name__, self.view_names_, statistics, blocks.n_rows)
         assert self._labeller_ is not None
-        return self._labeller_.assign(scaled(blocks, self._scalers_))
+        return self._labeller_.assign(*_prepared(blocks, statistics, self._scalers_))
+
+
+def n_directions(n_clusters: int) -> int:
+    """How many of a view's main directions our extensions keep: enough for every cluster."""
+    return max(50, 2 * n_clusters)
+
+
+def _prepared(
+    blocks: Blocks, statistics: Sequence[ViewStatistics], scalers: Sequence[Scaler]
+) -> tuple[Blocks, np.ndarray]:
+    if all(view.n_present == blocks.n_rows for view in statistics):
+        return scaled(blocks, scalers), np.broadcast_to(True, (blocks.n_rows, len(scalers)))
+    return blocks.map(partial(_scale_present, scalers)), blocks.sweep(_presence).rows[0]
+
+
+def _scale_present(scalers: Sequence[Scaler], views: list[Matrix]) -> list[Matrix]:
+    pairs = zip(scalers, views, strict=True)
+    return [with_zero_rows(scaler.apply(view), absent_rows(view)) for scaler, view in pairs]
+
+
+def _presence(block: Block) -> Partial:
+    return Partial(rows=[~np.stack([absent_rows(view) for view in block.views], axis=1)])
 
 
 def require_every_view(
-    method: str, names: Sequence[str], statistics: Sequence[ViewStatistics], n_samples: int
+    method: MultiViewEstimator,
+    names: Sequence[str],
+    statistics: Sequence[ViewStatistics],
+    n_samples: int,
 ) -> None:
+    other = method.traits.unordered if method.traits.missing_views else "DTCMVSC"
     for name, view in zip(names, statistics, strict=True):
         if view.n_present < n_samples:
             raise InputError(
                 f"View {name!r} is missing for {n_samples - view.n_present:,} of {n_samples:,} "
-                f"samples, and {method} needs every view of every sample. The default method, "
-                "MultiViewClustering (--method auto), takes missing views."
+                f"samples, and {type(method).__name__} needs every view of every sample. The "
+                "default method, MultiViewClustering (--method auto), takes missing views, and so "
+                f"does {other}."
             )

@@ -134,7 +134,12 @@ class ComparisonMethod(MultiViewEstimator):
         return 12 * n_samples * len(widths) * self.n_clusters
 
     def search_grid(self) -> Grid:
-        """The settings that `LabelFreeSearch` tries."""
+        """The settings that `LabelFreeSearch` tries.
+
+        Returns
+        -------
+        dict of lists
+        """
         return self._grid
 
     def fit(
@@ -156,6 +161,10 @@ class ComparisonMethod(MultiViewEstimator):
             Only its `memory` applies: a fit that would need more is refused before it starts.
         variables : dict, optional
             Receives the solver's final variables, by their symbols in the class's docstring.
+
+        Returns
+        -------
+        self
         """
         data, name = as_data(views), type(self).__name__
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
@@ -166,7 +175,7 @@ class ComparisonMethod(MultiViewEstimator):
         arrays = [_as_array(view) for view in data.views]
         with open_blocks(arrays) as blocks:
             statistics = self._survey(blocks, data)
-            require_every_view(name, data.view_names, statistics, data.n_samples)
+            require_every_view(self, data.view_names, statistics, data.n_samples)
             scalers = fit_scalers(blocks, statistics, scalings)
         arrays = [scaler.apply(view) for scaler, view in zip(scalers, arrays, strict=True)]
 

@@ -19,15 +19,17 @@ pulled                 X_v H_vᵀ, which is X_v X_vᵀ W_v S_v
 =====================  ==========================================
 
 The data enters only through `pulled`, so H_v is never formed, and "n" may be any coordinates in
-which the products ``X_v X_vᵀ`` can be applied: see `spaces`.
+which the products ``X_v X_vᵀ`` can be applied: see `spaces`. Where samples lack views, `coverage`
+restricts each step to the rows that exist.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
+from mvtensor.methods.dtcmvsc.coverage import Coverage, polars
 from mvtensor.methods.dtcmvsc.spaces import Space
 from mvtensor.ops.linalg import polar, shrink_tensor, tensor_norm
 
@@ -50,6 +52,8 @@ class DTCMVSCSettings:
     lambda_consensus: float
     eta: float
     n_neighbors: int
+    kernel: str
+    read_out: str
     max_iter: int
     tol: float
 
@@ -65,11 +69,13 @@ class Split:
     def pull(self) -> np.ndarray:
         return (self.penalty * self.low_rank - self.multiplier) / 2
 
-    def update(self, tensor: np.ndarray) -> None:
+    def update(
+        self, tensor: np.ndarray, constrained: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> None:
         earlier = self.low_rank
         shifted = tensor + self.multiplier / self.penalty
         self.low_rank = shrink_tensor(shifted, self.weight / self.penalty)
-        gap = tensor - self.low_rank
+        gap = constrained(tensor - self.low_rank)
         self.multiplier += self.penalty * gap
         self.primal = float(np.linalg.norm(gap))
         self.dual = self.penalty * float(np.linalg.norm(self.low_rank - earlier))
@@ -81,45 +87,50 @@ class Split:
             self.penalty = grown
 
 
-def pretrain(views: Space, start: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
+def pretrain(
+    views: Space, rows: Coverage, start: np.ndarray, rank: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Latent and projection matrices after a few sweeps on equation 6, the fit alone."""
     n_views = len(views.squared_norms)
     latent = np.stack([start] * n_views)
+    latent = latent if rows.is_whole else rows.nearest(latent, rows.kept(latent))
     projection = np.stack([np.eye(start.shape[1], rank)] * n_views)
     for _ in range(_PRETRAINING_SWEEPS):
         pulled = views.multiply(latent @ projection)
-        latent = _anchored_polars(pulled @ projection.mT, latent)
-        projection = _anchored_polars(latent.mT @ pulled, projection)
+        latent = rows.nearest(_anchored(pulled @ projection.mT, latent), latent)
+        projection = polars(_anchored(latent.mT @ pulled, projection), projection)
     return latent, projection
 
 
 def iterate(
-    views: Space, start: np.ndarray, settings: DTCMVSCSettings
+    views: Space, rows: Coverage, start: np.ndarray, settings: DTCMVSCSettings
 ) -> Iterator[tuple[np.ndarray, np.ndarray, dict[str, float]]]:
     """The consensus, the view weights and a record of each iteration, without end."""
-    latent, projection = pretrain(views, start, settings.rank)
-    pulled = views.multiply(latent @ projection)
-    latent_split = Split(latent, settings.lambda_latent)
+    latent, projection = pretrain(views, rows, start, settings.rank)
+    pulled, view_weights = views.multiply(latent @ projection) / rows.shares, np.ones(len(latent))
+    consensus = rows.mean(latent, view_weights)
+    latent_split = Split(rows.filled(latent, consensus), settings.lambda_latent)
     projection_split = Split(projection, settings.lambda_projection)
-    view_weights, consensus = np.ones(len(latent)), latent.mean(axis=0)
     for iteration in count(1):
         weights, earlier = view_weights[:, None, None], consensus
         fit = pulled @ projection.mT + settings.lambda_consensus / 2 * consensus
-        latent = _polars(weights * fit + latent_split.pull(), latent)  # Step 1
-        consensus = np.average(latent, axis=0, weights=view_weights)  # Step 2
+        latent = rows.nearest(weights * fit + latent_split.pull(), latent)  # Step 1
+        consensus = rows.mean(latent, view_weights)  # Step 2
         fit = latent.mT @ pulled
-        projection = _polars(weights * fit + projection_split.pull(), projection)  # Step 3
+        projection = polars(weights * fit + projection_split.pull(), projection)  # Step 3
         subspaces = latent @ projection
-        pulled = views.multiply(subspaces)  # Step 4, as H_v = S_vᵀ W_vᵀ X_v
-        latent_split.update(latent)  # Steps 5 and 7
+        pulled = views.multiply(subspaces) / rows.shares  # Step 4, as H_v = S_vᵀ W_vᵀ X_v
+        # An absent row takes its last copy, which nothing but the norm moves.
+        completed = rows.filled(latent, latent_split.low_rank)
+        latent_split.update(completed, rows.kept)  # Steps 5 and 7
         projection_split.update(projection)  # Steps 6 and 7
 
         explained = np.einsum("vij,vij->v", subspaces, pulled)
         errors = _resolved(views.squared_norms - explained, views.squared_norms)
-        gaps = np.sum((latent - consensus) ** 2, axis=(1, 2))
+        gaps = np.sum(rows.kept(latent - consensus) ** 2, axis=(1, 2))
         record = {
             "objective": float(view_weights @ (errors + settings.lambda_consensus / 2 * gaps))
-            + settings.lambda_latent * tensor_norm(latent)
+            + settings.lambda_latent * tensor_norm(completed)
             + settings.lambda_projection * tensor_norm(projection),
             "reconstruction_error": float(view_weights @ errors),
             "consensus_change": _subspace_change(earlier, consensus),
@@ -153,13 +164,7 @@ def _subspace_change(earlier: np.ndarray, later: np.ndarray) -> float:
     return float(np.linalg.norm(later - aligned) / (np.linalg.norm(later) or 1))
 
 
-def _polars(targets: np.ndarray, previous: np.ndarray) -> np.ndarray:
-    return np.stack([polar(*pair) for pair in zip(targets, previous, strict=True)])
-
-
-def _anchored_polars(targets: np.ndarray, previous: np.ndarray) -> np.ndarray:
+def _anchored(targets: np.ndarray, previous: np.ndarray) -> np.ndarray:
     """The targets have rank k < m; a little of the previous iterate decides the other columns."""
     spectral_norms = np.sqrt(np.linalg.eigvalsh(targets.mT @ targets)[:, -1].clip(0))
-    return _polars(
-        targets + _PRETRAINING_ANCHOR * spectral_norms[:, None, None] * previous, previous
-    )
+    return targets + _PRETRAINING_ANCHOR * spectral_norms[:, None, None] * previous

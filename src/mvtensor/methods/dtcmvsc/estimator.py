@@ -1,23 +1,54 @@
 """The DTCMVSC estimator."""
 
+import warnings
 from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
-from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import InputError
-from mvtensor.core.types import Seed
-from mvtensor.core.validation import check_integer, check_number
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mvtensor.core.arrays import off_device
+from mvtensor.core.blocks import Compute
+from mvtensor.core.data import MultiViewData, as_data
+from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+from mvtensor.core.types import Seed, ViewsLike
+from mvtensor.core.validation import check_choice, check_integer, check_n_clusters, check_number
 from mvtensor.methods.dtcmvsc.admm import DTCMVSCSettings
+from mvtensor.methods.dtcmvsc.kernel import KernelMap
 from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller
 from mvtensor.methods.dtcmvsc.solve import solve
-from mvtensor.methods.papers import PaperEstimator, ScalingChoice, Solver
-from mvtensor.methods.state import Maybe, Record, floats, for_each_view, prototypes
+from mvtensor.methods.papers import Callback, PaperEstimator, ScalingChoice, Solver
+from mvtensor.methods.state import (
+    ListOf,
+    Maybe,
+    Record,
+    Scalar,
+    Since,
+    floats,
+    for_each_view,
+    prototypes,
+)
 from mvtensor.methods.traits import Grid, Traits
 
+_KERNEL_MAP = Record(
+    KernelMap,
+    {
+        "reducer": floats("features[]", "directions[]"),
+        "centre": floats("directions[]"),
+        "is_spherical": Scalar(bool),
+        "landmarks": floats("landmarks[]", "directions[]"),
+        "bandwidth": Scalar(float),
+        "basis": floats("landmarks[]", "dimensions"),
+        "offset": floats("dimensions"),
+    },
+)
 _LABELLER = Record(
     ConsensusLabeller,
     {
-        "loadings": for_each_view(floats("features[]", "dimensions")),
+        "loadings": Maybe(for_each_view(floats("features[]", "dimensions"))),
+        "kernel_maps": Since(2, Maybe(for_each_view(_KERNEL_MAP)), default=None),
         "prototypes": prototypes("prototypes"),
         "members": Maybe(prototypes("members")),
     },
@@ -32,6 +63,9 @@ class DTCMVSC(PaperEstimator):
     `W_v` together, and their projections `S_v`; the labels come from spectral clustering of the
     consensus of the `W_v`. Row order does not matter, but the settings do: nearby ones can differ
     by 25 points of accuracy. `MultiViewClustering` needs none.
+
+    Three extensions are ours: samples may lack views, ``kernel="rbf"`` finds curved clusters, and
+    `fit` takes the `known` classes of some samples.
 
     Parameters
     ----------
@@ -56,12 +90,21 @@ class DTCMVSC(PaperEstimator):
         Stop when an iteration changes the consensus by less than this share of it, rotations
         aside. 0 runs exactly `max_iter` iterations.
     random_state : int, generator or None
+    kernel : {"linear", "rbf"}
+        "linear" is the paper's. "rbf" first replaces each view by its Gaussian similarities to
+        landmarks, at a bandwidth that follows from their spacing.
+    read_out : {"auto", "paper", "spectral", "kmeans"}
+        How the consensus gives labels. "paper" clusters its graph's 2nd to (c + 1)-th eigenvectors,
+        "spectral" the first c with unit rows, and "kmeans" the consensus itself. "auto" is "kmeans"
+        under a kernel, "spectral" where views are missing, and otherwise "paper".
 
     Attributes
     ----------
     labels_, confidence_ : ndarray of shape (n_samples,)
     embedding_ : ndarray of shape (n_samples, n_components)
-        The consensus W*.
+        The consensus W*. Known classes each add a column of scores.
+    known_classes_ : list of str
+        The class of each cluster from 0 on, as far as `known` named any.
     view_weights_ : ndarray of shape (n_views,)
         The paper's β, which sums to the number of views.
     history_ : list of dict
@@ -76,6 +119,14 @@ class DTCMVSC(PaperEstimator):
     References
     ----------
     Dual-Tensor Constrained Multi-View Subspace Clustering (2026), sections 3.3 and 4.5.
+
+    Examples
+    --------
+    >>> from mvtensor import DTCMVSC, datasets
+    >>> data = datasets.make_views(90, (8, 6), 3, separation=3, random_state=0)
+    >>> known = ["abc"[label] for label in data.labels[:20]] + [None] * 70
+    >>> DTCMVSC(3, kernel="rbf", random_state=0).fit(data, known=known).known_classes_
+    ['a', 'b', 'c']
     """
 
     n_clusters: int
@@ -90,25 +141,76 @@ class DTCMVSC(PaperEstimator):
     max_iter: int = 200
     tol: float = 5e-3
     random_state: Seed = None
+    kernel: str = "linear"
+    read_out: str = "auto"
 
     traits = Traits(
         source="Dual-Tensor Constrained Multi-View Subspace Clustering (2026)",
         cost="linear",
+        missing_views=True,
         new_samples=True,
         on_disk=True,
     )
     saved_state = PaperEstimator.saved_state | {
         "view_weights_": floats("views"),
+        "known_classes_": Since(2, ListOf(Scalar(str)), default=[]),
         "_labeller_": _LABELLER,
     }
 
     def search_grid(self) -> Grid:
-        """The settings that `LabelFreeSearch` tries."""
+        """The settings that `LabelFreeSearch` tries.
+
+        Returns
+        -------
+        dict of lists
+        """
         c = self.n_clusters
         ranks = [-(-c // 3), c, 2 * c, 3 * c]
         return {"n_components": [None], "rank": ranks, "lambda_latent": [1.0, 0.1]}
 
-    def _solver(self, n_clusters: int, data: MultiViewData) -> Solver:
+    def fit(
+        self,
+        views: ViewsLike,
+        y: None = None,
+        *,
+        known: str | ArrayLike | None = None,
+        compute: Compute | None = None,
+        callback: Callback | None = None,
+    ) -> Self:
+        """Cluster the samples.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+            Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
+            are matched by index. A row of NaN is a sample that lacks the view.
+        y : ignored
+        known : str or array-like of shape (n_samples,), optional
+            The classes of some samples, with None or NaN for the others: an annotation's name, a
+            Series that is matched by ID, or a value for each sample. The classes, sorted, become
+            the first clusters, and a labelled sample stays in its own.
+        compute : Compute, optional
+            A memory limit, a GPU or a Dask cluster.
+        callback : callable, optional
+            Called as ``callback(iteration, consensus)``, from iteration 1. On tall data each call
+            costs a pass over it.
+
+        Returns
+        -------
+        self
+        """
+        data = as_data(views)
+        n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
+        codes, classes = (None, []) if known is None else _classes(data, known, n_clusters)
+        self._fit(data, self._solver(n_clusters, data, codes), compute, callback)
+        self.known_classes_ = classes
+        return self
+
+    def _solver(
+        self, n_clusters: int, data: MultiViewData, known: np.ndarray | None = None
+    ) -> Solver:
+        check_choice("kernel", self.kernel, ("linear", "rbf"))
+        check_choice("read_out", self.read_out, ("auto", "paper", "spectral", "kmeans"))
         rank = n_clusters if self.rank is None else check_integer("rank", self.rank, 1)
         n_components = rank + 1
         if self.n_components is not None:
@@ -126,8 +228,27 @@ class DTCMVSC(PaperEstimator):
         settings = DTCMVSCSettings(
             n_components,
             rank,
+            kernel=self.kernel,
+            read_out=self.read_out,
             n_neighbors=check_integer("n_neighbors", self.n_neighbors, 1),
             max_iter=check_integer("max_iter", self.max_iter, 0),
             **{name: check_number(name, getattr(self, name)) for name in weights},
         )
-        return partial(solve, n_clusters, settings)
+        return partial(solve, n_clusters, settings, known if n_clusters > 1 else None)
+
+
+def _classes(
+    data: MultiViewData, known: str | ArrayLike, n_clusters: int
+) -> tuple[np.ndarray | None, list[str]]:
+    """Each sample's class as a number from 0, or −1; and the classes' names."""
+    codes, classes = pd.factorize(data.per_sample(off_device(known), "known"), sort=True)
+    # A gap turns whole numbers into floats.
+    names = [str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in classes]
+    if len(names) > n_clusters:
+        raise InputError(
+            f"known has {len(names):,} classes, {name_some(names)}, for {n_clusters} clusters. "
+            "Ask for more clusters, or mark the unlabelled samples with None or NaN."
+        )
+    if not names:
+        warnings.warn("known labels no sample, so it has no effect.", MvtensorWarning, stacklevel=3)
+    return codes if names else None, names

@@ -3,53 +3,77 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from mvtensor.core.arrays import like, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.types import Array
+from mvtensor.methods.dtcmvsc.kernel import KernelMap
 from mvtensor.methods.dtcmvsc.spaces import embed
 from mvtensor.ops.graph import nearest_neighbours, smoothest_vectors, symmetric_graph
 from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.partition import Prototypes, kmeans
 
 
+def consensus_graph(points: Array, n_neighbors: int) -> sparse.csr_array:
+    """Equation 9's graph, on unit rows."""
+    indices, distances = nearest_neighbours(points, n_neighbors)
+    return symmetric_graph(indices, 1 / (1 + distances))
+
+
 def spectral_embedding(
     points: Array, n_clusters: int, n_neighbors: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Equation 9's graph on unit rows, and its 2nd to (c + 1)-th Laplacian eigenvectors."""
-    indices, distances = nearest_neighbours(points, n_neighbors)
-    graph = symmetric_graph(indices, 1 / (1 + distances))
-    return smoothest_vectors(graph, n_clusters + 1, rng)[:, 1:]
+    """The 2nd to (c + 1)-th Laplacian eigenvectors of that graph."""
+    return smoothest_vectors(consensus_graph(points, n_neighbors), n_clusters + 1, rng)[:, 1:]
 
 
-def spectral_labels(
-    points: Array, n_clusters: int, n_neighbors: int, rng: np.random.Generator
+def read_labels(
+    points: Array, n_clusters: int, n_neighbors: int, read_out: str, rng: np.random.Generator
 ) -> np.ndarray:
+    """k-means on the unit rows of the consensus, or on eigenvectors of their graph."""
     if n_clusters == 1:
         return np.zeros(points.shape[0], np.int64)
-    vectors = spectral_embedding(points, n_clusters, n_neighbors, rng)
-    return kmeans(like(vectors, points), n_clusters, rng).labels
+    if read_out == "paper":
+        points = like(spectral_embedding(points, n_clusters, n_neighbors, rng), points)
+    elif read_out == "spectral":
+        vectors = smoothest_vectors(consensus_graph(points, n_neighbors), n_clusters, rng)
+        points = like(unit_rows(vectors), points)
+    return kmeans(points, n_clusters, rng).labels
 
 
 @dataclass(frozen=True)
 class ConsensusLabeller:
     """Labels any sample from its scaled views.
 
-    A sample takes the label of the nearest of `members`, the unit consensus rows of the fitted
-    samples. After a fit on landmarks there are none, and the nearest prototype decides.
+    Its row of the consensus is the mean, over the views that it has, of V times their `loadings`
+    or `kernel_maps`. It takes the label of the nearest of `members`, the fitted samples' unit rows.
+    After a fit on landmarks there are none, and the nearest prototype decides.
     """
 
-    loadings: list[np.ndarray]
+    loadings: list[np.ndarray] | None
     prototypes: Prototypes
     members: Prototypes | None
+    kernel_maps: list[KernelMap] | None = None
 
-    def assign(self, blocks: Blocks) -> tuple[np.ndarray, ...]:
+    def __post_init__(self) -> None:
+        if (self.loadings is None) == (self.kernel_maps is None):
+            raise ValueError("the labeller should have either loadings or kernel maps")
+
+    def assign(self, blocks: Blocks, present: np.ndarray) -> tuple[np.ndarray, ...]:
         """Labels, confidence and consensus rows."""
-        return tuple(blocks.sweep(_assign, self, stage="Labelling").rows)
+        return tuple(blocks.sweep(_assign, self, inputs=present, stage="Labelling").rows)
 
 
 def _assign(block: Block, labeller: ConsensusLabeller) -> Partial:
-    embedding = embed(block.views, labeller.loadings)
+    present = to_host(block.inputs)
+    if labeller.kernel_maps:
+        triples = zip(labeller.kernel_maps, block.views, present.T, strict=True)
+        parts = [kernel_map.apply(view) * has[:, None] for kernel_map, view, has in triples]
+        embedding = like(np.sum(parts, axis=0), block.views[0])
+    else:
+        embedding = embed(block.views, labeller.loadings or [])
+    embedding = embedding / like(present.mean(axis=1, keepdims=True), embedding)
     points, labels = unit_rows(embedding), None
     if members := labeller.members:
         nearest = nearest_neighbours(like(members.points, points), 1, points).indices

@@ -1,15 +1,19 @@
 """A whole fit: compress, iterate, label."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
 from mvtensor.core import progress
 from mvtensor.core.arrays import to_host
-from mvtensor.core.blocks import Blocks
+from mvtensor.core.blocks import Blocks, open_blocks
+from mvtensor.methods.dtcmvsc import known as guidance
 from mvtensor.methods.dtcmvsc.admm import DTCMVSCSettings, iterate
-from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller, spectral_labels
-from mvtensor.methods.dtcmvsc.spaces import choose_space
+from mvtensor.methods.dtcmvsc.coverage import Coverage
+from mvtensor.methods.dtcmvsc.kernel import kernel_views
+from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller, consensus_graph, read_labels
+from mvtensor.methods.dtcmvsc.spaces import Space, choose_space, embed_samples
 from mvtensor.methods.papers import Callback, Solution
 from mvtensor.ops.graph import choose_landmarks
 from mvtensor.ops.linalg import unit_rows
@@ -17,24 +21,100 @@ from mvtensor.ops.partition import Prototypes, prototypes_of
 
 N_LANDMARKS = 10_000
 _LANDMARKS_A_CLUSTER = 20
+_FEWEST_KERNEL_FEATURES = 20
 
 
 def solve(
     n_clusters: int,
     settings: DTCMVSCSettings,
+    known: np.ndarray | None,
     blocks: Blocks,
+    present: np.ndarray,
     rng: np.random.Generator,
     callback: Callback | None = None,
 ) -> Solution:
-    """Cluster scaled views. Tall ones take two passes, however many the iterations."""
-    n_landmarks = max(N_LANDMARKS, _LANDMARKS_A_CLUSTER * n_clusters)
-    landmarks = choose_landmarks(blocks.n_rows, n_landmarks, rng)
-    space = choose_space(blocks, landmarks, settings.n_components)
-    start_rng, rng = rng.spawn(2)
-    consensus = space.start(settings.n_components, start_rng)
+    """Cluster scaled views. `known` numbers the classes of the labelled samples from 0."""
+    if settings.kernel == "linear":
+        return _solve_linear(n_clusters, settings, known, blocks, present, rng, callback)
+    width = max(_FEWEST_KERNEL_FEATURES, 2 * n_clusters, settings.n_components)
+    maps, features = kernel_views(blocks, present, n_clusters, width, rng)
+    with open_blocks(features) as mapped:
+        solution = _solve_linear(n_clusters, settings, known, mapped, present, rng, callback)
+    labeller = solution.labeller
+    assert isinstance(labeller, ConsensusLabeller)
+    maps = [each.followed_by(b) for each, b in zip(maps, labeller.loadings or [], strict=True)]
+    return replace(solution, labeller=replace(labeller, loadings=None, kernel_maps=maps))
 
-    view_weights, history, converged = np.ones(len(blocks.widths)), [], False
-    for state in islice(iterate(space, consensus, settings), settings.max_iter):
+
+def _solve_linear(
+    n_clusters: int,
+    settings: DTCMVSCSettings,
+    known: np.ndarray | None,
+    blocks: Blocks,
+    present: np.ndarray,
+    rng: np.random.Generator,
+    callback: Callback | None,
+) -> Solution:
+    """Tall, whole views take two passes, however many the iterations."""
+    n_landmarks = max(N_LANDMARKS, _LANDMARKS_A_CLUSTER * n_clusters)
+    landmarks, is_whole = choose_landmarks(blocks.n_rows, n_landmarks, rng), bool(present.all())
+    if known is not None:
+        landmarks = guidance.with_labelled(landmarks, known, rng)
+    space = choose_space(blocks, landmarks, settings.n_components, is_whole)
+    rows = Coverage(len(blocks.widths), space.size, None if is_whole else present)
+    start_rng, rng = rng.spawn(2)
+    consensus, view_weights, history, converged = _iterate(
+        space, rows, settings, start_rng, callback
+    )
+
+    progress.report("Clustering the consensus", 0, 1)
+    embedding = space.on_landmarks(consensus)
+    points = unit_rows(blocks.place(embedding))
+    read_out = settings.read_out
+    if read_out == "auto":
+        read_out = "kmeans" if settings.kernel == "rbf" else "paper" if is_whole else "spectral"
+    labels = read_labels(points, n_clusters, settings.n_neighbors, read_out, rng)
+    # A sum over the views that a sample has, where the consensus is their mean.
+    loadings = space.loadings(consensus * rows.masks.mean(axis=0))
+    if known is not None:
+        given = known[landmarks]
+        scoring = guidance.class_scores(space.blocks, landmarks, given, embedding, n_clusters, rng)
+        scores = embed_samples(space.blocks, scoring)[landmarks]
+        embedding = np.hstack([embedding, scores / present[landmarks].mean(axis=1, keepdims=True)])
+        loadings = [np.hstack(pair) for pair in zip(loadings, scoring, strict=True)]
+        points = unit_rows(blocks.place(embedding))
+        seeds = guidance.seeds_of(given, labels, n_clusters)
+        labels = guidance.spread(consensus_graph(points, settings.n_neighbors), seeds).argmax(
+            axis=1
+        )
+        labels = np.where(given == guidance.UNLABELLED, labels, given)
+
+    prototypes = prototypes_of(points, labels, rng)
+    if len(labels) < blocks.n_rows:
+        labeller = ConsensusLabeller(loadings, prototypes, members=None)
+        labels, confidence, embedding = labeller.assign(space.blocks, present)
+        if known is not None:
+            labels = np.where(known == guidance.UNLABELLED, labels, known)
+            _, confidence = prototypes.assign(unit_rows(embedding), labels)
+    else:
+        labeller = ConsensusLabeller(loadings, prototypes, Prototypes(to_host(points), labels))
+        _, confidence = prototypes.assign(points, labels)
+        embedding = embedding.astype(confidence.dtype)
+    own: dict[str, object] = {"view_weights_": view_weights}
+    return Solution(labels, confidence, embedding, history, converged, labeller, own)
+
+
+def _iterate(
+    space: Space,
+    rows: Coverage,
+    settings: DTCMVSCSettings,
+    rng: np.random.Generator,
+    callback: Callback | None,
+) -> tuple[np.ndarray, np.ndarray, list[dict[str, float]], bool]:
+    """The consensus, the view weights, the history, and whether the iteration converged."""
+    consensus = space.start(settings.n_components, rng)
+    view_weights, history, converged = np.ones(len(rows.shares)), [], False
+    for state in islice(iterate(space, rows, consensus, settings), settings.max_iter):
         consensus, view_weights, record = state
         history.append(record)
         progress.report("Iterating", len(history), settings.max_iter)
@@ -42,18 +122,4 @@ def solve(
             callback(len(history), space.on_samples(consensus).copy())
         if converged := record["consensus_change"] < settings.tol:
             break
-
-    progress.report("Clustering the consensus", 0, 1)
-    embedding = space.on_landmarks(consensus)
-    points = unit_rows(blocks.place(embedding))
-    labels = spectral_labels(points, n_clusters, settings.n_neighbors, rng)
-    loadings, prototypes = space.loadings(consensus), prototypes_of(points, labels, rng)
-    if len(labels) < blocks.n_rows:
-        labeller = ConsensusLabeller(loadings, prototypes, members=None)
-        labels, confidence, embedding = labeller.assign(space.blocks)
-    else:
-        labeller = ConsensusLabeller(loadings, prototypes, Prototypes(to_host(points), labels))
-        _, confidence = prototypes.assign(points, labels)
-        embedding = embedding.astype(confidence.dtype)
-    own: dict[str, object] = {"view_weights_": view_weights}
-    return Solution(labels, confidence, embedding, history, converged, labeller, own)
+    return consensus, view_weights, history, converged

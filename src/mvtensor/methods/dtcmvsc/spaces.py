@@ -65,11 +65,12 @@ class Space(ABC):
         return 1 / np.where(self.squared_norms > 0, self.squared_norms, np.inf)
 
 
-def choose_space(blocks: Blocks, landmarks: np.ndarray, n_components: int) -> Space:
+def choose_space(blocks: Blocks, landmarks: np.ndarray, n_components: int, is_whole: bool) -> Space:
+    """Masking rows leaves the span, so views that are not whole need a coordinate a sample."""
     width = sum(blocks.widths)
     n_stored = blocks.n_rows * sum(blocks.layout.row_cells)
     is_small = width <= _ALWAYS_GRAM or (width <= _WIDEST_GRAM and width**2 <= n_stored)
-    if width <= blocks.n_rows and is_small:
+    if is_whole and width <= blocks.n_rows and is_small:
         return SpanSpace(blocks, landmarks, n_components)
     return SampleSpace(blocks.cached(), landmarks, n_components)
 
@@ -114,7 +115,7 @@ class SpanSpace(Space):
         return to_host(rows @ like(self._to_basis @ consensus, rows))
 
     def on_samples(self, consensus: np.ndarray) -> np.ndarray:
-        return self.blocks.sweep(_embed, self.loadings(consensus)).rows[0]
+        return embed_samples(self.blocks, self.loadings(consensus))
 
 
 class SampleSpace(Space):
@@ -195,6 +196,10 @@ def embed(views: list[Matrix], loadings: list[np.ndarray]) -> Array:
     """The consensus rows of the samples in these scaled views."""
     first, *rest = (view @ like(b, view) for view, b in zip(views, loadings, strict=True))
     return sum(rest, first)
+
+
+def embed_samples(blocks: Blocks, loadings: list[np.ndarray]) -> np.ndarray:
+    return blocks.sweep(_embed, loadings).rows[0]
 
 
 def _embed(block: Block, loadings: list[np.ndarray]) -> Partial:

@@ -18,6 +18,9 @@ smooth_penalty         μ₂
 =====================  ==========================================
 
 The noise E_v and its multiplier Q_v are as large as the data and stay with it: see `walk`.
+
+Where a sample lacks a view, our extension drops that row of the constraint. Its row of U_v then
+follows from smoothness alone, as ``Y − F/μ₂``, and has no say in P_v.
 """
 
 from collections.abc import Iterator
@@ -52,7 +55,11 @@ class SLRMVTCSettings:
 
 
 def iterate(
-    blocks: Blocks, projections: list[Array], basis: Basis, settings: SLRMVTCSettings
+    blocks: Blocks,
+    projections: list[Array],
+    basis: Basis,
+    settings: SLRMVTCSettings,
+    absent: np.ndarray | None = None,
 ) -> Iterator[tuple[Array, dict[str, float], bool]]:
     """Algorithm 3, without end: the latent tensor, a record, and whether it has converged.
 
@@ -75,6 +82,7 @@ def iterate(
             (earlier_penalty, data_penalty, _grown(data_penalty)),
             smooth_penalty,
             fused,
+            absent,
         )
         # Equations 13, 14 and 16 give U, E and Q. Equation 11 gives P, for the next iteration.
         (targets, data_residual), (latent,) = blocks.sweep(walk, step, inputs=pull, stateful=True)

@@ -60,7 +60,7 @@ class SLRMVTC(PaperEstimator):
     basis : {"fourier", "graph"}
         "fourier" is the paper's, and keeps the row order of the first table. "graph" takes the
         ``n_clusters + 1`` smoothest eigenvectors of the views' fused neighbour graph; it ignores
-        row order apart from its random draws, and can place new samples.
+        row order apart from its random draws, takes missing views and can place new samples.
     noise : {"l1", "l21"}
         Noise in single entries (the paper's equation 14), or in whole samples (its objective).
     scaling : str, None, or a list or dict with one a view
@@ -88,6 +88,13 @@ class SLRMVTC(PaperEstimator):
     References
     ----------
     Long, Liu, Ren and Zhu, SLR-MVTC: Smooth Low-Rank Multi-View Tensor Clustering, AAAI 2025.
+
+    Examples
+    --------
+    >>> from mvtensor import SLRMVTC, datasets
+    >>> data = datasets.make_views(90, (8, 6), 3, separation=3, random_state=0)
+    >>> SLRMVTC(3, basis="graph", random_state=0).fit(data).embedding_.shape
+    (90, 3)
     """
 
     n_clusters: int
@@ -105,6 +112,7 @@ class SLRMVTC(PaperEstimator):
         source="Long, Liu, Ren and Zhu, Smooth Low-Rank Multi-View Tensor Clustering (AAAI 2025)",
         cost="n log n",
         reads_row_order={"basis": "fourier"},
+        missing_views={"basis": "graph"},
         new_samples={"basis": "graph"},
         on_disk=True,
         unordered='basis="graph" (--set basis=graph)',
@@ -113,7 +121,12 @@ class SLRMVTC(PaperEstimator):
     saved_state = PaperEstimator.saved_state | {"_labeller_": Maybe(_LABELLER)}
 
     def search_grid(self) -> Grid:
-        """The settings that `LabelFreeSearch` tries."""
+        """The settings that `LabelFreeSearch` tries.
+
+        Returns
+        -------
+        dict of lists
+        """
         noise = {"lambda_noise": [1e-5, 1e-4, 1e-3]}
         if self.basis == "graph":
             return {**noise, "gamma": [1e-5, 1e-3, 1e-1]}
@@ -132,7 +145,17 @@ class SLRMVTC(PaperEstimator):
         return partial(solve, n_clusters, self.basis, n_bands, settings)
 
     def assign(self, views: ViewsLike, *, compute: Compute | None = None) -> Assignment:
-        """Place new samples in the fitted clusters, after a fit with ``basis="graph"``."""
+        """Place new samples in the fitted clusters, after a fit with ``basis="graph"``.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        compute : Compute, optional
+
+        Returns
+        -------
+        Assignment
+        """
         check_is_fitted(self, "labels_")
         if self._labeller_ is None:
             raise InputError(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
@@ -49,29 +50,58 @@ class Interpolator:
         return sum(terms, next(terms))
 
 
-def n_directions(n_clusters: int) -> int:
-    return max(50, 2 * n_clusters)
-
-
 def graph_vectors(
-    blocks: Blocks, pairs: list[SingularPairs], n_clusters: int, rng: np.random.Generator
+    blocks: Blocks,
+    present: np.ndarray,
+    pairs: list[SingularPairs],
+    n_clusters: int,
+    rng: np.random.Generator,
 ) -> tuple[Array, np.ndarray, Interpolator]:
     """Orthonormal smooth vectors with a row a sample, the landmarks, and their interpolator."""
     landmarks = choose_landmarks(blocks.n_rows, N_LANDMARKS, rng)
     reducers = [_reducer(pair) for pair in pairs]
     reduced = [rows.joined() for rows in blocks.sweep(_reduce_rows, reducers, landmarks).sums]
-    joined = _joined(reduced)
-    n_neighbors = int(np.clip(len(landmarks) / (2 * n_clusters), 5, 20))
-    shared, *own = (
-        locally_scaled_graph(nearest_neighbours(_untied(points, rng), n_neighbors))
-        for points in (joined, *reduced)
+    present, n_neighbors = (
+        present[landmarks],
+        int(np.clip(len(landmarks) / (2 * n_clusters), 5, 20)),
     )
+    joined = _joined(reduced if present.all() else _completed(reduced, present))
+    shared = _graph(joined, np.ones(len(landmarks), bool), n_neighbors, rng)
+    own = [_graph(x, has, n_neighbors, rng) for x, has in zip(reduced, present.T, strict=True)]
     vectors = smoothest_vectors(shared + sum(own) / len(own), n_clusters + 1, rng)
     interpolator = Interpolator(reducers, to_host(joined))
     if len(landmarks) < blocks.n_rows:
         (vectors,) = blocks.sweep(_interpolate, interpolator, vectors, stage="Extending").rows
         vectors = polar(vectors.astype(np.float64))
     return blocks.place(vectors), landmarks, interpolator
+
+
+def _graph(
+    points: Array, has: np.ndarray, n_neighbors: int, rng: np.random.Generator
+) -> sparse.csr_array:
+    """The neighbour graph of the points that `has` marks. The others have no edges."""
+    rows, shape = np.flatnonzero(has), (len(has), len(has))
+    if len(rows) < 2:
+        return sparse.csr_array(shape)
+    neighbours = nearest_neighbours(_untied(take_rows(points, rows), rng), n_neighbors)
+    edges = locally_scaled_graph(neighbours).tocoo()
+    return sparse.csr_array((edges.data, (rows[edges.row], rows[edges.col])), shape)
+
+
+def _completed(reduced: list[Array], present: np.ndarray) -> list[Array]:
+    """An absent row takes the mean direction of the samples nearest to it in its other views.
+
+    Left as zeros, it would make samples alike for lacking the same view.
+    """
+    host, completed = [to_host(points) for points in reduced], []
+    for view, (points, has) in enumerate(zip(host, present.T, strict=True)):
+        points = points.copy()
+        if has.any() and not has.all():
+            others = np.hstack(host[:view] + host[view + 1 :])
+            nearest = nearest_neighbours(unit_rows(others[has]), _INTERPOLATED_FROM, others[~has])
+            points[~has] = unit_rows(points[has][nearest.indices].sum(axis=1))
+        completed.append(like(points, reduced[view]))
+    return completed
 
 
 def _untied(points: Array, rng: np.random.Generator) -> Array:

@@ -8,10 +8,10 @@ from mvtensor.core import progress
 from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.types import Array
-from mvtensor.methods.papers import Callback, Solution
+from mvtensor.methods.papers import Callback, Solution, n_directions
 from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings, iterate
 from mvtensor.methods.slrmvtc.bases import Basis, FourierBasis, GraphBasis
-from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors, n_directions
+from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors
 from mvtensor.ops.linalg import top_singular_pairs
 from mvtensor.ops.partition import Prototypes, kmeans
 
@@ -24,7 +24,7 @@ class GraphLabeller:
     embedding: np.ndarray
     prototypes: Prototypes
 
-    def assign(self, blocks: Blocks) -> tuple[np.ndarray, ...]:
+    def assign(self, blocks: Blocks, present: np.ndarray) -> tuple[np.ndarray, ...]:
         """Labels, confidence and embedding."""
         return tuple(blocks.sweep(_assign, self, stage="Labelling").rows)
 
@@ -35,6 +35,7 @@ def solve(
     n_bands: float | None,
     settings: SLRMVTCSettings,
     blocks: Blocks,
+    present: np.ndarray,
     rng: np.random.Generator,
     callback: Callback | None = None,
 ) -> Solution:
@@ -48,11 +49,13 @@ def solve(
     starts = [_first_columns(pair.vectors, n_clusters) for pair in pairs]
     basis: Basis = FourierBasis(blocks.n_rows, n_bands)
     if on_graph:
-        vectors, landmarks, interpolator = graph_vectors(blocks, pairs, n_clusters, graph_rng)
+        vectors, landmarks, interpolator = graph_vectors(
+            blocks, present, pairs, n_clusters, graph_rng
+        )
         basis, starts = GraphBasis(vectors), aligned(blocks, starts, vectors)
     projections = [blocks.place(start, xp.float64) for start in starts]
 
-    embedding, history, converged = _embed(blocks, projections, basis, settings, callback)
+    embedding, history, converged = _embed(blocks, present, projections, basis, settings, callback)
 
     progress.report("Clustering the embedding", 0, 1)
     prototypes = Prototypes(kmeans(embedding, n_clusters, rng).centres, np.arange(n_clusters))
@@ -64,6 +67,7 @@ def solve(
 
 def _embed(
     blocks: Blocks,
+    present: np.ndarray,
     projections: list[Array],
     basis: Basis,
     settings: SLRMVTCSettings,
@@ -73,7 +77,7 @@ def _embed(
     if settings.max_iter == 0:
         return blocks.sweep(_mean_scores, projections).rows[0], [], False
     xp, history = namespace(blocks.layout.model), []
-    iterates = iterate(blocks, projections, basis, settings)
+    iterates = iterate(blocks, projections, basis, settings, None if present.all() else ~present)
     while True:
         latent, record, converged = next(iterates)
         history.append(record)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import as_float64, zeros_like
+from mvtensor.core.arrays import as_float64, like, namespace, zeros_like
 from mvtensor.core.blocks import Block, Largest, Partial, row_spans
 from mvtensor.core.types import Array
 from mvtensor.ops.linalg import clip_entries, clip_rows, dense, largest_entry
@@ -29,6 +29,8 @@ class WalkInputs:
     """μ₁ in the last iteration, in this one and in the next."""
     smooth_penalty: float
     fused: bool
+    absent: np.ndarray | None
+    """n × V marks of the samples that lack a view, if any do. Their rows of X and G are zero."""
 
 
 class Elementwise:
@@ -80,7 +82,7 @@ def walk(block: Block, step: WalkInputs) -> Partial:
 
     The sums are each view's next Procrustes matrix, and the largest residual.
     """
-    pull = block.inputs
+    pull, xp = block.inputs, namespace(block.inputs)
     elementwise = (FusedElementwise if step.fused else Elementwise)(step)
     data_penalty = step.data_penalties[1]
     latent = pull / (data_penalty + step.smooth_penalty)
@@ -94,7 +96,12 @@ def walk(block: Block, step: WalkInputs) -> Partial:
             data, state = dense(view[rows, :]), block.state[key][rows, :]
             scores = data_share * (elementwise.target(data, state) @ projection)
             scores += latent[rows, index, :]  # Equation 13
-            latent[rows, index, :] = scores
+            kept = scores
+            if step.absent is not None:
+                gaps = like(step.absent[block.start :][rows, index, None], scores)
+                kept = xp.where(gaps, pull[rows, index, :] / step.smooth_penalty, scores)
+                scores = xp.where(gaps, xp.zeros_like(scores), scores)
+            latent[rows, index, :] = kept
             # Equations 14 and 16, then the matrix of equation 11.
             target, largest = elementwise.advance(data, state, scores @ projection.T)
             total += scores.T @ target

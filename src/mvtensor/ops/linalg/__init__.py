@@ -1,6 +1,12 @@
 """Small operators, written once for every array library."""
 
-from mvtensor.ops.linalg.centred import CentredSparse, cross_product, dense, squared_norm
+from mvtensor.ops.linalg.centred import (
+    CentredSparse,
+    cross_product,
+    dense,
+    squared_norm,
+    with_zero_rows,
+)
 from mvtensor.ops.linalg.eigen import top_eigenpairs
 from mvtensor.ops.linalg.gram import dense_tiles, row_gram
 from mvtensor.ops.linalg.norms import largest_entry, squared_row_norms, unit_rows
@@ -55,4 +61,5 @@ __all__ = [
     "top_eigenpairs",
     "top_singular_pairs",
     "unit_rows",
+    "with_zero_rows",
 ]
