@@ -1,5 +1,7 @@
 """The entry point. It imports the commands late, so that Ctrl-C is caught from the start."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -10,6 +12,8 @@ from importlib import import_module
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, or 1 for bad input, 2 for bad flags and 130 for Ctrl-C."""
+    if arguments is None:
+        _spare_the_collector()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -23,6 +27,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         print("Interrupted.", file=sys.stderr)
         return 128 + signal.SIGINT
+
+
+def _spare_the_collector() -> None:
+    """The libraries' many objects live to the end, and searching them for cycles slows a run."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def _comes_from_interrupt(error: BaseException | None) -> bool:
