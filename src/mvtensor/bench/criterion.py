@@ -37,6 +37,13 @@ def neighbor_agreement(views: ViewsLike, labels: ArrayLike) -> float:
     -------
     float
         Near 0 for random labels or one cluster; at most ``1 − 1/k`` for k clusters.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(200, n_clusters=4, separation=3, random_state=0)
+    >>> round(neighbor_agreement(data, data.labels), 2)
+    0.75
     """
     return Neighborhoods.of(as_data(views)).agreement(labels)
 

@@ -40,6 +40,13 @@ class Method:
         Arguments of the estimator: numbers, text, booleans, None or lists of these.
     grid : dict of lists, or a list of them
         Values to try. Every combination within a dict is run.
+
+    Examples
+    --------
+    A benchmark then has rows for "rbf", picked from three ranks.
+
+    >>> Method("rbf", "dtcmvsc", settings={"kernel": "rbf"}, grid={"rank": [4, 7, 14]}).estimator
+    'dtcmvsc'
     """
 
     name: str

@@ -86,6 +86,15 @@ def benchmark(
     -------
     DataFrame
         A row a run, as in ``results.csv``. `summarize` averages it.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> planted = mvt.datasets.make_views(90, n_clusters=3, separation=3, random_state=0)
+    >>> benchmark({"planted": planted}, ["kmeans"], runs=2)[["dataset", "method", "acc"]]
+       dataset  method  acc
+    0  planted  kmeans  1.0
+    1  planted  kmeans  1.0
     """
     _check(order, runs, seed, time_limit)
     check_choice("clock", clock, ("wall", "cpu"))

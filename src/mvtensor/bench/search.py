@@ -42,7 +42,11 @@ class LabelFreeSearch(ClusterMixin, BaseEstimator):
 
     Examples
     --------
-    >>> search = LabelFreeSearch(mvtensor.DTCMVSC(7, random_state=0)).fit(views)  # doctest: +SKIP
+    >>> import mvtensor as mvt
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> search = LabelFreeSearch(mvt.DTCMVSC(3, random_state=0), {"rank": [1, 3]}).fit(data)
+    >>> search.results_["rank"].tolist(), search.labels_.shape
+    ([1, 3], (90,))
     """
 
     def __init__(self, estimator: BaseEstimator, grid: Grid | None = None) -> None:
@@ -50,7 +54,19 @@ class LabelFreeSearch(ClusterMixin, BaseEstimator):
         self.grid = grid
 
     def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self:
-        """Search. `views` is anything that the estimator takes, and `y` is ignored."""
+        """Fit and score each setting.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        y : ignored
+        compute : Compute, optional
+            Passed to each fit.
+
+        Returns
+        -------
+        self
+        """
         data = as_data(views)
         points = self._points(data.n_samples)
         neighborhoods = Neighborhoods.of(data)
@@ -79,12 +95,34 @@ class LabelFreeSearch(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, views: ViewsLike, **options: object) -> np.ndarray:
-        """The clusters of new samples, by the fit that was kept."""
+        """The clusters of new samples, by the fit that was kept.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        **options
+            Passed to the estimator's own `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_new,)
+        """
         check_is_fitted(self)
         return self.best_estimator_.predict(views, **options)
 
     def transform(self, views: ViewsLike, **options: object) -> np.ndarray:
-        """The embedding of new samples, by the fit that was kept."""
+        """The embedding of new samples, by the fit that was kept.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        **options
+            Passed to the estimator's own `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_new, n_dimensions)
+        """
         check_is_fitted(self)
         return self.best_estimator_.transform(views, **options)
 

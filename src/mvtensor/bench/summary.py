@@ -37,6 +37,15 @@ def summarize(results: pd.DataFrame) -> pd.DataFrame:
         which needs the true classes. ``picked_by == "criterion"`` takes in each run the setting
         with the best `neighbor_agreement`. ``picked`` names the setting, or the commonest, and
         ``seconds`` covers the whole grid.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> planted = mvt.datasets.make_views(90, n_clusters=3, separation=3, random_state=0)
+    >>> results = mvt.evaluation.benchmark({"planted": planted}, ["kmeans"], runs=2)
+    >>> summarize(results)[["method", "acc", "acc_std", "finished"]]
+       method  acc  acc_std  finished
+    0  kmeans  1.0      0.0         2
     """
     rows = [
         {"dataset": dataset, "method": method, "order": order, **figures}

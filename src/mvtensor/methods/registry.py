@@ -40,6 +40,12 @@ def import_paths() -> dict[str, str]:
 def names() -> list[str]:
     """The built-in methods' names, then those that installed packages add.
 
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
     >>> names()[:3]
     ['auto', 'dtcmvsc', 'slrmvtc']
     """
@@ -47,10 +53,26 @@ def names() -> list[str]:
 
 
 def get(name: str) -> type:
-    """The estimator class that is registered under `name`, one of `names`.
+    """The estimator class that is registered under a name.
 
-    Raises `InputError` for an unknown name, and `MvtensorError` if its package fails to import.
+    Parameters
+    ----------
+    name : str
+        One of `names`.
 
+    Returns
+    -------
+    type
+
+    Raises
+    ------
+    InputError
+        If no method has that name.
+    MvtensorError
+        If its package fails to import.
+
+    Examples
+    --------
     >>> get("dtcmvsc")(n_clusters=7)
     DTCMVSC(n_clusters=7)
     """

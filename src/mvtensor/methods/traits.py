@@ -19,6 +19,12 @@ class Traits:
         A dict means "with these settings", as in ``{"basis": "graph"}``.
     unordered : str
         The settings to recommend for rows in no meaningful order.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> mvt.SLRMVTC.traits.new_samples
+    {'basis': 'graph'}
     """
 
     source: str = ""

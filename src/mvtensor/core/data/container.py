@@ -114,6 +114,7 @@ class MultiViewData:
 
     @property
     def n_samples(self) -> int:
+        """The number of rows, which is the same in every view."""
         return int(self.views[0].shape[0])
 
     def __repr__(self) -> str:

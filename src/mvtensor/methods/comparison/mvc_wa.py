@@ -57,7 +57,6 @@ class MVCWA(ComparisonMethod):
     )
 
     def search_grid(self) -> Grid:
-        """The settings that `LabelFreeSearch` tries."""
         return {"n_anchors": [self.n_clusters, 2 * self.n_clusters], "beta": [2.0, 200.0]}
 
     def _working_cells(self, n_samples: int, widths: list[int]) -> float:
