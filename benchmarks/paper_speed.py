@@ -4,8 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
-from time import perf_counter, process_time
+from time import process_time
 
 import numpy as np
 from measure import GB, Clusters, isolated, run_parts, timed
@@ -85,21 +84,25 @@ def slrmvtc() -> None:
 
 
 def products() -> None:
-    """An SLR-MVTC iteration beside its three matrix products a view, at the same shape."""
-    views, ends = WIDE.views(), []
-    with progress.listening(lambda stage, *_: stage == "Iterating" and ends.append(perf_counter())):
-        FAST_SLRMVTC.fit(views)
+    """An SLR-MVTC iteration beside two matrix products a view, in float32. Goal: 1.5 times."""
+    views, marks = WIDE.views(), []
     projections = [np.ones((width, 100), np.float32) for width in WIDE.widths]
-    outputs = [np.ones_like(view) for view in views]
 
-    def multiply() -> None:
-        for view, projection, output in zip(views, projections, outputs, strict=True):
-            scores = view @ projection
-            np.matmul(scores, projection.T, out=output)
-            view.T @ scores
+    def multiply(stage: str, *_: int) -> None:
+        """The products run between the iterations, so that both meet the same load."""
+        if stage == "Iterating":
+            start = process_time()
+            for view, projection in zip(views, projections, strict=True):
+                view.T @ (view @ projection)
+            marks.append((start, process_time()))
 
-    iteration, bare = median(np.diff(ends)), median(timed(multiply)[0] for _ in range(15))
-    print(f"  iteration {iteration:.3f} s, products {bare:.3f} s: {iteration / bare:.2f} times")
+    clone(FAST_SLRMVTC).set_params(max_iter=1).fit(views)
+    with progress.listening(multiply):
+        seconds, _ = cpu_timed(FAST_SLRMVTC.fit_predict, views)
+    starts, ends = np.transpose(marks)
+    iteration, bare = np.mean(starts[1:] - ends[:-1]), ends - starts
+    print(f"  iteration {iteration:.3f} s, products {bare.mean():.3f} s")
+    print(f"  {iteration / bare.mean():.2f} times; the whole fit {seconds / bare.sum() - 1:.2f}")
 
 
 def fit(data: Clusters, model: BaseEstimator) -> float:
