@@ -9,7 +9,9 @@ from functools import partial
 import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mvtensor.explain import Survival, plots
 from mvtensor.explain.plots import heatmaps, outcomes, overview, scatter, structure
@@ -106,8 +108,11 @@ def _saved(drawing: Drawing, formats: Collection[str]) -> dict[str, bytes]:
     (draw, size), files = drawing, {}
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")
-        figure = Figure(figsize=size, layout="constrained")
+        figure = FigureCanvasSVG(Figure(figsize=size, dpi=72, layout="constrained")).figure
         draw(ax=figure.add_subplot())
+        # With a layout engine still set, each saving would draw the figure twice.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         for ending in formats:
             picture, undated = io.BytesIO(), dict.fromkeys([_DATE_FIELDS[ending], "Creator"])
             figure.savefig(picture, format=ending, dpi=150, metadata=undated)
