@@ -1,13 +1,16 @@
 """Multi-view clustering: one grouping from several feature tables of the same samples."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
 from mvtensor import _moved  # noqa: F401
 
 __version__ = "0.2.0"
 
+# Not typing's: its import would treble the time in which the command cannot catch Ctrl-C.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from mvtensor import datasets, evaluation, explain, methods, metrics, plots
     from mvtensor.core.blocks import Compute
     from mvtensor.core.data import MultiViewData
@@ -60,7 +63,7 @@ _MODULE_OF = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name in _MODULE_OF:
         return getattr(import_module(f"mvtensor.{_MODULE_OF[name]}"), name)
     if name in __all__:

@@ -216,3 +216,46 @@ def test_a_sample_above_a_total_is_no_statistic(rna):
     rna = rna.rename(index={"P-28": "Steve", "P-29": "Norway"})
     pd.concat([rna, rna.sum().to_frame("Total").T]).to_csv("a.csv")
     assert_allclose(read_views("a.csv").views[0], rna)
+
+
+@pytest.mark.parametrize("form", ["{}", "S{i}_rna", "{group}_rep{i}"])
+@pytest.mark.parametrize("facts", [["log2FC", "pvalue"], ["mzmed", "rtmed"], ["Length"]])
+def test_facts_about_the_rows_turn_a_lone_table(form, facts, counts):
+    groups, rng = ["ctrl", "treated", "KO"], np.random.default_rng(0)
+    ids = [form.format(name, i=i + 1, group=groups[i % 3]) for i, name in enumerate(counts)]
+    table = pd.DataFrame(rng.normal(size=counts.shape), counts.index, ids)
+    table.assign(**{name: rng.normal(size=60) for name in facts}).to_csv("a.csv")
+    data = read_views("a.csv")
+    assert list(data.sample_ids) == ids
+    assert_allclose(data.views[0], table.T)
+
+
+def test_a_long_table_with_facts_about_each_feature(long, rna):
+    table = long[long["view"] == "rna"]
+    limits = table["feature"].map(dict(zip(rna, [0.1, 0.2, 0.3, 0.4, 0.5], strict=True)))
+    columns = {"SampleID": table["sample"], "OlinkID": "OID" + table["feature"], "LOD": limits}
+    pd.DataFrame(columns | {"Assay": table["feature"], "NPX": table["value"]}).to_csv("a.csv")
+    assert_allclose(read_views("a.csv").views, [rna])
+
+
+@pytest.mark.parametrize("name", ["mean", "row sums"])
+def test_a_footer_is_known_by_its_values(name, rna):
+    footer = rna.mean() if name == "mean" else rna.sum()
+    pd.concat([rna, footer.to_frame("Gesamt").T]).to_csv("a.csv")
+    assert_allclose(read_views("a.csv").views[0], rna)
+
+
+@pytest.mark.parametrize("form", [r"D:\raw\{}.raw", "star/{}/Aligned.out.bam", "{}.mzML Peak area"])
+def test_ids_inside_file_names(form, counts):
+    counts.T.to_csv("a.csv", index_label="sample")
+    counts.rename(columns=form.format).to_csv("b.csv", index_label="gene")
+    assert list(read_views("a.csv", "b.csv").sample_ids) == list(counts)
+
+
+def test_the_pattern_for_added_text_is_offered_and_not_applied(counts):
+    counts.T.to_csv("a.csv", index_label="sample")
+    counts.rename(columns="run 2/{}_N".format).to_csv("b.csv", index_label="gene")
+    with pytest.raises(InputError, match="They match under") as refusal:
+        read_views("a.csv", "b.csv")
+    pattern = str(refusal.value).partition("under --id-pattern '")[2].partition("'")[0]
+    assert list(read_views("a.csv", "b.csv", id_pattern=pattern).sample_ids) == list(counts)

@@ -1,5 +1,6 @@
 """The files of omics tools, written here from their specifications."""
 
+import base64
 import gzip
 import struct
 from pathlib import Path
@@ -283,3 +284,15 @@ def test_a_long_data_frame_with_factors(rna):
     data = read_views("a.rds")
     assert (list(data.sample_ids), data.feature_names) == (list(rna.index), [list(rna)])
     assert_allclose(data.views[0], rna)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_workspace_of_r_with_a_function_and_an_na():
+    """From R: f <- function(x) x; m <- matrix(c(1.5, NA, 3, 4, 5, 7), 3, ...); save(f, m)."""
+    saved = (
+        "H4sIAAAAAAAAAwtyiTDmiuBiYGBgZmBhZWZgZgUyGVhDQ9x0LRgYWJiAHEYGFgZOEJ0GFGAGMv6iS1QAid9A/I+B"
+        "gek/umQuUJAPyGCz/8EABvUfQCT7IgcOCN9BAEqLQGkZBihAMYg5JRNoFAMvEDOBnQumUZRwAJXkJeamFgPZwlB1"
+        "AhCvgeWZig3hLCM4yxiqignm4kQYIwniJ4Z/AM33Cr0mAQAA"
+    )
+    Path("a.RData").write_bytes(base64.b64decode(saved))
+    assert_allclose(np.rint(read_views("a.RData").views[0] * 2), [[3, 8], [np.nan, 10], [6, 14]])

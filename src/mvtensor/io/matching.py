@@ -1,6 +1,7 @@
 """Checking IDs and lining classes up with them, so that a fault is named with its place."""
 
 import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -98,11 +99,29 @@ def describe_mismatch(place: str, ids: pd.Index, other_place: str, other_ids: pd
     cause = ""
     if shared_part(_bare(ids), _bare(other_ids)) > 0.5:
         cause = " They differ only in case, punctuation or leading zeros."
+    elif pattern := _pattern_for(ids, other_ids) or _pattern_for(other_ids, ids):
+        cause = f" They match under --id-pattern {shlex.quote(pattern)}."
     return (
         f"{place} shares {f'only {n_shared:,}' if n_shared else 'none'} of its {len(ids):,} "
         f"sample IDs with {other_place}: they start {list(ids[:3])} and "
         f"{list(other_ids[:3])}.{cause}"
     )
+
+
+def _pattern_for(ids: pd.Index, others: pd.Index) -> str | None:
+    """A pattern that drops what all of `ids` start and end with, if that leaves the others."""
+    names = list(ids[:_MOST_SEARCHED])
+    start, end = _common_start(names), _common_start([name[::-1] for name in names])[::-1]
+    cores = as_index(name.removeprefix(start).removesuffix(end) for name in names)
+    is_found = (start or end) and shared_part(cores, others) > 0.5
+    return f"^{re.escape(start)}(.+){re.escape(end)}$" if is_found else None
+
+
+def _common_start(names: list[str]) -> str:
+    """Up to the last mark that parts words."""
+    marks = reversed([mark.end() for mark in re.finditer(r"[\W_]", names[0])])
+    starts = (names[0][:end] for end in marks)
+    return next((start for start in starts if all(n.startswith(start) for n in names)), "")
 
 
 def _bare(ids: pd.Index) -> pd.Index:

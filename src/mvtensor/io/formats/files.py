@@ -47,6 +47,7 @@ _MISNAMED = {
     b"PK\x03\x04": "a zip archive or a workbook. End its name with .zip, .xlsx or .npz",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. End its name with .xls",
 }
+_MOST_VIEW_FILES = 32
 _FOREIGN_SUFFIXES = {".pkl", ".pickle", ".pt", ".json", ".tar"}
 
 
@@ -88,7 +89,11 @@ def _folder_format(folder: Path) -> str:
     if any(".mtx" in name.lower() for name in names):
         return "10x"
     parts = [name for name in names if not name.startswith((".", "_"))]
-    is_in_parts = parts and all(name.startswith("part") and ".parquet" in name for name in parts)
+    # A few files under other names may as well be a view each.
+    are_many = len(parts) > _MOST_VIEW_FILES
+    is_in_parts = parts and all(
+        ".parquet" in n and (are_many or n.startswith("part")) for n in parts
+    )
     if is_in_parts or folder.suffix.lower() == ".parquet":
         return "Parquet"
     raise InputError(

@@ -92,12 +92,14 @@ def _table(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
 
 def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None:
     """What the file holds, if its first lines have the signature of a named format."""
-    if re.fullmatch(r"#1\.[23]\s*", head[0]) and len(head) > 2:
+    if re.fullmatch(r"#1\.[23][,\s]*", head[0]) and len(head) > 2:
         return Contents([_read_gct(path, head, reading)])
     if head[0].startswith("!Series_") and (series := _read_series(path, reading)):
         return series
     comments = list(takewhile(lambda line: re.match('"?#', line), head[:-1]))
     table = _table(path, head[len(comments)], len(comments) + 1, reading)
+    if "Protein.IDs" in table.header:  # MaxQuant's, after a trip through R.
+        table.header = [name.replace(".", " ") for name in table.header]
     header = table.header
     if types := _attribute_types(comments, header):
         return _read_clinical(table, types)
@@ -113,15 +115,15 @@ def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None
 
 def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
     """Line 2 counts the rows and the samples, and from version 1.3 the facts about each."""
-    version, sizes = head[0].strip()[1:], head[1].split()
+    version, sizes = head[0][1:4], head[1].replace(",", " ").split()
     if len(sizes) != (2 if version == "1.2" else 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(f"{path}, line 2 does not give the sizes that GCT {version} requires.")
     n_rows, n_samples, n_about_rows, n_about_samples = [*map(int, sizes), 1, 0][:4]
     table = _table(path, head[2], 3, reading)
     with open_text(path, reading.codec) as text:
-        rows = (row for line, row in records(text, "\t", path) if line > 3)
+        rows = (row for line, row in records(text, table.lines.separator, path) if line > 3)
         about = [row for _, row in zip(range(n_about_samples), rows, strict=False)]
-    table.lines.n_above += n_about_samples
+    table.lines.n_above += len(about)
     frame, first = table.read([0]), 1 + n_about_rows
     if (len(frame), len(table.header) - first) != (n_rows, n_samples):
         raise InputError(
@@ -270,12 +272,14 @@ def without_pedigree(matrix: RawView) -> RawView:
     start = [] if matrix.column_names is None else list(matrix.column_names[: len(_PEDIGREE)])
     beside = {} if matrix.row_names is None else {matrix.corner: matrix.row_names.to_numpy()}
     beside |= matrix.text_columns
-    if matrix.format or not {"IID", "PAT", "MAT"} <= {*start, *beside}:
+    fields = {name: name.lstrip("#").upper() for name in (*start, *beside)}
+    fields = {name: field for name, field in fields.items() if field in _PEDIGREE}
+    if matrix.format or "IID" not in fields.values() or not {"FID", "PAT"} & {*fields.values()}:
         return matrix
-    numeric = [column for column, name in enumerate(start) if name.lstrip("#") in _PEDIGREE]
+    numeric = [column for column, name in enumerate(start) if name in fields]
     beside |= {start[column]: matrix.column(column) for column in numeric}
     rest = matrix.keeping_columns(~np.isin(range(matrix.values.shape[1]), numeric))
-    return _with_pedigree(rest, {name.lstrip("#"): cells for name, cells in beside.items() if name})
+    return _with_pedigree(rest, {fields.get(name, name): c for name, c in beside.items() if name})
 
 
 def _intensities(header: list[str]) -> dict[str, list[int]]:

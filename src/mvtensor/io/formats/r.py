@@ -1,7 +1,7 @@
 """R's .rds and .rda files, parsed by rdata, which runs no R code."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TypeAlias
@@ -25,7 +25,17 @@ def read_r(path: Path) -> dict[str, Member]:
     rdata = import_extra("rdata", "r")
     with warnings.catch_warnings(action="ignore"):
         parsed = rdata.parser.parse_data(path.read_bytes(), extension=None)
-        saved = rdata.conversion.convert(parsed, default_encoding="utf-8")
+        objects, kinds = parsed.object, rdata.parser.RObjectType
+        while objects.info.type == kinds.LIST:  # rdata fails on the functions of a workspace.
+            member, objects = objects.value
+            if member.info.type == kinds.CLO:
+                member.info.type = kinds.NILVALUE
+        classes = {
+            **rdata.conversion.DEFAULT_CLASS_MAP,
+            "Date": _times("D"),
+            "POSIXct": _times("s"),
+        }
+        saved = rdata.conversion.convert(parsed, classes, default_encoding="utf-8")
     found = dict(_members(view_name(path), saved, str(path), is_outermost=True))
     if not found:
         raise InputError(
@@ -33,6 +43,11 @@ def read_r(path: Path) -> dict[str, Member]:
             "the matrix of each assay with saveRDS."
         )
     return found
+
+
+def _times(unit: str) -> Callable[[np.ndarray, object], np.ndarray]:
+    """R keeps dates as numbers, which would pass for a feature."""
+    return lambda since, _: pd.to_datetime(np.ma.filled(since * 1.0, np.nan), unit=unit).to_numpy()
 
 
 def _members(
@@ -46,10 +61,10 @@ def _members(
             yield from _members(str(key) if is_outermost else f"{name}.{key}", member, place)
     elif isinstance(value, pd.DataFrame):
         yield name, value
-    elif isinstance(value, SimpleNamespace) and {"i", "p", "x", "Dim"} <= vars(value).keys():
-        yield name, _sparse(name, value, place)
+    elif isinstance(value, SimpleNamespace) and {"x", "Dim"} <= vars(value).keys():
+        yield name, _from_slots(name, value, place)
     elif hasattr(value, "coords") and hasattr(value, "dims"):  # An array with names.
-        cells = np.asarray(value)
+        cells = _with_plain_nan(np.asarray(value))
         names = [text_index(value.coords[d]) if d in value.coords else None for d in value.dims]
         if cells.ndim == 2 and cells.dtype.kind in "biuf":
             yield name, RawView(name, place, cells, names[0], names[1], is_table=True)
@@ -58,16 +73,29 @@ def _members(
     elif isinstance(value, np.ma.MaskedArray):
         yield name, np.ma.filled(value.astype(np.float64), np.nan)
     elif isinstance(value, np.ndarray | pd.Categorical):
-        yield name, np.asarray(value)
+        yield name, _with_plain_nan(np.asarray(value))
 
 
-def _sparse(name: str, slots: SimpleNamespace, place: str) -> Member:
-    """A dgCMatrix of the Matrix package."""
+def _with_plain_nan(cells: np.ndarray) -> np.ndarray:
+    """R's NA is a signalling NaN, at which NumPy warns in every operation."""
+    return np.where(np.isnan(cells), np.nan, cells) if cells.dtype.kind == "f" else cells
+
+
+def _from_slots(name: str, slots: SimpleNamespace, place: str) -> Member:
+    """A matrix of the Matrix package: dense, or sparse by columns, rows or triplets."""
     if hasattr(slots, "uplo"):
         raise InputError(f'{place} has half of a matrix. Save as(x, "generalMatrix") instead.')
-    shape = tuple(map(int, slots.Dim))
-    limits.check_sparse(place, shape, len(slots.x))
-    matrix = limits.check_indices(sparse.csc_array((slots.x, slots.i, slots.p), shape), place)
+    shape, values = tuple(map(int, slots.Dim)), _with_plain_nan(slots.x)
+    limits.check_sparse(place, shape, len(values))
+    match vars(slots):
+        case {"i": rows, "p": starts}:
+            matrix = limits.check_indices(sparse.csc_array((values, rows, starts), shape), place)
+        case {"j": columns, "p": starts}:
+            matrix = limits.check_indices(sparse.csr_array((values, columns, starts), shape), place)
+        case {"i": rows, "j": columns}:
+            matrix = sparse.csr_array((values, (rows, columns)), shape)
+        case _:
+            matrix = values.reshape(shape, order="F")
     sides = slots.Dimnames.values() if isinstance(slots.Dimnames, Mapping) else slots.Dimnames
     rows, columns = (side if side is None else text_index(side) for side in sides)
     return RawView(name, place, matrix, rows, columns)

@@ -11,7 +11,7 @@ from mvtensor.io.formats.text import SPACES, Record, records
 from mvtensor.io.infer.outline import usual_width
 from mvtensor.io.options import Reading
 
-_SEPARATORS = "\t;|,"
+_SEPARATORS, _DECISIVE_LEAD = "\t;|,", 200
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
 
 
@@ -55,9 +55,12 @@ def _are_columns(rows: list[list[str]]) -> bool:
 
 def find_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells need, or None if each reads both ways, as 1,234 does."""
-    marked = [cell for cell in cells if "." in cell or "," in cell]
-    points, commas = (sum(parse_number(c, mark) is not None for c in marked) for mark in ".,")
-    return None if points == commas else "." if points > commas else ","
+    lead = 0
+    for cell in (cell for cell in cells if "." in cell or "," in cell):
+        lead += (parse_number(cell, ".") is not None) - (parse_number(cell, ",") is not None)
+        if abs(lead) > _DECISIVE_LEAD:
+            break
+    return None if not lead else "." if lead > 0 else ","
 
 
 def reads_both_ways(text: str) -> bool:

@@ -35,8 +35,9 @@ def _without_well(names: pd.Index) -> pd.Index:
 
 # Each works on what the one before it leaves.
 _HABITS: dict[str, _Habit] = {
-    "the folder and the ending of an alignment file": _replacing(
-        r"^(?:.*[/\\])?(.+?)(?:[._]?Aligned.*|(?:[._](?:sort|dedup|markdup)\w*)*)\.(?:[bs]|cr)am$"
+    "the folder and the ending of a data file": _replacing(
+        r"^(?:.*[/\\](?!Aligned))?(.+?)(?:[._/]?Aligned.*|(?:[._](?:sort|dedup|markdup)\w*)*)"
+        r"\.(?i:[bs]am|cram|htseq|cel|raw|wiff|mzX?ML)(?: Peak (?:area|height))?$"
     ),
     "the dots and the X that R adds": _replacing(
         r"^([\W\d_])|[^\w.]", lambda found: "X" + re.sub(r"\W", ".", found[1]) if found[1] else "."

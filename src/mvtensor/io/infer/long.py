@@ -45,7 +45,8 @@ def _find_roles(
     """The columns of the sample, the feature and the value, and perhaps that of the view."""
     levels = table.nunique(dropna=False)
     measured = [name for name in numeric if not is_whole(table[name].to_numpy())]
-    value = ([n for n in numeric if n.casefold() == "value"] or measured or numeric[::-1])[0]
+    varied = [name for name in measured if 2 * levels[name] > levels[measured].max()]
+    value = ([n for n in numeric if n.casefold() == "value"] or varied or numeric[::-1])[0]
     keys = [n for n in table if levels[n] < len(table) and n not in (value, *measured)]
     keys = [name for name in keys if name not in (reading.labels, *reading.ignore)]
 
@@ -68,6 +69,7 @@ def _find_roles(
     rest = [name for name in rest if count(sample, name) > levels[sample]]
     views = [name for name in rest if name in keys and levels[name] <= MOST_VIEWS]
     views = [n for n in views if n not in numeric or vocabulary.names_views(n)]
+    views = [n for n in views if levels[n] < levels[feature] or count(*pair, n) > count(*pair)]
     views = sorted(views, key=lambda n: (count(*pair, n), vocabulary.names_views(n)))[-1:]
     further = [n for n in numeric if n not in (*pair, value, *views) and n not in reading.ignore]
     further = [name for name in further if count(feature, name) > levels[feature]]

@@ -14,7 +14,7 @@ from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.outline import edges
 from mvtensor.io.options import Reading
 
-_MOST_STATISTICS, _MOST_PROBED = 10, 2000
+_MOST_STATISTICS, _MOST_SUMMED, _MOST_PROBED = 10, 30, 2000
 
 
 def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) -> RawView:
@@ -39,36 +39,51 @@ def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) 
 
 
 def _without_totals(matrix: RawView, reading: Reading) -> RawView:
-    """Below the genes, a line in words whose values exceed all of theirs is a sum of some kind."""
+    """A total below the genes is a fact about each sample."""
     names, values = matrix.column_names, matrix.values
-    if names is None or len(names) < 3 or names[-1] in reading.keep:
+    if names is None or len(names) < 3:
         return matrix
-    is_worded = " " in names[-1] and " " not in names[len(names) // 2]
-    genes = values[:, : max(2, len(names) - _MOST_STATISTICS)]
-    is_largest = is_worded and len(names) > _MOST_STATISTICS and not (values[:, -1] < genes.T).any()
-    if not is_largest and not vocabulary.names_total(names[-1]):
-        return matrix
-    is_last = np.arange(len(names)) == len(names) - 1
-    reason = f"{names[-1]!r} was left out of the features, as a total"
-    reading.guess(matrix.place, "--ignore", names[-1], reason, undo=f"--keep {names[-1]!r}")
-    return _without_totals(matrix.setting_aside({names[-1]: values[:, -1]}, is_last), reading)
+    totals = {
+        names[c]: values[:, c] for c in _footers(names, values.T) if names[c] not in reading.keep
+    }
+    for name in totals:
+        reason = f"{name!r} was left out of the features, as a total"
+        reading.guess(matrix.place, "--ignore", name, reason, undo=f"--keep {shlex.quote(name)}")
+    return matrix.setting_aside(totals, names.isin(totals))
 
 
-def _footers(ids: pd.Index, values: np.ndarray) -> list[int]:
-    middle = ids[len(ids) // 2]
-    # Alone, "Max" or "SD" may be a sample. Beside a total, it is not.
-    has_total = any(map(vocabulary.names_total, ids[-_MOST_STATISTICS:]))
+def _footers(names: pd.Index, values: np.ndarray) -> list[int]:
+    """The rows at the end that sum up the others, by their values or their names."""
+    middle, block = names[len(names) // 2], values[:, :_MOST_SUMMED]
+
+    def is_worded(row: int) -> bool:
+        return " " in names[row] and " " not in middle
 
     def is_remark(row: int) -> bool:
-        is_worded = vocabulary.names_ids(ids[row]) or (" " in ids[row] and " " not in middle)
-        return is_worded and bool(np.isnan(values[row]).all())
+        is_text = is_worded(row) or vocabulary.names_ids(names[row])
+        return is_text and bool(np.isnan(values[row]).all())
+
+    def is_total(row: int) -> bool:
+        if row < _MOST_STATISTICS or vocabulary.is_like_others(names[row], names):
+            return vocabulary.names_total(names[row])
+        own, above = block[row], pd.DataFrame(block[:row], dtype=float)
+        is_exact = any(
+            (abs(own - x) < above.std() / 100).mean() > 0.7 for x in (above.sum(), above.mean())
+        )
+        is_tally = is_worded(row) or "total" in names[row].casefold()
+        is_largest = is_tally and (own >= above[:-5].max()).all()
+        is_exact = is_exact and own.any() and len(own) > 2
+        return vocabulary.names_total(names[row]) or is_largest or is_exact
+
+    # Alone, "Max" or "SD" may be a sample. Beside a total, it is not.
+    has_total = any(map(vocabulary.names_total, names[-_MOST_STATISTICS:]))
 
     def is_footer(row: int) -> bool:
-        is_statistic = has_total and (vocabulary.names_statistic(ids[row]) or ids[row][-1:] == "%")
-        return is_remark(row) or is_statistic or vocabulary.names_total(ids[row])
+        is_statistic = vocabulary.names_statistic(names[row]) or names[row][-1:] == "%"
+        return is_remark(row) or (has_total and is_statistic) or is_total(row)
 
-    rows = range(len(ids))
-    return [*takewhile(is_remark, rows), *takewhile(is_footer, rows[: len(ids) // 2 - 1 : -1])]
+    rows = range(len(names))
+    return [*takewhile(is_remark, rows), *takewhile(is_footer, rows[: len(names) // 2 - 1 : -1])]
 
 
 def _annotations(
@@ -76,10 +91,11 @@ def _annotations(
 ) -> dict[int, str]:
     """Columns such as a gene's length. Two of three signs are needed: form, values and name."""
     rows = edges(len(ids))
-    lengths = Counter(map(len, ids[rows]))
+    lengths, shapes = (Counter(map(form, ids[rows])) for form in (len, vocabulary.shape))
     # Samples are numbered, or are codes of one length in capitals. Facts have words for names.
     is_coded = [
-        bool(re.search(r"\d$|^[^a-z]*\d[^a-z]*$|\d\d|\d\.[bs]am$", name))
+        bool(re.search(r"\d(\.[bs]am)?$|^[^a-z]*\d[^a-z]*$|\d\d", name))
+        or ("0" in vocabulary.shape(name) and shapes[vocabulary.shape(name)] > 2)
         or (name.isupper() and len(name) > 3 and 2 * lengths[len(name)] > len(rows))
         for name in ids[rows]
     ]

@@ -10,6 +10,7 @@ from scipy import sparse
 from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap
+from mvtensor.io.infer.outline import edges
 from mvtensor.io.options import AXES, Axis, Reading
 
 _FAIR_OVERLAP = 0.25
@@ -40,10 +41,11 @@ def orient(contents: Contents, reading: Reading) -> None:
     for matrix in sorted(leanings, key=lambda matrix: -abs(leanings[matrix])):
         if not matrix.is_settled:
             settle(matrix, _by_shared_names(matrix, contents, leanings, reading))
+    needed = _SURE - (len(matrices) == 1 and not contents.grids)  # No lengths can speak then.
     for matrix, leaning in leanings.items():
         is_headed = vocabulary.names_samples(matrix.corner) and leaning < _LIKELY
-        if leaning >= _SURE or leaning <= -_LIKELY or is_headed:
-            settle(matrix, _by_leaning(leaning, _SURE, is_weak=0 <= leaning <= _SURE))
+        if leaning >= needed or leaning <= -_LIKELY or is_headed:
+            settle(matrix, _by_leaning(leaning, needed, is_weak=0 <= leaning <= _SURE))
     for matrix, choice in _by_lengths(contents).items():
         settle(matrix, choice)
 
@@ -59,9 +61,17 @@ def orient(contents: Contents, reading: Reading) -> None:
 
 def _leaning(matrix: RawView) -> int:
     """What a table alone suggests: above 0 for samples in columns, and below for rows."""
+    rows, columns = (vocabulary.sample_likeness(matrix.names_along(axis)) for axis in AXES)
+    ends = [*matrix.text_columns, *map(matrix.heading, edges(matrix.values.shape[1]))]
+    # Beside a series of columns, a position or a test's result describes a feature.
+    is_fact = vocabulary.names_position if rows == vocabulary.SYMBOLS else vocabulary.names_locus
+    is_open = (
+        rows < vocabulary.CODES and columns > 0 and not vocabulary.names_samples(matrix.corner)
+    )
+    if is_open and any(map(is_fact, [matrix.corner, *ends])):
+        return columns - rows + _CORNER
     if matrix.row_names is None:
         return 0
-    rows, columns = (vocabulary.sample_likeness(matrix.names_along(axis)) for axis in AXES)
     is_headed = matrix.corner not in vocabulary.UNHEADED
     corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
     return columns - rows + corner + _by_levels(matrix.values)
@@ -131,7 +141,9 @@ def _by_shared_names(
         columns *= _could_be_in_columns(matrix, others, leaning)
     if min(rows, columns) >= _FAIR_OVERLAP and columns <= 2 * rows:
         return _by_leaning(leaning, _LIKELY, is_weak=abs(leaning) < _SURE)
-    doubt = 0 if is_known else min(leanings.get(m, _SURE) for m in contents.matrices)
+    turned = [m for m in others if overlap(matrix.row_names, m.column_names, reading) > 0.5]
+    looks = [-value if m in turned else value for m, value in leanings.items()]
+    doubt = 0 if is_known else min(looks)
     if rows > columns and doubt >= _LIKELY:  # The same genes, and samples that do not match.
         return _by_leaning(doubt, _SURE, is_weak=True)
     if rows > columns or columns >= _FAIR_OVERLAP:
@@ -186,12 +198,12 @@ def _by_lengths(contents: Contents) -> dict[RawView, _Choice]:
         # Matching them then fails, with a message that names the flag.
         return dict.fromkeys(unsettled, _Choice("rows", "nothing shows otherwise"))
     are_all_across = all(m.length_along("columns") == n_samples for m in unsettled)
-    choices = {}
+    choices, is_tied = {}, len(common & known or common) > 1
     for matrix in unsettled:
         height, width = matrix.values.shape
         is_across = are_all_across or matrix.samples_in == "columns"
         axis = AXES[is_across if height == width else height != n_samples]
-        choices[matrix] = _Choice(axis, "that side is as long in every view")
+        choices[matrix] = _Choice(axis, "that side is as long in every view", is_tied)
     return choices
 
 

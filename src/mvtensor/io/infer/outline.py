@@ -265,7 +265,7 @@ def _id_rank(name: str | None, cells: Row, names: Row, column: int) -> int:
         if is_first and is_whole and distinct == 1 and is_series:
             return 2
         is_named = False
-    if is_named and (is_text or is_whole) and distinct > 0.5:
+    if is_named and (is_text or is_whole) and distinct > (0.5 if is_text or is_first else 0.9):
         return 6 if is_text or not vocabulary.is_counter(list(cells)) else 5
     if is_named and (has_codes or (is_first and (is_text or is_whole or distinct == 1))):
         return 3 if has_codes else 2

@@ -46,7 +46,7 @@ def _spelt(pattern: str) -> Callable[[str], bool]:
 
 
 names_ids = _spelt(
-    rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?u?u?id|id ref|ids|names?|index|identifier"
+    rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?(uu?|i)?id|id ref|ids|names?|index|identifier"
     r"|file ?name|unnamed 0|index level 0"
 )
 names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
@@ -56,9 +56,12 @@ names_views = _spelt(r".*(view|modalit|omics|source|assay).*")
 names_split = _spelt(r".*(fold|split|\btrain|test|idx|index|indices|\bperm).*")
 names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind")
 names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
-names_position = _spelt(
-    r"chr(om(osome)?)?|start|end|strand|(gene )?length|entrez.*|m ?z|rt|retention time"
+_LOCUS = (
+    r"chr(om(osome)?)?|strand|entrez.*|(row )?m ?z(med)?|otu id|taxonomy|clade name"
+    r"|(adj )?[pq] ?(val(ue)?|adj)|fdr|log ?2? ?(fc|fold change)"
 )
+names_locus = _spelt(_LOCUS)
+names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time")
 names_statistic = _spelt(r"median|m(in|ax)(imum)?|count|n|s ?d|sem?|cv|st.*dev.*|std|var(iance)?")
 names_total = _spelt(r"(grand |sub ?)?totals?|sum|mean|average")
 _names_groups = _spelt(
@@ -113,7 +116,9 @@ def sample_likeness(names: pd.Index | None) -> int:
         n_numbered = sum("0" in shape(name) for name in symbols)
         if n_numbered > 0.3 * len(symbols) and len(set(map(len, symbols))) > 1:
             return SYMBOLS
-    shapes = Counter(form for form in map(shape, start) if "a" in form and "0" in form)
+    # The parts of a name such as treated_rep1 may be words of any length.
+    forms = [re.sub("a+", "a", form) if "_" in form else form for form in map(shape, start)]
+    shapes = Counter(form for form in forms if "a" in form and "0" in form)
     return PATTERN if sum(n for _, n in shapes.most_common(2)) > 0.75 * len(start) else 0
 
 
