@@ -296,3 +296,15 @@ def test_a_workspace_of_r_with_a_function_and_an_na():
     )
     Path("a.RData").write_bytes(base64.b64decode(saved))
     assert_allclose(np.rint(read_views("a.RData").views[0] * 2), [[3, 8], [np.nan, 10], [6, 14]])
+
+
+@pytest.mark.parametrize("tool", ["GCT", "MaxQuant"])
+def test_a_tools_file_after_a_spreadsheet(tool, counts):
+    table = pd.concat([counts, counts.sum().to_frame("Total").T])
+    if tool == "GCT":
+        table.insert(0, "Description", "na")
+        text = '"#1.2";;\n"61";"30";\n' + table.to_csv(sep=";", index_label="Name")
+    else:
+        text = table.add_prefix("LFQ intensity ").to_csv(sep=";", index_label="Protein IDs")
+    Path("a.csv").write_text(text)
+    assert_holds(read_views("a.csv"), counts)

@@ -7,7 +7,7 @@ import pandas as pd
 # What scanpy and its neighbours compute from X, and keep beside the measured tables.
 _DERIVED = re.compile(
     r"(?:(?<![a-zA-Z])|(?<=[a-z])(?=[A-Z]))(?i:x?pca|x?umap|t.?sne|lsi|harmony|sc(?:an)?vi|latent"
-    r"|emb(?:ed(?:ding)?)?|spatial|diffmap|prob(?:a|abilit(?:y|ie))?|score)s?(?![a-z])"
+    r"|emb(?:ed(?:ding)?)?|spatial$|diffmap|prob(?:a|abilit(?:y|ie))?|score)s?(?![a-z])"
 )
 _FEWEST_MEASURED = 4
 

@@ -83,8 +83,9 @@ class _Table:
 
 def _table(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
     """The table whose header is `line`, which is the last of the file's first `n_lines`."""
-    separator = next((mark for mark in "\t," if mark in line), " ")
-    header = next(records([line.rstrip("\t,\r\n")], separator, path), (0, []))[1]
+    separator = "\t" if "\t" in line else max(",;", key=line.count)
+    separator = separator if separator in line else " "
+    header = next(records([line.rstrip("\t,;\r\n")], separator, path), (0, []))[1]
     return _Table(
         path, header, Lines(path, reading.codec, separator, n_lines, len(header)), reading
     )
@@ -92,7 +93,7 @@ def _table(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
 
 def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None:
     """What the file holds, if its first lines have the signature of a named format."""
-    if re.fullmatch(r"#1\.[23][,\s]*", head[0]) and len(head) > 2:
+    if re.fullmatch(r'"?#1\.[23][",;\s]*', head[0]) and len(head) > 2:
         return Contents([_read_gct(path, head, reading)])
     if head[0].startswith("!Series_") and (series := _read_series(path, reading)):
         return series
@@ -115,7 +116,7 @@ def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None
 
 def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
     """Line 2 counts the rows and the samples, and from version 1.3 the facts about each."""
-    version, sizes = head[0][1:4], head[1].replace(",", " ").split()
+    version, sizes = head[0].lstrip('"')[1:4], re.findall(r'[^",;\s]+', head[1])
     if len(sizes) != (2 if version == "1.2" else 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(f"{path}, line 2 does not give the sizes that GCT {version} requires.")
     n_rows, n_samples, n_about_rows, n_about_samples = [*map(int, sizes), 1, 0][:4]

@@ -20,8 +20,11 @@ _MOST_STATISTICS, _MOST_SUMMED, _MOST_PROBED = 10, 30, 2000
 def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) -> RawView:
     """`matrix` has its samples in rows. `samples` are lists that surely hold only samples."""
     ids, values = matrix.row_names, matrix.values
-    if ids is None or not matrix.is_table or not isinstance(values, np.ndarray) or not values.size:
+    if ids is None or not isinstance(values, np.ndarray) or not values.size:
         return matrix
+    if not matrix.is_table:  # A tool's file may have been through a spreadsheet.
+        is_text = matrix.format not in ("", "Loom") and matrix.samples_in == "columns"
+        return _without_totals(matrix, reading) if is_text else matrix
     found = dict.fromkeys(_footers(ids, values), "totals or remarks")
     if matrix.samples_in == "columns":
         at_fit = np.flatnonzero(ids.isin(reading.left_out_at_fit(matrix.place))).tolist()
@@ -100,8 +103,8 @@ def _annotations(
         for name in ids[rows]
     ]
     is_listed = np.any([np.zeros(len(rows), bool), *(ids[rows].isin(s) for s in samples)], axis=0)
-    is_regular = is_listed | is_coded
     is_named = np.array([vocabulary.names_position(ids[row]) for row in rows])
+    is_regular = is_listed | (is_coded & ~is_named)
     has_series = is_regular.sum() >= max(3, len(rows) / 3)
     if (is_regular if has_series else ~is_named).all() or is_named.all():
         return {}

@@ -58,7 +58,7 @@ names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind
 names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
 _LOCUS = (
     r"chr(om(osome)?)?|strand|entrez.*|(row )?m ?z(med)?|otu id|taxonomy|clade name"
-    r"|(adj )?[pq] ?(val(ue)?|adj)|fdr|log ?2? ?(fc|fold change)"
+    r"|(adj )?[pq] ?(val(ue)?|adj)|fdr|log ?2? ?(fc|fold ?change)"
 )
 names_locus = _spelt(_LOCUS)
 names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time")
