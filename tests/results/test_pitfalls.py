@@ -22,6 +22,10 @@ GENES = [f"G{j}" for j in range(300)]
         ["Survival", "Death"],
         ["_TIME_TO_EVENT"],
         ["5-year survival"],
+        ["daystodeath", "daystolastfollowup"],
+        ["t.dfs", "e.dfs"],
+        ["duration", "observed"],
+        ["tte", "CNSR"],
     ],
 )
 def test_outcomes_are_known_by_their_names(outcomes):

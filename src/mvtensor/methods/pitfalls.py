@@ -12,13 +12,14 @@ from mvtensor.core.errors import name_some
 _ENDPOINTS = (
     "os|pfs|dfs|dss|rfs|efs|pfi|dfi|dmfs|drfs|mfs|css|bcss|ttp|surv|survival|survived|death|dead|"
     "died|deceased|alive|vital|censor|censored|censoring|cens|mortality|followup|follow|fu|"
-    "relapse|relapsed|recurrence|recurred|progression|progressed|outcome|lastcontact"
+    "relapse|relapsed|recurrence|recurred|progression|progressed|outcome|lastcontact|"
+    "cnsr|tte|ttd"
 )
-_TIMES = "time|times|day|days|week|weeks|month|months|mo|year|years|yrs|duration"
-_EVENTS = "event|events|status|stat"
+_TIMES = "time|times|day|days|week|weeks|month|months|mo|mos|year|years|yrs|duration"
+_EVENTS = "event|events|evt|status|stat|observed"
 _FILLERS = (
     "overall|disease|free|specific|distant|metastasis|cancer|tumor|tumour|new|local|to|of|from|"
-    "in|at|is|last|contact|known|up|date|interval|length|indicator|ind|flag|patient|cdr|y|d|m"
+    "in|at|is|last|contact|known|up|date|interval|length|indicator|ind|flag|patient|cdr|y|d|m|t|e"
 )
 _OUTCOME_WORDS = re.compile(f"( ({_ENDPOINTS}|{_TIMES}|{_EVENTS}|{_FILLERS}))+")
 _RUN_TOGETHER = re.compile(f" (os|pfs|dfs|dss|rfs|efs|surv|survival|fu|vital)({_TIMES}|{_EVENTS})")
@@ -31,7 +32,7 @@ _TECHNICAL = re.compile(
     r"\b(run|lane|plate|chip|slide|array|flow ?cell|pool|channel|library|lib|kit|chemistry|"
     r"protocol|platform|tech|technology|method|assay|instrument|scanner|sequencer|operator|site|"
     r"tss|cent(er|re)|hospital|institution|lab|study|cohort|data ?set|source|experiment|exp|"
-    r"replicate|rep|date|donor|subject|individual|patient|sample|orig ident)(s|id)?\b"
+    r"replicate|rep|lot|date|donor|subject|individual|patient|sample|orig ident)(s|id)?\b"
 )
 # Such as "sample type" or "site of metastasis".
 _BIOLOGICAL = re.compile(
@@ -51,6 +52,7 @@ def words_of(name: object) -> str:
 def _outcome_parts(name: object) -> set[str]:
     """Which of "endpoint", "time" and "event" a name speaks of, if it speaks of nothing else."""
     words = _RUN_TOGETHER.sub(r" \1 \2", words_of(name)).replace("last contact", "lastcontact")
+    words = re.sub(r"daysto(last(?=follow))?", "days to ", words)  # Firehose drops the spaces.
     # Genes such as OS9 and DSS1 end in a number.
     if not _OUTCOME_WORDS.fullmatch(words) or re.search(r"[A-Za-z]\d+$", str(name)):
         return set()
