@@ -9,6 +9,7 @@ from study import cell, draw_grid, main, panels, show, shuffled, with_settings
 from mvtensor import DTCMVSC
 from mvtensor.evaluation import Method, summarize
 from mvtensor.explain.plots.style import category_colors
+from mvtensor.methods.dtcmvsc.graphs import consensus_graph
 from mvtensor.methods.dtcmvsc.labelling import spectral_embedding
 
 COMMON = {
@@ -113,7 +114,9 @@ def tsne(study, name="MSRCV1"):
         "Joined views": np.hstack([normalize(view) for view in views]),
         "Consensus W*": consensus,
         "Spectral embedding": spectral_embedding(
-            consensus, model.n_clusters, model.n_neighbors, np.random.default_rng(0)
+            consensus_graph(consensus, model.n_neighbors),
+            model.n_clusters,
+            np.random.default_rng(0),
         ),
     }
     colors = np.array(category_colors(model.n_clusters))[np.unique(truth, return_inverse=True)[1]]

@@ -13,7 +13,7 @@ from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 import mvtensor as mvt
 from mvtensor import DTCMVSC, SLRMVTC, Compute
 from mvtensor.core.data import select_rows
-from mvtensor.methods.dtcmvsc import solve
+from mvtensor.methods.dtcmvsc import labelling, solve
 from mvtensor.methods.slrmvtc import solve as slrmvtc_solve
 
 MAKERS = {
@@ -60,6 +60,29 @@ def test_missing_views_match_the_transcription(shape, block_rows):
     model.fit(views, compute=Compute(block_rows=block_rows))
     assert_same_geometry(model.embedding_, consensus)
     assert_allclose([record["objective"] for record in model.history_], objectives, rtol=1e-7)
+
+
+def test_the_graph_with_gaps_matches_the_transcription(monkeypatch):
+    graphs, smoothest = [], labelling.smoothest_vectors
+    monkeypatch.setattr(
+        labelling, "smoothest_vectors", lambda *given: graphs.append(given[0]) or smoothest(*given)
+    )
+    views, has = with_gaps(clustered(200, (12, 9, 10), separation=0.7)[0])
+    rare = np.flatnonzero(has.all(axis=0))[:3]
+    views[0][rare], views[1][rare], has[:2, rare] = np.nan, np.nan, False
+    model = MAKERS["linear"]().set_params(scaling=None).fit(views)
+    expected = reference.graph_with_gaps([*map(np.nan_to_num, views)], has, model.embedding_, 10)
+    assert_allclose(graphs[0].toarray(), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("gaps", ["none is complete", "few are", "one cluster lacks a view"])
+def test_clusters_without_complete_samples_are_found(gaps):
+    views, truth = clustered(400, (12, 9, 10), separation=1.5)
+    if gaps == "one cluster lacks a view":
+        views[2][truth == 0] = np.nan
+    else:
+        views, _ = with_gaps(views, 1 if gaps == "none is complete" else 0.85)
+    assert accuracy(truth, MAKERS["linear"]().fit(views).labels_) > 0.95
 
 
 def test_the_transcription_with_every_row_is_the_papers():

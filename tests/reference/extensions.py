@@ -1,6 +1,7 @@
 """Our extensions of DTCMVSC, as docs/extensions.md writes them."""
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from reference.dtcmvsc import start, tensor_norm, tensor_svt
 from reference.operators import polar
@@ -58,6 +59,23 @@ def with_missing_views(X, has, m, k, n_iter, lambda1=1.0, lambda2=0.1, lambda3=1
             weights = np.exp(-e / e.max()) + 1e-6
             beta = V * weights / weights.sum()
     return W_star, objectives
+
+
+def graph_with_gaps(X, has, W_star, n_neighbors):
+    """For narrow views with zeros in their absent rows, and enough complete samples."""
+    A = np.zeros((len(W_star), len(W_star)))
+    for i, own in enumerate(has.T):
+        peers, rows = np.ones(len(A), bool), W_star
+        if (own == has.T).all(axis=1).sum() > n_neighbors:
+            peers = has[own].all(axis=0)
+            R = np.hstack([X[v] / np.linalg.norm(X[v]) for v in np.flatnonzero(own)])
+            ridge = 0.1 * np.sum(R[peers] ** 2) / R.shape[1] * np.eye(R.shape[1])
+            rows = R @ np.linalg.solve(R[peers].T @ R[peers] + ridge, R[peers].T @ W_star[peers])
+        rows = normalize(rows)
+        weights = peers / (1 + np.sum((rows - rows[i]) ** 2, axis=1))
+        weights[i] = 0
+        A[i] = weights * (weights >= np.sort(weights)[-n_neighbors])
+    return np.maximum(A, A.T)
 
 
 def kernel_features(x, width):

@@ -12,11 +12,9 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
-from mvtensor.core.arrays import as_float64, like, take_rows, to_host
-from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
-from mvtensor.methods.papers import n_directions
+from mvtensor.methods.dtcmvsc.directions import Directions
 from mvtensor.ops.graph import choose_landmarks
-from mvtensor.ops.linalg import ridge_inverse, top_singular_pairs
+from mvtensor.ops.linalg import ridge_inverse
 
 UNLABELLED = -1
 # ν, for rows of mean squared length 1.
@@ -35,25 +33,15 @@ def with_labelled(landmarks: np.ndarray, known: np.ndarray, rng: np.random.Gener
 
 
 def class_scores(
-    blocks: Blocks,
-    landmarks: np.ndarray,
-    known: np.ndarray,
-    consensus: np.ndarray,
-    n_clusters: int,
-    rng: np.random.Generator,
+    directions: Directions, known: np.ndarray, consensus: np.ndarray
 ) -> list[np.ndarray]:
     """Each view's loadings of R B. `known` and `consensus` have a row for each landmark."""
-    pairs = top_singular_pairs(blocks, n_directions(n_clusters), rng)
-    scale = np.sqrt(blocks.n_rows / len(pairs))
-    reducers = [scale * pair.vectors / (np.linalg.norm(pair.values) or np.inf) for pair in pairs]
-    reduced = blocks.sweep(_reduce_rows, reducers, landmarks).sums.joined()
-    rows, classes = (
-        reduced[known != UNLABELLED],
-        np.eye(known.max() + 1)[known[known != UNLABELLED]],
-    )
+    reducers, reduced = directions
+    rows = reduced[known != UNLABELLED]
+    classes = np.eye(known.max() + 1)[known[known != UNLABELLED]]
     weights = ridge_inverse(rows.T @ rows, _RIDGE) @ rows.T @ (classes - classes.mean(axis=0))
     weights *= _SCORE_SHARE * np.linalg.norm(consensus) / (np.linalg.norm(reduced @ weights) or 1)
-    parts = np.split(weights, np.cumsum([reducer.shape[1] for reducer in reducers])[:-1])
+    parts = np.split(weights, np.cumsum(directions.widths)[:-1])
     return [reducer @ part for reducer, part in zip(reducers, parts, strict=True)]
 
 
@@ -79,9 +67,3 @@ def spread(graph: sparse.csr_array, seeds: np.ndarray) -> np.ndarray:
     for _ in range(_SPREADING_STEPS):
         scores = adjacency @ scores + (1 - _ALPHA) * seeds
     return scores
-
-
-def _reduce_rows(block: Block, reducers: list[np.ndarray], rows: np.ndarray) -> Partial:
-    views = (take_rows(view, block.positions(rows)) for view in block.views)
-    parts = [to_host(view @ like(r, view)) for view, r in zip(views, reducers, strict=True)]
-    return Partial(Gathered([as_float64(np.hstack(parts))]))

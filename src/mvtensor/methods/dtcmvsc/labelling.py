@@ -1,5 +1,6 @@
 """The spectral step on the consensus, and its extension to samples outside the graph."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,36 +11,35 @@ from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.types import Array
 from mvtensor.methods.dtcmvsc.kernel import KernelMap
 from mvtensor.methods.dtcmvsc.spaces import embed
-from mvtensor.ops.graph import nearest_neighbours, smoothest_vectors, symmetric_graph
+from mvtensor.ops.graph import nearest_neighbours, smoothest_vectors
 from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.partition import Prototypes, kmeans
 
 
-def consensus_graph(points: Array, n_neighbors: int) -> sparse.csr_array:
-    """Equation 9's graph, on unit rows."""
-    indices, distances = nearest_neighbours(points, n_neighbors)
-    return symmetric_graph(indices, 1 / (1 + distances))
-
-
 def spectral_embedding(
-    points: Array, n_clusters: int, n_neighbors: int, rng: np.random.Generator
+    graph: sparse.csr_array, n_clusters: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """The 2nd to (c + 1)-th Laplacian eigenvectors of that graph."""
-    return smoothest_vectors(consensus_graph(points, n_neighbors), n_clusters + 1, rng)[:, 1:]
+    """The 2nd to (c + 1)-th eigenvectors of the graph's Laplacian."""
+    return smoothest_vectors(graph, n_clusters + 1, rng)[:, 1:]
 
 
 def read_labels(
-    points: Array, n_clusters: int, n_neighbors: int, read_out: str, rng: np.random.Generator
+    consensus: Array,
+    n_clusters: int,
+    graph_of: Callable[[Array], sparse.csr_array],
+    read_out: str,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """k-means on the unit rows of the consensus, or on eigenvectors of their graph."""
+    """k-means on the unit rows of the consensus, or on eigenvectors of its graph."""
     if n_clusters == 1:
-        return np.zeros(points.shape[0], np.int64)
+        return np.zeros(consensus.shape[0], np.int64)
     if read_out == "paper":
-        points = like(spectral_embedding(points, n_clusters, n_neighbors, rng), points)
+        points = spectral_embedding(graph_of(consensus), n_clusters, rng)
     elif read_out == "spectral":
-        vectors = smoothest_vectors(consensus_graph(points, n_neighbors), n_clusters, rng)
-        points = like(unit_rows(vectors), points)
-    return kmeans(points, n_clusters, rng).labels
+        points = unit_rows(smoothest_vectors(graph_of(consensus), n_clusters, rng))
+    else:
+        return kmeans(unit_rows(consensus), n_clusters, rng).labels
+    return kmeans(like(points, consensus), n_clusters, rng).labels
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A whole fit: compress, iterate, label."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,8 +12,10 @@ from mvtensor.core.blocks import Blocks, open_blocks
 from mvtensor.methods.dtcmvsc import known as guidance
 from mvtensor.methods.dtcmvsc.admm import DTCMVSCSettings, iterate
 from mvtensor.methods.dtcmvsc.coverage import Coverage
+from mvtensor.methods.dtcmvsc.directions import main_directions
+from mvtensor.methods.dtcmvsc.graphs import consensus_graph, graph_with_gaps
 from mvtensor.methods.dtcmvsc.kernel import kernel_views
-from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller, consensus_graph, read_labels
+from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller, read_labels
 from mvtensor.methods.dtcmvsc.spaces import Space, choose_space, embed_samples
 from mvtensor.methods.papers import Callback, Solution
 from mvtensor.ops.graph import choose_landmarks
@@ -69,26 +72,33 @@ def _solve_linear(
 
     progress.report("Clustering the consensus", 0, 1)
     embedding = space.on_landmarks(consensus)
-    points = unit_rows(blocks.place(embedding))
+    graph_of = partial(consensus_graph, n_neighbors=settings.n_neighbors)
+    if known is not None or not is_whole:
+        directions = main_directions(space.blocks, landmarks, n_clusters, rng)
+    if not is_whole:
+        graph_of = partial(
+            graph_with_gaps,
+            n_neighbors=settings.n_neighbors,
+            directions=directions,
+            present=present[landmarks],
+        )
     read_out = settings.read_out
     if read_out == "auto":
         read_out = "kmeans" if settings.kernel == "rbf" else "paper" if is_whole else "spectral"
-    labels = read_labels(points, n_clusters, settings.n_neighbors, read_out, rng)
+    labels = read_labels(blocks.place(embedding), n_clusters, graph_of, read_out, rng)
     # A sum over the views that a sample has, where the consensus is their mean.
     loadings = space.loadings(consensus * rows.masks.mean(axis=0))
     if known is not None:
         given = known[landmarks]
-        scoring = guidance.class_scores(space.blocks, landmarks, given, embedding, n_clusters, rng)
+        scoring = guidance.class_scores(directions, given, embedding)
         scores = embed_samples(space.blocks, scoring)[landmarks]
         embedding = np.hstack([embedding, scores / present[landmarks].mean(axis=1, keepdims=True)])
         loadings = [np.hstack(pair) for pair in zip(loadings, scoring, strict=True)]
-        points = unit_rows(blocks.place(embedding))
         seeds = guidance.seeds_of(given, labels, n_clusters)
-        labels = guidance.spread(consensus_graph(points, settings.n_neighbors), seeds).argmax(
-            axis=1
-        )
+        labels = guidance.spread(graph_of(blocks.place(embedding)), seeds).argmax(axis=1)
         labels = np.where(given == guidance.UNLABELLED, labels, given)
 
+    points = unit_rows(blocks.place(embedding))
     prototypes = prototypes_of(points, labels, rng)
     if len(labels) < blocks.n_rows:
         labeller = ConsensusLabeller(loadings, prototypes, members=None)
