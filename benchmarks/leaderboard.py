@@ -1,11 +1,10 @@
 """Every method on the 14 named sets, and the papers' tables rebuilt. Run it again to resume."""
 
 import argparse
-import json
 from pathlib import Path
 
 import pandas as pd
-from papers.printed import PAPERS
+from papers.printed import NOT_AVAILABLE, PAPERS
 
 from mvtensor import methods, progress_bar
 from mvtensor.bench.labelled import load_sets
@@ -19,9 +18,13 @@ VARIANTS = {
     "dtcmvsc-rbf": Method("dtcmvsc-rbf", "dtcmvsc", {"kernel": "rbf"}),
     **{name: name for name in ("slrmvtc-graph", "kmeans", "spectral")},
 }
+# The papers print nothing for these, which show what is to be had without tuning.
+YARDSTICKS = ["kmeans", "auto"]
 CLOSE_ENOUGH = 5
 # The papers' tables are few fits, and each must finish.
 TABLE_TIME_LIMIT = 600
+# On small sets one seed can move a score by ten points, so their tables average five, as in print.
+SMALL_SET, SMALL_SET_RUNS = 1000, 5
 START_OF_TABLES = "<!-- The leaderboard command writes everything below this line. -->\n"
 
 
@@ -46,24 +49,38 @@ class Board:
         limit = self.options.time_limit
         return self.run(self.sets, chosen, order="both", time_limit=limit, skip_larger=True)
 
-    def against_print(self, name, set_name, printed, defaults):
-        """Scores by order, and their settings: the defaults, or the best of a grid as filed."""
-        own = defaults[(defaults["method"] == name) & (defaults["dataset"] == set_name)]
-        options = {"time_limit": TABLE_TIME_LIMIT}
-        if (own["status"] != "ok").any():
-            own = self.run([set_name], [name], order="both", **options).query("method == @name")
-        scores, picked = own.groupby("order")[["acc", "nmi"]].mean(), {}
-        if shortfall(scores.loc["filed"], printed) > CLOSE_ENOUGH:
-            points = grid_points(methods.get(name)(self.sets[set_name].n_classes).search_grid())
-            tried = [Method(json.dumps(point), name, point) for point in points]
-            filed = self.run([set_name], tried, order="filed", **options)
-            filed = filed[filed["method"].str.startswith("{")].groupby("method")[["acc", "nmi"]]
-            best = filed.mean().apply(shortfall, axis=1, printed=printed)
-            if best.min() < shortfall(scores.loc["filed"], printed):
-                picked = json.loads(best.idxmin())
-                both = self.run([set_name], [Method(name, name, picked)], order="both", **options)
-                scores = both.query("method == @name").groupby("order")[["acc", "nmi"]].mean()
-        return scores, picked
+    def against_print(self, set_name, printed):
+        """Scores by method and order, and the settings of those that needed more than defaults."""
+        dataset = self.sets[set_name]
+        runs = max(self.options.runs, SMALL_SET_RUNS if dataset.data.n_samples < SMALL_SET else 1)
+
+        def scores(chosen, order):
+            results = self.run(
+                [set_name], chosen, order=order, runs=runs, time_limit=TABLE_TIME_LIMIT
+            )
+            return results.groupby(["method", "order"])[["acc", "nmi"]].mean()
+
+        names = [name for name in (*printed, *YARDSTICKS) if name in self.options.methods]
+        if not names:
+            return pd.DataFrame(), {}
+        at_defaults = scores(names, "both")
+        gaps = {
+            n: shortfall(at_defaults.loc[n, "filed"], printed[n]) for n in names if n in printed
+        }
+        tried = [
+            Method(f"{name} {point}", name, point)
+            for name in gaps
+            if gaps[name] > CLOSE_ENOUGH
+            for point in grid_points(methods.get(name)(dataset.n_classes).search_grid())
+        ]
+        if not tried:
+            return at_defaults, {}
+        filed, picked = scores(tried, "filed"), {}
+        for trial in tried:
+            gap = shortfall(filed.loc[trial.name, "filed"], printed[trial.estimator])
+            if gap < gaps[trial.estimator]:
+                gaps[trial.estimator], picked[trial.estimator] = gap, trial.settings
+        return scores([Method(n, n, picked.get(n, {})) for n in names], "both"), picked
 
 
 def shortfall(scores, printed):
@@ -114,22 +131,31 @@ def matrix(summary, names, order, column, title, note, show):
     return TextTable(title, note, ["Method", *values], rows)
 
 
-def paper_table(board, paper, defaults):
+def paper_rows(board, set_name, printed):
+    scores, picked = board.against_print(set_name, printed)
+    for name in (*printed, *YARDSTICKS):
+        if name in board.options.methods:
+            cells = [" / ".join(map(percent, scores.loc[name, o])) for o in ("filed", "shuffled")]
+            settings = ", ".join(f"{key}={value}" for key, value in picked.get(name, {}).items())
+            cells.append(settings or "defaults")
+            if (
+                name in printed
+                and shortfall(scores.loc[name, "filed"], printed[name]) > CLOSE_ENOUGH
+            ):
+                cells[0] = Best(cells[0])
+        elif name in NOT_AVAILABLE:
+            cells = ["", "", "not available"]
+        else:
+            continue
+        in_print = "{:.1f} / {:.1f}".format(*printed[name]) if name in printed else ""
+        yield [set_name, label(name), in_print, *cells]
+
+
+def paper_table(board, paper):
     set_names, table = PAPERS[paper]
     rows = []
     for position, set_name in enumerate(set_names):
-        for name, figures in table.items():
-            printed = figures[position]
-            cells = ["", "", "not available"]
-            if name in board.options.methods:
-                scores, picked = board.against_print(name, set_name, printed, defaults)
-                cells = [" / ".join(map(percent, scores.loc[o])) for o in ("filed", "shuffled")]
-                cells.append(", ".join(f"{k}={v}" for k, v in picked.items()) or "defaults")
-                if shortfall(scores.loc["filed"], printed) > CLOSE_ENOUGH:
-                    cells[0] = Best(cells[0])
-            elif name in methods.names():
-                continue
-            rows.append([set_name, label(name), "{:.1f} / {:.1f}".format(*printed), *cells])
+        rows += paper_rows(board, set_name, {name: row[position] for name, row in table.items()})
     note = (
         f"ACC / NMI. Where the defaults fall over {CLOSE_ENOUGH} points short of either printed "
         "figure, the settings are the closest of the method's search grid, **picked with the "
@@ -140,6 +166,8 @@ def paper_table(board, paper, defaults):
 
 
 def tables(board):
+    # These run first, so that the folder's results.csv and its page are left as the defaults'.
+    in_print = [paper_table(board, paper) for paper in PAPERS]
     results = board.at_defaults()
     summary = summarize(results)
     ranks = mean_ranks(summary, "shuffled")
@@ -154,9 +182,7 @@ def tables(board):
     yield matrix(summary, names, "shuffled", "cpu_seconds", "CPU seconds", note, "{:.1f}".format)
     note = "The rise in resident memory over the input, on shuffled rows."
     yield matrix(summary, names, "shuffled", "peak_memory_mb", "Peak MB", note, "{:,.0f}".format)
-    for paper in PAPERS:
-        yield paper_table(board, paper, results)
-    results.to_csv(board.options.output / "leaderboard.csv", index=False)
+    yield from in_print
 
 
 def main():
