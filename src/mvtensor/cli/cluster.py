@@ -24,7 +24,7 @@ from mvtensor.cli.options import (
     parse_settings,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.cli.study import STUDY, StudyFlags, annotation_names
+from mvtensor.cli.study import STUDY, StudyFlags, annotation_names, with_annotation
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.progress import progress_bar, report
 from mvtensor.methods import get, names
@@ -115,7 +115,8 @@ def cluster(
     if scaling is not None and "scaling" not in model.get_params():
         raise InputError(f"--method {method} has no scaling to set, so leave out --scaling.")
     given = {name: c for name, c in {"batch": batch, "known": known}.items() if c is not None}
-    check_takes(model.fit, given, f"--method {method}")
+    for name in given:
+        check_takes(model.fit, name, f"--{name}", f"--method {method}")
     testing, compute = testing or StudyFlags(), make_compute(computing)
     testing.check_alone()
     flags: dict[str, object] = {"-k": n_clusters, "--method": method, "--scaling": scaling}
@@ -139,6 +140,8 @@ def cluster(
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute))
+        for name, column in given.items():
+            data = with_annotation(data, column, f"--{name}")
         if scaling is not None:
             model.set_params(scaling=parse_scaling(scaling, data.view_names))
         print_summary(data, console)

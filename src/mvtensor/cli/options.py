@@ -72,11 +72,10 @@ def laziness(compute: "Compute") -> Literal[True, "auto"]:
     return "auto" if compute.memory is None else True
 
 
-def check_takes(function: Callable[..., object], arguments: Iterable[str], who: str) -> None:
-    """Refuse a flag, such as --batch, for which a method has no argument of that name."""
-    for name in arguments:
-        if name not in inspect.signature(function).parameters:
-            raise InputError(f"{who} does not take --{name}. The default method does.")
+def check_takes(function: Callable[..., object], argument: str, flag: str, who: str) -> None:
+    """Refuse a flag, such as --batch, for which a method lacks the argument."""
+    if argument not in inspect.signature(function).parameters:
+        raise InputError(f"{who} does not take {flag}. The default method does.")
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, object]:

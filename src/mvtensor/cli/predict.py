@@ -19,7 +19,7 @@ from mvtensor.cli.options import (
     make_compute,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.cli.study import StudyFlags, annotation_names
+from mvtensor.cli.study import StudyFlags, annotation_names, with_annotation
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import progress_bar, report
 
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from mvtensor.explain.clustering import Clustering
 
 _NOVEL = 0.99
+_ONE_BATCH = "the samples given to --align"
 
 
 def predict(
@@ -38,6 +39,7 @@ def predict(
     *files: Annotated[Path, Parameter(required=True)],
     output: OutputFolder,
     batch: Column = None,
+    align: bool = False,
     max_novelty: Annotated[
         float | None, Parameter(validator=validators.Number(gte=0, lte=1), metavar="LIMIT")
     ] = None,
@@ -59,6 +61,8 @@ def predict(
         The folder for labels.csv, embedding.csv and summary.json.
     batch
         The annotation that holds each sample's batch. Each batch is aligned to the fitted samples.
+    align
+        Align all the new samples as one batch, such as a cohort from another platform.
     max_novelty
         Leave the samples whose novelty is higher, such as 0.99, unassigned, with the label -1.
     truth
@@ -78,11 +82,15 @@ def predict(
             f"{output} holds the results of a fit, and these would replace its labels. "
             "Choose another output folder."
         )
-    given = {} if batch is None else {"batch": batch}
-    check_takes(estimator.assign, given, f"A model of {type(estimator).__name__}")
+    if align and batch is not None:
+        raise InputError("--batch aligns each batch, so leave out --align.")
+    if align or batch is not None:
+        flag = "--align" if align else "--batch"
+        check_takes(estimator.assign, "batch", flag, f"A model of {type(estimator).__name__}")
     testing, compute = testing or StudyFlags(), make_compute(computing)
     testing.check_alone()
-    flags: dict[str, object] = {"--batch": batch, "--max-novelty": max_novelty, "--truth": truth}
+    flags: dict[str, object] = {"--batch": batch, "--align": align}
+    flags |= {"--max-novelty": max_novelty, "--truth": truth}
     flags |= {"--format": None if table_format == "csv" else table_format} | changed_flags(testing)
     flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
     console, outputs = make_console(), results.Outputs(table_format, testing.figures)
@@ -92,11 +100,15 @@ def predict(
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute), model=estimator)
+        if batch is not None:
+            data = with_annotation(data, batch, "--batch")
         data = _with_fitted_view_names(data, estimator)
         data.notices += _forgotten_flags(results.earlier_command(model.parent), data)
         print_summary(data, console, kinds=False)
         testing.check(data)
-        given = {name: annotation_names(data, [c], f"--{name}")[0] for name, c in given.items()}
+        given: dict[str, object] = {"batch": [_ONE_BATCH] * data.n_samples} if align else {}
+        if batch is not None:
+            given["batch"] = annotation_names(data, [batch], "--batch")[0]
         with progress_bar(), warnings_as_notices() as warned:
             placed = Clustering.of_new(estimator.assign(data, compute=compute, **given), estimator)
             if max_novelty is not None:

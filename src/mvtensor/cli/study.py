@@ -1,6 +1,6 @@
 """The flags of a cohort study, and their checks, which come before any long work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter, validators
@@ -89,3 +89,28 @@ class StudyFlags:
 def annotation_names(data: "MultiViewData", names: list[str], flag: str) -> list[str]:
     """The full names of the annotations that a flag means."""
     return list(dict.fromkeys(str(data.per_sample(name, flag).name) for name in names))
+
+
+def with_annotation(data: "MultiViewData", column: str, flag: str) -> "MultiViewData":
+    """Batches and classes that go by numbers are read as a feature, until a flag names them."""
+    import numpy as np
+
+    from mvtensor.io.contents import take_columns, to_dense
+
+    for position, names in enumerate(data.feature_names):
+        if names and column in names and len(names) > 1:
+            views, features = list(data.views), list(data.feature_names)
+            is_named = np.array(names) == column
+            cells = to_dense(take_columns(views[position], np.flatnonzero(is_named)))[:, 0]
+            views[position] = take_columns(views[position], np.flatnonzero(~is_named))
+            features[position] = [name for name in names if name != column]
+            # What the reader said of it as a feature no longer holds.
+            notices = [text for text in data.notices if f"column {column!r} has" not in text]
+            notices.append(
+                f"{flag} names {column!r}, so that column of {data.view_names[position]!r} is no "
+                "feature."
+            )
+            data = replace(data, views=views, feature_names=features, notices=notices)
+            if column not in data.annotations:
+                data.annotations = data.annotations.assign(**{column: cells})
+    return data
