@@ -6,12 +6,15 @@ import numpy as np
 from study import main, show, shuffled
 
 from mvtensor import DTCMVSC, SLRMVTC, datasets, metrics
+from mvtensor.bench.baselines import JoinedKMeans
 from mvtensor.bench.tables import percent
 from mvtensor.core.data import select_rows
 from mvtensor.methods.fitting import in_memory
 
 SEED = 1
 LACKING, LABELLED = 0.3, 0.1
+# A tenth of a small set is some twenty labels, and which they are decides the score.
+SMALL_SET, SMALL_SET_DRAWS = 600, 5
 
 
 def with_gaps(views):
@@ -20,6 +23,14 @@ def with_gaps(views):
     lacking = np.where(rng.random(n) < LACKING, rng.integers(len(views), size=n), -1)
     rows = [np.where(lacking == index, -1, np.arange(n)) for index in range(len(views))]
     return [select_rows(in_memory(view), kept) for view, kept in zip(views, rows, strict=True)]
+
+
+def labels_of(views, truth, known=None, **settings):
+    return DTCMVSC(len(set(truth)), random_state=SEED, **settings).fit(views, known=known).labels_
+
+
+def acc(truth, labels):
+    return metrics.score(truth, labels)["acc"]
 
 
 def report(title, scores_of):
@@ -33,36 +44,53 @@ def report(title, scores_of):
 
 def dtcmvsc(_):
     def scores_of(views, truth):
-        def fit(views=views, known=None, **settings):
-            model = DTCMVSC(len(set(truth)), random_state=SEED, **settings)
-            return model.fit(views, known=known).labels_
-
-        def acc(labels, rows=slice(None)):
-            return metrics.score(truth[rows], labels[rows])["acc"]
-
-        plain, rest = fit(), np.random.default_rng(SEED).random(len(truth)) >= LABELLED
+        plain, rng = labels_of(views, truth), np.random.default_rng(SEED)
+        draws = SMALL_SET_DRAWS if len(truth) < SMALL_SET else 1
+        on_the_rest = []
+        for rest in rng.random((draws, len(truth))) >= LABELLED:
+            guided = labels_of(views, truth, np.where(rest, None, truth))
+            on_the_rest.append([acc(truth[rest], each[rest]) for each in (plain, guided)])
+        unguided, guided = np.mean(on_the_rest, axis=0)
         return {
-            "Paper": acc(plain),
-            "Whole, spectral": acc(fit(read_out="spectral")),
-            "30% lack a view": acc(fit(with_gaps(views))),
-            "Linear, k-means": acc(fit(read_out="kmeans")),
-            "RBF": acc(fit(kernel="rbf")),
-            "The rest, paper": acc(plain, rest),
-            "The rest, 10% known": acc(fit(known=np.where(rest, None, truth)), rest),
+            "Paper": acc(truth, plain),
+            "Whole, spectral": acc(truth, labels_of(views, truth, read_out="spectral")),
+            "30% lack a view": acc(truth, labels_of(with_gaps(views), truth)),
+            "Linear, k-means": acc(truth, labels_of(views, truth, read_out="kmeans")),
+            "RBF": acc(truth, labels_of(views, truth, kernel="rbf")),
+            "The rest, paper": unguided,
+            "The rest, 10% known": guided,
         }
 
     report("DTCMVSC", scores_of)
+
+
+def rings(_):
+    rows = []
+    for n_samples in (200, 1000, 10_000):
+        scores = []
+        for rng in map(np.random.default_rng, range(5)):
+            truth = rng.integers(2, size=n_samples)
+            angles = rng.uniform(0, 2 * np.pi, (2, n_samples))
+            views = np.stack([np.cos(angles), np.sin(angles)], axis=2) * (1 + truth[:, None]) / 2
+            views = list(views + 0.05 * rng.normal(size=views.shape))
+            found = [labels_of(views, truth, kernel=kernel) for kernel in ("linear", "rbf")]
+            plainest = JoinedKMeans(2, random_state=SEED).fit_predict(views)
+            scores.append([acc(truth, labels) for labels in (plainest, *found)])
+        rows.append(
+            [f"{n_samples:,}", *map(percent, np.mean(scores, 0), np.std(scores, 0, ddof=1))]
+        )
+    show("Two rings", ["Samples", "k-means", "Linear", "RBF"], rows)
 
 
 def slrmvtc(_):
     def scores_of(views, truth):
         model = SLRMVTC(len(set(truth)), basis="graph", random_state=SEED)
         inputs = {"Whole": views, "30% lack a view": with_gaps(views)}
-        return {k: metrics.score(truth, model.fit_predict(v))["acc"] for k, v in inputs.items()}
+        return {name: acc(truth, model.fit_predict(each)) for name, each in inputs.items()}
 
     report("SLR-MVTC, graph basis", scores_of)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    main("extensions", __doc__, [dtcmvsc, slrmvtc])
+    main("extensions", __doc__, [dtcmvsc, rings, slrmvtc])

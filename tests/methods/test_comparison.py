@@ -129,6 +129,11 @@ def test_mvscge_solves_its_sylvester_equations():
         assert_allclose(basis @ code.T, z, atol=1e-8)
 
 
+def test_mvscge_says_when_a_view_is_too_small_to_count():
+    with pytest.warns(mvt.MvtensorWarning, match="1 of the 2 views are so small"):
+        fit("mvscge", [VIEWS[0], VIEWS[1] / 10_000], max_iter=1)
+
+
 @pytest.mark.parametrize("widths", [(6, 9), (50, 12, 45)])
 def test_csmsc_matches_the_transcription(widths):
     views = [unit_rows(view) for view in clustered(40, widths)[0]]

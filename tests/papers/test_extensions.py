@@ -159,6 +159,12 @@ def test_the_kernel_separates_two_rings(n_samples, width):
     assert accuracy(truth, DTCMVSC(2, random_state=0).fit(views).labels_) < 0.7
 
 
+def test_the_kernel_separates_squeezed_rings():
+    (points, _), truth = rings(400)
+    view = points @ [[1, 1, 2], [1, 0.7, 2]]
+    assert accuracy(truth, DTCMVSC(2, kernel="rbf", random_state=0).fit([view]).labels_) >= 0.95
+
+
 @pytest.mark.parametrize("n_named", [4, 2])
 def test_known_classes_match_the_transcription(n_named):
     views, truth = clustered(160, (12, 9), separation=0.7)

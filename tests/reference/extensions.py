@@ -83,7 +83,9 @@ def kernel_features(x, width):
     x = x @ np.linalg.svd(x, full_matrices=False)[2].T
     x = x - x.mean(axis=0)
     s = [*np.sort(x.std(axis=0))[::-1], 0, 0, 0, 0]
-    if not any(s[j] >= 3 * s[j + 1] for j in (1, 2, 3)):
+    if gaps := [j for j in (1, 2, 3) if s[j] >= 3 * s[j + 1]]:
+        x = x / np.maximum(x.std(axis=0), s[gaps[0]])
+    else:
         x = x / np.sqrt(x.std(axis=0))
         x /= np.linalg.norm(x, axis=1, keepdims=True)
     distances = np.sum((x[:, None] - x) ** 2, axis=2)

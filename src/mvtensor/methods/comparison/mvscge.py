@@ -1,13 +1,18 @@
 """MvSCGE: self-representation with a grouping effect."""
 
+import warnings
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from mvtensor.core.errors import MvtensorWarning
 from mvtensor.methods.comparison.base import ComparisonMethod, Count, Factors, Loop, Weight
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.linalg import left_singular_pairs, left_vectors, squared_row_norms, unit_rows
+
+# Rows of length 1 bear any β of the grid.
+_SHORTEST_SQUARED_ROW = 0.01
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -58,7 +63,7 @@ class MvSCGE(ComparisonMethod):
         source="Chen et al., Multiview Subspace Clustering with Grouping Effect (2022)",
         cost="cubic",
     )
-    _grid: ClassVar[Grid] = {"grouping": [0.01, 0.4], "scaling": [None, "unit"]}
+    _grid: ClassVar[Grid] = {"consensus": [7e-4, 0.07, 7.0], "scaling": [None, "unit"]}
 
     def _working_cells(self, n_samples: int, widths: list[int]) -> float:
         ranks = sum(min(width, n_samples) for width in widths)
@@ -66,7 +71,16 @@ class MvSCGE(ComparisonMethod):
 
     def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
         # Negative inner products would make L_v indefinite, and the objective unbounded.
-        equations = [_Sylvester(x - x.min(axis=0).clip(max=0), self.grouping) for x in views]
+        views = [x - x.min(axis=0).clip(max=0) for x in views]
+        tiny = min(self.consensus, _SHORTEST_SQUARED_ROW)
+        if count := sum(0 < squared_row_norms(x).mean() < tiny for x in views):
+            warnings.warn(
+                f"The values in {count} of the {len(views)} views are so small that MvSCGE's "
+                'consensus term drowns them. Try scaling="unit" (--scaling unit).',
+                MvtensorWarning,
+                stacklevel=3,
+            )
+        equations = [_Sylvester(x, self.grouping) for x in views]
         codes = [equation.solve(np.zeros((len(views[0]), 0)), 0) for equation in equations]
         for _ in loop:
             linked = np.hstack([_degree_normalised(code) for code in codes])

@@ -86,10 +86,14 @@ def _fit(
 ) -> tuple[KernelMap, np.ndarray]:
     centre, variances = points.mean(axis=0), points.var(axis=0)
     varies = variances > 1e-10 * np.mean(points**2)
-    spreads = np.pad(np.sqrt(np.sort(varies * variances)[::-1]), (0, 4))
-    is_spherical = bool((spreads[1:4] < _SHAPE_GAP * spreads[2:5]).all())
-    # Halfway to white, so that a few strong directions do not decide every distance.
-    scales = varies / np.where(varies & is_spherical, variances, 1) ** 0.25
+    spreads = np.sqrt(varies * variances)
+    falling = np.pad(np.sort(spreads)[::-1], (0, 4))
+    ends_shape = falling[1:4] >= _SHAPE_GAP * falling[2:5]
+    is_spherical = not ends_shape.any()
+    # A shape is whitened, so that a squeezed ring is round again. Other views go halfway, so that a
+    # few strong directions do not decide every distance.
+    units = np.sqrt(spreads) if is_spherical else spreads.clip(falling[1 + ends_shape.argmax()])
+    scales = varies / np.where(varies, units, 1)
     points = (points - centre) * scales
     landmarks = points[choose_landmarks(len(points), n_landmarks, rng)]
     landmarks = unit_rows(landmarks) if is_spherical else landmarks
