@@ -83,7 +83,7 @@ AWKWARD_VIEWS = {
 }
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*(is all zeros|Repeated rows|Outliers).* 1 sample")
 @pytest.mark.parametrize("case", AWKWARD_VIEWS)
 def test_awkward_views_just_work(placing, views, truth, case):
     placing.fit(AWKWARD_VIEWS[case](*views))

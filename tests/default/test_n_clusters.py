@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from mvtensor import MultiViewClustering, MvtensorWarning
 from mvtensor.datasets import make_views
-from mvtensor.methods.default.selection import silhouette
+from mvtensor.methods.default.terrain import silhouette
 
 
 @pytest.mark.filterwarnings("error")

@@ -12,7 +12,15 @@ from mvtensor.ops.scaling import fit_scalers, statistics_of
 
 N = 120
 KINDS = {
-    "measurements": (lambda rng: rng.normal(size=(N, 40)), "standard"),
+    "measurements": (lambda rng: rng.normal(size=(N, 40)) * rng.lognormal(0, 2, 40), "standard"),
+    "one unit": (lambda rng: rng.normal(size=(N, 40)), "damped"),
+    "components": (lambda rng: rng.normal(size=(N, 30)) / np.arange(1, 31), "centre"),
+    "intensities": (lambda rng: rng.lognormal(18, 1.5, (N, 40)), "shifted-log"),
+    "methylation": (lambda rng: rng.beta(0.5, 0.5, (N, 300)), "damped"),
+    "copy numbers": (lambda rng: rng.integers(-2, 3, (N, 300)), "centre"),
+    "mutations": (lambda rng: rng.poisson(0.1, (N, 80)), "presence"),
+    "a genome's mutations": (lambda rng: rng.poisson(1 / np.arange(1, 900), (N, 899)), "presence"),
+    "peaks": (lambda rng: rng.poisson(0.05, (N, 20_000)), "peaks"),
     "a few positive columns": (lambda rng: rng.uniform(size=(N, 4)), "standard"),
     "histograms": (lambda rng: rng.dirichlet(np.ones(64), N), "sqrt"),
     "pixels": (lambda rng: rng.integers(256, size=(N, 64)), "sqrt"),

@@ -205,7 +205,7 @@ def test_predict_writes_labels_as_cluster_does(run, files, tables, method):
         table.iloc[:-31:-1, ::-1].to_csv(f"new/{name}.csv")
     run("predict out new/lipids.csv new/genes.csv --truth truth.csv -o predicted")
     fitted, new = (pd.read_csv(f"{name}/labels.csv", index_col=0) for name in ("out", "predicted"))
-    assert list(new) == list(fitted)
+    assert [name for name in new if name != "novelty"] == list(fitted)
     assert new["cluster"].to_dict() == fitted["cluster"][-30:].to_dict()
     assert summary("predicted")["n_scored"] == 30
 

@@ -21,8 +21,9 @@ def assert_same(loaded, original):
         assert type(loaded) is type(original)
         assert_same(vars(loaded), vars(original))
     elif isinstance(original, dict):
-        assert loaded.keys() == original.keys()
-        for key in original:
+        # The graph is rebuilt on first use.
+        assert loaded.keys() == original.keys() - {"_graph"}
+        for key in loaded:
             assert_same(loaded[key], original[key])
     elif isinstance(original, list):
         for pair in zip(loaded, original, strict=True):

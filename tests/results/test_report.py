@@ -1,6 +1,7 @@
 import copy
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,7 @@ def test_a_million_samples_on_disk_make_a_small_page(report, fit, tables, monkey
     rng = np.random.default_rng(0)
     rows = rng.integers(120, size=n_samples)
     large.labels_, large.confidence_ = large.labels_[rows], rng.random(n_samples)
+    large._hierarchy_ = replace(large._hierarchy_, leaves=large._hierarchy_.leaves[rows])
     # Noise spreads the points over the whole picture, which makes it as large as it gets.
     large.embedding_ = rng.random((n_samples, 2))
 

@@ -113,7 +113,7 @@ def predict(
             placed = Clustering.of_new(estimator.assign(data, compute=compute, **given), estimator)
             if max_novelty is not None:
                 placed = _without_novel(placed, max_novelty)
-            results.write_samples(staging, placed, outputs)
+            results.write_samples(staging, placed, outputs, are_new=True)
             if survival := testing.analyse(placed, data, is_fitted=False):
                 results.write_survival(staging, placed, survival, outputs)
         counts = results.Counts.of(placed, data.labels)

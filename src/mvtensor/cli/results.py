@@ -186,15 +186,15 @@ def write_fit(
     return Written(fit, counts, study, summary)
 
 
-def write_samples(folder: Path, fit: Clustering, outputs: Outputs) -> None:
-    """The labels and any embedding."""
+def write_samples(folder: Path, fit: Clustering, outputs: Outputs, are_new: bool = False) -> None:
+    """The labels and any embedding, and the novelty of samples that `are_new`."""
     write = write_parquet if outputs.tables == "parquet" else write_csv
     samples = {"sample": range(len(fit.labels_)) if fit.sample_ids_ is None else fit.sample_ids_}
     names = (
         np.array([fit.names.get(group) for group in fit.groups])[fit.codes] if fit.names else None
     )
     columns = {"cluster": fit.labels_, "confidence": fit.confidence_}
-    columns |= {"novelty": fit.novelty_, "name": names}
+    columns |= {"novelty": fit.novelty_ if are_new else None, "name": names}
     write(
         folder / f"labels.{outputs.tables}",
         samples | {n: c for n, c in columns.items() if c is not None},

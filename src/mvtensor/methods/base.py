@@ -39,6 +39,9 @@ _SCALER = Record(
         "weights": Maybe(floats("features[]")),
         "centre": Maybe(floats("features[]")),
         "factors": Maybe(floats("features[]")),
+        "codes": Since(2, ListOf(Scalar(float)), default=[]),
+        "limits": Since(2, Maybe(floats(None, "features[]")), default=None),
+        "zero_rows_lack": Since(2, Scalar(bool), default=False),
     },
 )
 _GUESS = Record(
@@ -47,16 +50,36 @@ _GUESS = Record(
 )
 
 
-class Assignment(NamedTuple):
-    """Where new samples belong. Each array has a row for each of `sample_ids`.
-
-    `sample_ids` is None when the views have no IDs; rows are then in the order given.
-    """
-
+class _AssignmentFields(NamedTuple):
     sample_ids: np.ndarray | None
     labels: np.ndarray
     confidence: np.ndarray
     embedding: np.ndarray
+
+
+class Assignment(_AssignmentFields):
+    """Where new samples belong. It unpacks into its first four attributes.
+
+    Attributes
+    ----------
+    sample_ids : ndarray of shape (n_samples,), or None
+        None when the views have no IDs; rows are then in the order given.
+    labels, confidence : ndarray of shape (n_samples,)
+    embedding : ndarray of shape (n_samples, n_dimensions)
+    novelty : ndarray of shape (n_samples,), or None
+        The share of ordinary samples that fit their cluster better. Only the default method
+        gives it.
+
+    Examples
+    --------
+    >>> from mvtensor import MultiViewClustering
+    >>> from mvtensor.datasets import make_views
+    >>> data = make_views(300, n_clusters=3, random_state=0)
+    >>> MultiViewClustering(3).fit(data[:200]).assign(data[200:]).novelty.shape
+    (100,)
+    """
+
+    novelty: np.ndarray | None = None
 
 
 class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
@@ -119,7 +142,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         with open_blocks(data.views, compute) as blocks:
             statistics = survey(blocks, data)
             assignment = Assignment(data.sample_ids, *self._assign(blocks, statistics))
-        _count_filled_cells(statistics)
+        count_filled_cells(statistics)
         return assignment
 
     def predict(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
@@ -147,7 +170,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         self, data: MultiViewData, statistics: Sequence[ViewStatistics], scalers: list[Scaler]
     ) -> None:
         """Call once the solver has succeeded, so that a failed fit leaves the earlier one whole."""
-        self.n_filled_cells_ = _count_filled_cells(statistics)
+        self.n_filled_cells_ = count_filled_cells(statistics)
         self.sample_ids_ = data.sample_ids
         self.reading_options_ = dict(getattr(data, "reading_options", {}))
         self.guesses_ = list(data.guesses)
@@ -158,7 +181,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         self._scalers_ = scalers
 
 
-def _count_filled_cells(statistics: Sequence[ViewStatistics]) -> int:
+def count_filled_cells(statistics: Sequence[ViewStatistics]) -> int:
     if count := sum(view.n_missing_cells for view in statistics):
         filler = "their column's mean, or 0 under TF-IDF"
         message = f"Missing cells were filled with {filler}: {count:,} in all."

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvtensor.core.data import MultiViewData, Table, join_tables
-from mvtensor.core.data.coercion import as_tables
+from mvtensor.core.data.coercion import annotations_of, as_tables
 from mvtensor.core.data.container import NamedViews
 from mvtensor.core.data.rows import ABSENT, absent_view
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
@@ -31,9 +31,8 @@ def line_up(
     """
     tables = _with_fitted_names(views, view_names)
     fitted = dict(zip(view_names, zip(feature_names, widths, strict=True), strict=True))
-    given = join_tables(
-        [_with_fitted_columns(t, *fitted[t.name], least_share) for t in tables], must_overlap=False
-    )
+    tables = [_with_fitted_columns(t, *fitted[t.name], least_share) for t in tables]
+    given = join_tables(tables, annotations_of(views), must_overlap=False)
     values = dict(zip(given.view_names, given.views, strict=True))
     return MultiViewData(
         [
@@ -43,6 +42,7 @@ def line_up(
         list(view_names),
         given.sample_ids,
         feature_names=list(feature_names),
+        annotations=given.annotations,
     )
 
 

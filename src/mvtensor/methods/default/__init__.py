@@ -1,5 +1,25 @@
 """The default method's stages, which docs/default-method.md describes step by step."""
 
-from mvtensor.methods.default.solver import Fuse, Link, Partition, Place, Reduce, Scale, Stages
+from mvtensor.methods.default.correction import Correct
+from mvtensor.methods.default.fusion import Fuse
+from mvtensor.methods.default.guidance import Guide
+from mvtensor.methods.default.labelling import Partition
+from mvtensor.methods.default.linking import Link
+from mvtensor.methods.default.mixture import Place
+from mvtensor.methods.default.reduction import Reduce
+from mvtensor.methods.default.scaling import Scale
+from mvtensor.methods.default.selection import Count
+from mvtensor.methods.default.solver import Stages
 
-__all__ = ["Fuse", "Link", "Partition", "Place", "Reduce", "Scale", "Stages"]
+__all__ = [
+    "Correct",
+    "Count",
+    "Fuse",
+    "Guide",
+    "Link",
+    "Partition",
+    "Place",
+    "Reduce",
+    "Scale",
+    "Stages",
+]

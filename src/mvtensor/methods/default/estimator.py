@@ -1,24 +1,34 @@
 """The default estimator."""
 
 import warnings
-from collections.abc import Sequence
+from itertools import count
 from typing import Self
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
 
 from mvtensor.core.arrays import namespace
 from mvtensor.core.blocks import Blocks, Compute, open_blocks
-from mvtensor.core.data import as_data
-from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+from mvtensor.core.data import MultiViewData, as_data
+from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, check_n_clusters, random_generator
-from mvtensor.methods.base import MultiViewEstimator
-from mvtensor.methods.default.selection import choose_n_clusters
-from mvtensor.methods.default.solver import Stages, reducer, solve
+from mvtensor.methods.base import Assignment, MultiViewEstimator, count_filled_cells
+from mvtensor.methods.default.assigning import FEWEST_TO_ALIGN, place_new_batch, views_off_scale
+from mvtensor.methods.default.correction import UNKNOWN
+from mvtensor.methods.default.notices import fit_notices, scale_notice
+from mvtensor.methods.default.placing import Placed
+from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
+from mvtensor.methods.facts import batches_of, fitted_batches, known_classes
+from mvtensor.methods.new_samples import line_up
+from mvtensor.methods.pitfalls import batch_notices
 from mvtensor.methods.traits import Traits
-from mvtensor.ops.scaling import ViewStatistics, choose_scalings
+from mvtensor.ops.graph import connectivities
+from mvtensor.ops.scaling import ViewStatistics, choose_scalings, survey
 from mvtensor.ops.scaling.scalers import ScalingSetting
 
 
@@ -27,8 +37,9 @@ class MultiViewClustering(MultiViewEstimator):
 
     Each view is scaled by its kind and reduced. Its directions are weighed by how far the other
     views' neighbours confirm them, and all views are smoothed on one fused neighbour graph.
-    Several partitions of the result are compared on the views' own graphs. Row order does not
-    matter, samples may lack views, and views of noise are left out.
+    Where valleys of low density part the samples, they give the clusters; elsewhere several
+    partitions are compared. Row order does not matter, samples may lack views, and wild values,
+    repeated rows, outliers and views of noise are set aside with a warning.
 
     Parameters
     ----------
@@ -36,8 +47,10 @@ class MultiViewClustering(MultiViewEstimator):
         "auto" takes the best of `candidate_scores_`, and warns if the data shows no clusters.
     scaling : str, None, or a list or dict with one a view
         "auto" chooses by each view's kind among "standard" (z-scores), "sqrt" (intensities and
-        histograms), "centre" (yes or no), "tfidf" (words), "log" (sequencing counts) and "clr"
-        (antibody counts). "unit" gives rows of length 1, and None keeps the values.
+        histograms), "centre" (yes or no), "tfidf" (words), "log" (sequencing counts), "clr"
+        (antibody counts), "peaks" (ATAC), "shifted-log" (unlogged intensities), "presence"
+        (mutations) and "damped" (columns in one unit). "unit" gives rows of length 1, and None
+        keeps the values.
     n_landmarks : int
         The most samples that the graphs are built on. With more, the clusters of that many random
         ones are extended to the rest, in time linear in the samples. The graphs' time grows with
@@ -50,12 +63,27 @@ class MultiViewClustering(MultiViewEstimator):
     ----------
     labels_ : ndarray of shape (n_samples,)
     confidence_ : ndarray of shape (n_samples,)
-        From 0 to 1: the share of a sample's neighbourhood that is in its cluster or, with more
-        samples than landmarks, the probability of its cluster.
+        From 0 to 1: how firmly a sample's neighbours, and a mixture of Gaussians, put it in its
+        cluster. It falls for a sample that is far from all clusters.
     embedding_ : ndarray of shape (n_samples, max(n_clusters_, 2))
         The principal components of the smoothed views.
+    representation_ : ndarray of shape (n_samples, at most 50)
+        The joined views before smoothing, for other tools. It is narrower beyond 600,000 samples.
+    graph_ : sparse array of shape (n_samples, n_samples)
+        The weights between neighbours in `representation_`. It is built on first use.
     view_weights_ : ndarray of shape (n_views,)
         They sum to 1. A view that was left out has 0.
+    sample_view_weights_ : ndarray of shape (n_samples, n_views)
+        Rows sum to 1. A view that failed for a sample counts less for it.
+    novelty_ : ndarray of shape (n_samples,)
+        The share of ordinary samples that fit their cluster better than this one.
+    max_cut_ : int
+        The most clusters that `cut` can give.
+    level_support_ : dict
+        From 0 to 1 for each of the upper levels of `cut`: how clean and how distinct it is.
+    batch_ : pandas.Categorical or None
+    cluster_names_ : list of str or None
+        With `known`, the name of each cluster. Types that nobody labelled are "new 1" and so on.
     candidate_scores_ : dict
         The score of each number of clusters that was tried; higher is better. Empty when
         `n_clusters` was given.
@@ -100,65 +128,210 @@ class MultiViewClustering(MultiViewEstimator):
         self.stages = stages
         self.random_state = random_state
 
-    def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self:
-        """Cluster the samples, in at most four passes over the views.
+    def fit(
+        self,
+        views: ViewsLike,
+        y: None = None,
+        *,
+        batch: str | ArrayLike | None = None,
+        known: str | ArrayLike | None = None,
+        compute: Compute | None = None,
+    ) -> Self:
+        """Cluster the samples, in four passes over the views, or twice that if rare groups show.
 
         Parameters
         ----------
-        views : list or dict of tables, MuData or MultiViewData
+        views : list or dict of tables, AnnData, MuData or MultiViewData
             Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
             are matched by index. A row of NaN, or an absent ID, is a sample that lacks the view.
         y : ignored
+        batch : str, or array or Series of shape (n_samples,), optional
+            An annotation's name, or each sample's batch. Its effect is removed within clusters.
+        known : str, or array or Series of shape (n_samples,), optional
+            Labels of some samples, with None or NaN for the rest. The clusters follow them.
         compute : Compute, optional
             A memory limit, a GPU or a Dask cluster.
+
+        Returns
+        -------
+        self
         """
-        data, stages = as_data(views), self.stages or Stages()
+        data, stages = as_data(views), self._checked_stages()
         n_landmarks = check_integer("n_landmarks", self.n_landmarks, 10)
-        n_clusters = self._given_n_clusters(data.n_samples, n_landmarks)
+        batches = None if batch is None else fitted_batches(data, batch)
+        classes = None if known is None else known_classes(data, known)
+        n_classes = 0 if classes is None else len(classes.categories)
+        n_clusters = self._given_n_clusters(data.n_samples, n_landmarks, n_classes)
         scalings = choose_scalings(self.scaling, data.view_names)
-        # Each step has a stream of its own, so "auto" gives the labels that its choice would.
-        seeds = random_generator(self.random_state).integers(2**63, size=4)
-        sampling, selecting, solving = map(np.random.default_rng, seeds[:3])
+        seed = int(random_generator(self.random_state).integers(2**63))
 
         with open_blocks(data.views, compute) as blocks:
             if namespace(blocks.layout.model) is not np:
                 blocks = blocks.cached()
             statistics = self._survey(blocks, data)
-            sample = stages.scale(blocks, statistics, scalings, n_landmarks, sampling)
-            reduced_for = reducer(stages, sample, int(seeds[3]))
-            choice = None
-            if n_clusters is None:
-                choice = choose_n_clusters(
-                    lambda k: stages.fuse(
-                        reduced_for(k), sample.n_landmarks, stages.link.at_most(0)
-                    ),
-                    sample.n_landmarks,
-                    selecting,
-                )
-                n_clusters = choice.n_clusters
-            result = solve(stages, blocks, sample, reduced_for(n_clusters), n_clusters, solving)
+            task = Task(
+                statistics,
+                scalings,
+                n_clusters,
+                n_landmarks,
+                _codes(batches),
+                _codes(classes),
+                seed,
+            )
+            solution = solve(stages, blocks, task)
 
-        self._remember_input(data, statistics, sample.scalers)
-        self.labels_, self.confidence_, self.embedding_ = result.placement
-        self.n_clusters_, self.view_weights_ = n_clusters, result.view_weights
-        self.candidate_scores_ = {} if choice is None else choice.scores
-        self.has_clusters_ = None if choice is None else choice.has_clusters
-        self._placer_ = result.placer
-        if self.has_clusters_ is False:
-            _warn(
-                f"The data shows no clusters: its best split, into {n_clusters}, is little "
-                "cleaner than a split of one shapeless cloud. Treat the labels as arbitrary."
-            )
-        if apart := _views_apart(sample.present, data.view_names):
-            _warn(
-                f"No sample that the fit learnt from links the views {name_some(apart)} to the "
-                "others, so their clusters cannot be matched. Cluster the two groups separately."
-            )
-        if (n_found := np.count_nonzero(np.bincount(self.labels_))) < n_clusters:
-            _warn(f"Only {n_found} of the {n_clusters} clusters have samples: too few differ.")
+        self._remember_input(data, statistics, solution.sample.scalers)
+        self._remember(solution, batches, classes)
+        notices = list(fit_notices(data, solution))
+        if batch is None:
+            notices += batch_notices(self.labels_, data.annotations)
+        for notice in notices:
+            warnings.warn(notice, MvtensorWarning, stacklevel=2)
         return self
 
-    def _given_n_clusters(self, n_samples: int, n_landmarks: int) -> int | None:
+    def cut(self, n_clusters: int) -> np.ndarray:
+        """The fitted samples' labels at another number of clusters, without a new fit.
+
+        The cuts nest: fewer clusters merge the fitted ones, and more split them.
+
+        Parameters
+        ----------
+        n_clusters : int
+            From 1 to `max_cut_`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        check_is_fitted(self, "labels_")
+        if check_integer("n_clusters", n_clusters, 1) == self.n_clusters_:
+            return self.labels_.copy()
+        if self._hierarchy_ is None:
+            raise InputError("This model was saved without its hierarchy. Fit it again to cut it.")
+        if n_clusters > self.max_cut_:
+            raise InputError(
+                f"n_clusters is {n_clusters:,}, but the hierarchy ends at {self.max_cut_:,}. "
+                "Fit again with n_clusters set, for a finer one."
+            )
+        return self._hierarchy_.cut(n_clusters)
+
+    def assign(
+        self,
+        views: ViewsLike,
+        *,
+        batch: str | ArrayLike | None = None,
+        compute: Compute | None = None,
+    ) -> Assignment:
+        """Place new samples in the fitted clusters, and warn if a view is on another scale.
+
+        Parameters
+        ----------
+        views : list or dict of tables, AnnData, MuData or MultiViewData
+            As for `fit`. Named columns may come in any order, and up to half of a view's may be
+            absent. A view that is left out of a dict, or is None in a list, is one that all these
+            samples lack.
+        batch : str, or array or Series of shape (n_samples,), optional
+            As for `fit`. A batch that the fit did not see is aligned with the fitted samples, if
+            it has ten or more. Other samples count as of the fitted batch that suits them best.
+        compute : Compute, optional
+
+        Returns
+        -------
+        Assignment
+            With `sample_ids`, `labels`, `confidence`, `embedding` and `novelty`.
+        """
+        check_is_fitted(self, "labels_")
+        data = line_up(views, self.view_names_, self.feature_names_, self.n_features_)
+        codes, unseen = self._batches_to_assign(data, batch)
+        with open_blocks(data.views, compute) as blocks:
+            statistics = survey(blocks, data)
+            placed = self._placer_.assign(blocks, self._scalers_, codes)
+        for rows in unseen:
+            for whole, part in zip(placed, self._place_unseen(data[rows], compute), strict=True):
+                whole[rows] = part
+        count_filled_cells(statistics)
+        for index, ratio in views_off_scale(self._placer_, placed.deviations).items():
+            notice = scale_notice(self.view_names_[index], ratio, bool(unseen))
+            warnings.warn(notice, MvtensorWarning, stacklevel=2)
+        confidence, novelty = placed.confidence, None
+        if self._placer_.ordinary is not None:
+            confidence, novelty, _ = self._placer_.ordinary.judge(confidence, placed.deviations)
+        assignment = Assignment(data.sample_ids, placed.labels, confidence, placed.embedding)
+        assignment.novelty = novelty
+        return assignment
+
+    @property
+    def representation_(self) -> np.ndarray:
+        wide = self._wide_representation_
+        return self.embedding_ if wide is None else wide
+
+    @property
+    def graph_(self) -> sparse.csr_array:
+        points = self.representation_
+        if getattr(self, "_graph", None) is None:
+            self._graph = connectivities(points)
+        return self._graph
+
+    @property
+    def batch_(self) -> pd.Categorical | None:
+        codes = self._batch_codes_
+        return None if codes is None else pd.Categorical.from_codes(codes, self._batch_names_)
+
+    def _remember(
+        self, solution: Solution, batches: pd.Categorical | None, classes: pd.Categorical | None
+    ) -> None:
+        _, choice, result = solution
+        self.labels_, self.confidence_ = result.labels, result.confidence
+        self.embedding_, self._wide_representation_ = result.embedding, result.representation
+        self.n_clusters_, self.novelty_ = len(result.numbers), result.novelty
+        self.view_weights_ = result.view_weights
+        self.sample_view_weights_ = result.sample_view_weights
+        self.candidate_scores_ = {} if choice is None else choice.scores
+        self.has_clusters_ = None if choice is None else choice.has_clusters
+        self._hierarchy_, self.level_support_ = result.hierarchy, result.level_support
+        self.max_cut_ = len(result.hierarchy.merges) + 1
+        self._placer_ = result.placer
+        self.__dict__.pop("_graph", None)
+        self._batch_names_ = [] if batches is None else list(batches.categories)
+        self._batch_codes_ = None if batches is None else np.array(batches.codes)
+        self.cluster_names_ = None
+        if classes is not None:
+            names = list(classes.categories)
+            spare = (name for i in count(1) if (name := f"new {i}") not in names)
+            order = np.argsort(result.numbers)
+            self.cluster_names_ = [names[i] if i < len(names) else next(spare) for i in order]
+
+    def _batches_to_assign(
+        self, data: MultiViewData, batch: str | ArrayLike | None
+    ) -> tuple[np.ndarray | None, list[np.ndarray]]:
+        """Each row's number among the fitted batches, and the rows of each batch to align."""
+        if batch is None:
+            return None, []
+        if self._placer_.correction is None:
+            raise InputError("This model was saved before batches could be aligned. Fit it again.")
+        batches = batches_of(data, batch)
+        numbers = pd.Index(self._batch_names_, dtype=object).get_indexer(batches.categories)
+        unseen = [np.flatnonzero(batches.codes == c) for c in np.flatnonzero(numbers == UNKNOWN)]
+        if n_few := sum(len(rows) for rows in unseen if len(rows) < FEWEST_TO_ALIGN):
+            message = f"{n_few:,} samples were not aligned: a new batch needs {FEWEST_TO_ALIGN}."
+            warnings.warn(message, MvtensorWarning, stacklevel=3)
+        return numbers[batches.codes], [rows for rows in unseen if len(rows) >= FEWEST_TO_ALIGN]
+
+    def _place_unseen(self, data: MultiViewData, compute: Compute | None) -> Placed:
+        with open_blocks(data.views, compute) as blocks:
+            correct = self._checked_stages().correct
+            return place_new_batch(
+                self._placer_, self._scalers_, blocks, survey(blocks, data), correct
+            )
+
+    def _checked_stages(self) -> Stages:
+        if not isinstance(self.stages, Stages | None):
+            raise InputError(
+                f"stages must be a mvtensor.methods.default.Stages, not {self.stages!r}."
+            )
+        return self.stages or Stages()
+
+    def _given_n_clusters(self, n_samples: int, n_landmarks: int, n_classes: int) -> int | None:
         if isinstance(self.n_clusters, str):
             if self.n_clusters != "auto":
                 raise InputError(
@@ -171,18 +344,15 @@ class MultiViewClustering(MultiViewEstimator):
                 f"n_clusters is {n_clusters:,}, but n_landmarks is only {n_landmarks:,}. "
                 "Raise n_landmarks to ten or more a cluster."
             )
+        if n_clusters < n_classes:
+            raise InputError(
+                f"n_clusters is {n_clusters:,}, but known has {n_classes:,} different labels."
+            )
         return n_clusters
 
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
-        return self._placer_.assign(blocks, self._scalers_)
+        return self._placer_.assign(blocks, self._scalers_)[:3]
 
 
-def _views_apart(present: list[np.ndarray], names: Sequence[str]) -> list[str]:
-    """The views that no chain of shared samples joins to the first."""
-    masks = np.array(present)
-    groups = connected_components(masks @ masks.T)[1]
-    return [name for name, group in zip(names, groups, strict=True) if group != groups[0]]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, MvtensorWarning, stacklevel=3)
+def _codes(values: pd.Categorical | None) -> np.ndarray | None:
+    return None if values is None else values.codes.astype(np.int32)

@@ -9,12 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import as_float64, like, namespace, to_host
+from mvtensor.core.arrays import as_float64
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.errors import InputError
-from mvtensor.core.types import Array
 from mvtensor.methods.default.linking import Link
-from mvtensor.methods.default.reduction import ReducedView, ViewMap
+from mvtensor.methods.default.maps import ViewMap, floor_for, view_map
+from mvtensor.methods.default.reduction import ReducedView
+from mvtensor.methods.default.trust import clarity, row_trust
 from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk
 from mvtensor.ops.linalg import squared_row_norms
 
@@ -23,19 +24,38 @@ from mvtensor.ops.linalg import squared_row_norms
 class Fusion:
     """The landmarks are the sample's first rows."""
 
+    views: list[ReducedView]
     view_maps: list[ViewMap]
     """One for every view."""
     view_weights: np.ndarray
     """One for every view; they sum to 1."""
-    points: Array
+    points: np.ndarray
     """The whole sample's weighted coordinates, side by side. Landmarks' gaps are filled in."""
+    mended: np.ndarray
+    """The landmarks' `points`, in which the views that failed for them are filled in too."""
+    linear: np.ndarray
+    """The landmarks before rows were brought near length 1, which can open gaps in a continuum."""
+    trust: np.ndarray
+    """For each landmark and view, from 0 where it is absent or failed, to 1."""
     graph: sparse.csr_array
     """Of the landmarks: their graph on `points`, plus the views' own weighted graphs."""
     close_graph: sparse.csr_array
     """Their graph on `points` with few neighbours, in which small and curved clusters show."""
+    nearest: np.ndarray
+    """Their lists of neighbours."""
+    link: Link
     components: np.ndarray
     """Orthonormal principal components of the landmarks' smoothed views."""
     strengths: np.ndarray
+
+
+class _Alone(NamedTuple):
+    """One view's landmarks, before the other views have had a say."""
+
+    rotation: np.ndarray
+    coordinates: np.ndarray
+    graph: sparse.csr_array
+    clarity: float
 
 
 class _Outside(NamedTuple):
@@ -62,6 +82,17 @@ class Fuse:
     """What a direction counts for when only its own view's graph is smooth along it."""
     ridge: float = 0.5
     """Keeps a view's weakest directions from being blown up."""
+    emphasis: float = 0.5
+    """The power of its variance by which a direction counts: halfway to whitening."""
+    noise_share: float = 0.7
+    """Directions under the noise edge, where faint clusters hide, weigh at most this much in all,
+    as a share of those above it."""
+    most_noise_weight: float = 0.3
+    """And each of them at most this much, beside a reliable one."""
+    full_clarity: float = 1.5
+    """In nats. A view that is clearer still parts the same clusters no better."""
+    half_worth: float = 0.3
+    """A view with this share of the best one's worth gets half its weight."""
 
     def __call__(self, views: list[ReducedView], n_landmarks: int, link: Link) -> Fusion:
         """Weigh the views, keep what is smooth in each, join them, and smooth them on the graph."""
@@ -72,54 +103,115 @@ class Fuse:
             raise InputError(
                 "The samples do not differ in any view, so there is nothing to cluster."
             )
-        present = {i: views[i].present[:n_landmarks] for i in usable}
-        plain, graphs = {}, {}
+        present, alone = {i: views[i].present[:n_landmarks] for i in usable}, {}
         for done, i in enumerate(usable, 1):
-            coordinates = views[i].through(views[i].half_whitening)[0][:n_landmarks, :]
-            graphs[i] = link(coordinates, present[i])
-            plain[i] = _centred(to_host(coordinates), present[i])
+            alone[i] = self._alone(views[i], n_landmarks, link, len(usable) > 1)
             progress.report("Finding neighbours", done, len(usable) + 1)
 
-        outside = _seen_from_outside(plain, graphs)
-        kept = self._informative(views, outside)
-        if len(kept) < len(usable):
-            graphs = {i: graphs[i] for i in kept}
-            outside = _seen_from_outside(plain, graphs)
-        results = map_ordered(
-            lambda i: self.sharpen(plain[i], graphs[i], outside[i].covariance), kept
-        )
-        sharpened = dict(zip(kept, results, strict=True))
+        kept = self._informative(views, alone)
+        alone = {i: alone[i] for i in kept}
         weights = np.zeros(len(views))
-        weights[kept] = weigh(np.array([sharpened[i][1] for i in kept]))
+        weights[kept] = self.weigh(list(alone.values()))
+        kept = np.flatnonzero(weights).tolist()
+        alone = {i: alone[i] for i in kept}
+        outside = _seen_from_outside(alone, weights)
+        trust = np.zeros((n_landmarks, len(views)), np.float32)
+        trust[:, kept] = row_trust(
+            [views[i] for i in kept],
+            [alone[i].coordinates for i in kept],
+            [alone[i].graph for i in kept],
+            weights[kept],
+        )
 
-        view_maps, parts = [], []
-        for i, view in enumerate(views):
-            rotation = view.half_whitening @ sharpened[i][0] if i in kept else np.zeros((0, 0))
-            coordinates, view_map = view.through(rotation, np.sqrt(weights[i]))
-            view_maps.append(view_map)
-            if i in kept:
-                parts.append(_filled(coordinates, present[i], outside[i].graph))
-        points = namespace(parts[0]).concat(parts, axis=1)
+        view_maps = [ViewMap(view.directions[:, :0], view.offset[:0], 1.0, 0.0) for view in views]
+        parts, mended, linear = [], [], []
+        for i in kept:
+            sharpening = self.sharpen(alone[i].coordinates, alone[i].graph, outside[i].covariance)
+            view_maps[i] = view_map(views[i], alone[i].rotation @ sharpening, np.sqrt(weights[i]))
+            part = view_maps[i].coordinates(views[i].scores, views[i].present)
+            mended.append(_mended(part[:n_landmarks], trust[:, i], outside[i].graph))
+            part[:n_landmarks][~present[i]] = mended[-1][~present[i]]
+            parts.append(part)
+            plain = views[i].scores[:n_landmarks] @ np.asarray(view_maps[i].rotation, np.float32)
+            linear.append(
+                _mended(plain, trust[:, i], outside[i].graph) * np.float32(weights[i] ** 0.5)
+            )
 
-        landmarks = points[:n_landmarks, :]
-        nearest = link.neighbours(landmarks)
+        nearest = link.neighbours(joined := np.hstack(mended))
         close_graph = adaptive_graph(
-            Neighbours(*(part[:, : self.close_neighbours] for part in map(to_host, nearest)))
+            Neighbours(*(part[:, : self.close_neighbours] for part in nearest))
         )
-        graph = sum(
-            (np.float32(weights[i]) * graphs[i] for i in kept), start=adaptive_graph(nearest)
-        )
+        graph = adaptive_graph(nearest)
+        for i in kept:
+            trusted = sparse.diags_array(trust[:, i])
+            graph = graph + np.float32(weights[i]) * (trusted @ alone[i].graph @ trusted)
         progress.report("Finding neighbours", len(usable) + 1, len(usable) + 1)
-        edges = np.cumsum([part.shape[1] for part in parts])[:-1]
-        pieces = np.split(to_host(landmarks), edges, axis=1)
-        smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), pieces))
+        smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), mended))
         components, strengths = _principal_components(smoothed, weights[kept])
-        return Fusion(view_maps, weights, points, graph, close_graph, components, strengths)
+        return Fusion(
+            views,
+            view_maps,
+            weights,
+            np.hstack(parts),
+            joined,
+            np.hstack(linear),
+            trust,
+            graph,
+            close_graph,
+            nearest.indices,
+            link,
+            components,
+            strengths,
+        )
+
+    def _alone(self, view: ReducedView, n_landmarks: int, link: Link, judged: bool) -> _Alone:
+        scores, present = as_float64(view.scores[view.present]), view.present[:n_landmarks]
+        # Removing batches changes the principal directions.
+        variances, axes = np.linalg.eigh(scores.T @ scores / len(scores))
+        variances, axes = variances[::-1].clip(min=1e-6 * variances[-1] + 1e-30), axes[:, ::-1]
+        rotation = axes * self.direction_weights(variances, view.noise_edge)
+        coordinates = view_map(view, rotation).coordinates(view.scores[:n_landmarks], present)
+        n_signal = int(np.sum(variances > view.noise_edge))
+        clearness = clarity(scores @ axes, axes.T @ view.grain @ axes, n_signal) if judged else 1.0
+        centred = (coordinates - coordinates[present].mean(axis=0)) * present[:, None]
+        return _Alone(rotation, centred, link(coordinates, present), clearness)
+
+    def direction_weights(self, variances: np.ndarray, noise_edge: float) -> np.ndarray:
+        """Weak directions count for more than in the data, unless noise would explain them."""
+        shares = variances**self.emphasis
+        reliability = (1 - noise_edge / variances).clip(min=0)
+        if is_noise := float(shares[reliability == 0].sum()):
+            floor = self.noise_share * (reliability @ shares) / is_noise
+            reliability = reliability.clip(min=min(floor, self.most_noise_weight) or 1)
+        return np.sqrt(reliability * shares / variances)
+
+    def weigh(self, views: list[_Alone]) -> np.ndarray:
+        """A view counts by the clusters that it shows, and by those of others that it foretells."""
+        if len(views) == 1:
+            return np.ones(1)
+        clarities = np.array([view.clarity for view in views]).clip(max=self.full_clarity)
+        foretold = np.zeros((len(views), len(views)))
+        for i, view in enumerate(views):
+            walk = random_walk(view.graph)
+            has = walk.sum(axis=1) > 0
+            for j, other in enumerate(views):
+                if i != j:
+                    points = other.coordinates
+                    foretold[i, j] = np.einsum("ij,ij->", points, walk @ points) / (
+                        squared_row_norms(points[has]).sum() + 1e-30
+                    )
+        foretold = foretold.clip(min=0)
+        worth = clarities + (foretold * clarities).max(axis=1) + 0.05
+        worth = (worth / worth.max()) ** 2
+        agreement = (foretold + foretold.T).sum(axis=0) / (2 * len(views) - 2)
+        weights = np.sqrt(agreement + 0.1) * worth / (worth + self.half_worth**2)
+        weights *= weights > 0.02 * weights.max()
+        return weights / weights.sum()
 
     def sharpen(
         self, coordinates: np.ndarray, own: sparse.csr_array, shared: np.ndarray
-    ) -> tuple[np.ndarray, float]:
-        """A matrix that weighs a view's directions by their smoothness, and the view's agreement.
+    ) -> np.ndarray:
+        """A matrix that weighs a view's directions by their smoothness.
 
         A direction along which the other views' neighbours are alike is confirmed from outside. One
         that only the view's own graph follows counts for less: it may be its nuisance, or
@@ -130,65 +222,61 @@ class Fuse:
         variances, axes = np.linalg.eigh(as_float64(coordinates.T @ coordinates))
         whitening = axes / np.sqrt(variances + self.ridge * variances.mean() + 1e-30)
         confirmed, axes = np.linalg.eigh(whitening.T @ (shared + shared.T) @ whitening / 2)
+        # Chance reaches as far above zero as it does below.
+        confirmed = (confirmed + min(confirmed[0], 0)).clip(min=1e-4)
         whitening = whitening @ axes
         own_means = as_float64(own_means) @ whitening
         smoothness, axes = np.linalg.eigh(
-            np.diag(confirmed.clip(min=1e-4)) + self.own_share * own_means.T @ own_means
+            np.diag(confirmed) + self.own_share * own_means.T @ own_means
         )
-        return whitening @ axes * np.sqrt(smoothness), np.trace(shared) / (variances.sum() + 1e-30)
+        return whitening @ axes * np.sqrt(smoothness)
 
     def smooth(self, walk: sparse.csr_array, points: np.ndarray) -> np.ndarray:
         for _ in range(self.smoothing_steps):
             points = (points + walk @ points) / 2
         return points
 
-    def _informative(self, views: list[ReducedView], outside: dict[int, _Outside]) -> list[int]:
-        """The views that agree with others; else those with structure; else all."""
-        agreeing = [i for i in outside if outside[i].significance > self.significance]
-        structured = [i for i in outside if not views[i].looks_like_noise]
-        return agreeing if len(agreeing) > 1 else sorted({*agreeing, *structured}) or list(outside)
+    def _informative(self, views: list[ReducedView], alone: dict[int, _Alone]) -> list[int]:
+        """The views that agree with others or have structure; else all."""
+        outside = _seen_from_outside(alone, np.ones(len(views)))
+        return [
+            i
+            for i in alone
+            if outside[i].significance > self.significance
+            or views[i].variances[0] > 1.05 * views[i].noise_edge
+            or alone[i].clarity > 0.25
+        ] or list(alone)
 
 
-def weigh(agreements: np.ndarray) -> np.ndarray:
-    """Views that agree with no other, as complementary ones may not, share equally."""
-    weights = np.sqrt(agreements.clip(min=0.02))
-    return weights / weights.sum()
-
-
-def _centred(points: np.ndarray, present: np.ndarray) -> np.ndarray:
-    return (points - points[present].mean(axis=0)) * present[:, None]
-
-
-def _seen_from_outside(
-    plain: dict[int, np.ndarray], graphs: dict[int, sparse.csr_array]
-) -> dict[int, _Outside]:
+def _seen_from_outside(views: dict[int, _Alone], weights: np.ndarray) -> dict[int, _Outside]:
+    graphs = {i: np.float32(weights[i]) * view.graph for i, view in views.items()}
     total = reduce(operator.add, graphs.values())
 
     def see(index: int) -> _Outside:
-        coordinates, others = plain[index], total - graphs[index]
+        coordinates, others = views[index].coordinates, total - graphs[index]
         sums, degrees = others @ coordinates, others.sum(axis=1)
         own = as_float64(coordinates.T @ coordinates) / len(coordinates)
         alike = np.einsum("ij,ij->", coordinates, sums, dtype=float)
         by_chance = -float(degrees.sum()) * np.trace(own) / (len(coordinates) - 1)
         spread = np.sqrt(2) * np.linalg.norm(others.data) * np.linalg.norm(own)
         covariance = as_float64(coordinates.T @ (sums / degrees.clip(min=1e-30)[:, None]))
+        # Views that count for little cannot vouch for much.
+        rest = sum(weights[i] for i in views if i != index)
+        covariance *= min(1, rest / weights[index])
         return _Outside(others, covariance, float((alike - by_chance) / (spread + 1e-30)))
 
-    return dict(zip(graphs, map_ordered(see, list(graphs)), strict=True))
+    return dict(zip(views, map_ordered(see, list(views)), strict=True))
 
 
-def _filled(coordinates: Array, present: np.ndarray, others: sparse.csr_array) -> Array:
-    """Landmarks that lack the view take it from their neighbours in the other views."""
-    if present.all():
+def _mended(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_array) -> np.ndarray:
+    """As far as a landmark's view is absent or failed, it follows its neighbours in the others."""
+    if trust.min() == 1:
         return coordinates
-    known = to_host(coordinates[: len(present), :])
-    guesses = (others @ known) / (others @ present + 1e-12)[:, None]
+    guesses = (others @ (coordinates * trust[:, None])) / (others @ trust + 1e-12)[:, None]
     # A mean of neighbours is short, and short rows would be everyone's neighbours.
-    typical = squared_row_norms(known[present]).mean()
-    lengths = squared_row_norms(guesses) / typical
-    guesses *= (~present / np.sqrt(0.9 * lengths + 0.1))[:, None]
-    padding = ((0, coordinates.shape[0] - len(present)), (0, 0))
-    return coordinates + like(np.pad(guesses, padding), coordinates)
+    typical = squared_row_norms(coordinates) @ trust / trust.sum() + 1e-30
+    guesses /= np.sqrt(0.9 * squared_row_norms(guesses) / typical + 0.1)[:, None]
+    return (trust[:, None] * coordinates + (1 - trust[:, None]) * guesses).astype(np.float32)
 
 
 def _principal_components(
@@ -197,7 +285,7 @@ def _principal_components(
     parts = []
     for part, weight in zip(smoothed, weights, strict=True):
         squares = squared_row_norms(part)
-        floor = (0.1 + 16 / part.shape[1] ** 2) * squares.mean() + 1e-30
+        floor = floor_for(part) * squares.mean() + 1e-30
         part = part / np.sqrt(squares + floor)[:, None]
         parts.append(part * np.sqrt(weight / (squared_row_norms(part).mean() + 1e-30)))
     joined = np.hstack(parts, dtype=np.float32)

@@ -1,114 +1,125 @@
-"""From the fused landmarks to their clusters."""
+"""From the fused landmarks to a given number of clusters."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import like, namespace, to_host
-from mvtensor.core.types import Array
+from mvtensor.methods.default.faint import plain_mixture
 from mvtensor.methods.default.fusion import Fusion
-from mvtensor.ops.linalg import squared_row_norms
-from mvtensor.ops.partition import Parts, cuts, gaussians_of, kmeans, refine
-
-_PIECE_STEPS = 8
+from mvtensor.methods.default.terrain import Terrain, leading, lloyd
+from mvtensor.ops.partition import cuts, kmeans
+from mvtensor.ops.partition.agglomeration import graph_pieces, ward
+from mvtensor.ops.partition.likelihood import log_likelihood, settled
+from mvtensor.ops.partition.valleys import separated_groups
 
 
 @dataclass(frozen=True)
 class Partition:
     """Clusters the fused landmarks."""
 
-    refinements: int = 10
-    """Steps of the mixture, whose labels hardly move after that."""
-    pieces_a_cluster: int = 3
-    """Enough for most pieces to lie within one cluster."""
-    fewest_pieces: int = 50
-    """Enough to follow a curved cluster."""
-    competing_rows: int = 2000
-    """Starts of k-means compete on this many landmarks, which saves time."""
-    margin: float = 0.1
-    """By how much, on a log scale, the merge must be cleaner than the mixture to replace it."""
+    n_pieces: int = 150
+    """Or three a cluster, if that is more. Enough to follow a curved cluster."""
+    rows_a_piece: int = 5
+    """With fewer, a piece's mean is mostly noise."""
+    n_directions: int = 30
+    """In which valleys and likelihoods are measured; more with many clusters."""
+    valley_evidence: float = 5.0
+    """The log likelihood ratio that a valley needs. Chance gaps in one cloud stay below it."""
+    valley_depth: float = 0.6
+    """A valley must fall below this share of the lower peak, however many samples show it."""
+    n_steps: int = 10
+    """Of k-means and of the mixtures, whose labels hardly move after that."""
     leak_floor: float = 0.01
     """Smaller leaks count as none, so that one perfectly split graph cannot decide alone."""
-    imbalance_cost: float = 1.5
-    """What the merge pays for uneven sizes, since outliers are easy to cut off."""
+    leak_costs: tuple[float, float] = (0.3, 0.05)
+    """Of the log leaks in the wide and the close graph, which guard clusters that are not round."""
+    valleys_advantage: float = 1.0
+    """In nats a sample, for joining the nearest groups rather than others, since smoothing hides
+    how far apart they are. A partition that splits a group has a quarter of this to beat."""
+    plain_gain: float = 0.01
+    """In nats a sample: what a plain mixture must gain where no valley shows."""
 
     def __call__(self, fusion: Fusion, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-        """A Gaussian mixture's clusters, unless a merge of small pieces cuts more cleanly.
+        return self.label(self.survey(fusion, n_clusters), n_clusters, rng)
 
-        The mixture leans towards round clusters of like size, the safer guess where they overlap.
-        The merge follows any shape and size, but needs gaps. The largest cluster comes first.
+    def survey(self, fusion: Fusion, n_clusters: int) -> Terrain:
+        """Cut the landmarks into pieces enough for `n_clusters`, and find the valleys."""
+        n_rows, graph = len(fusion.components), fusion.close_graph
+        count = min(max(self.n_pieces, 3 * n_clusters), n_rows // self.rows_a_piece)
+        pieces = cuts.vote(graph, graph_pieces(graph, max(count, min(2 * n_clusters, n_rows))))
+        width = max(self.n_directions, min(2 * n_clusters, 80))
+        linear, points = leading(fusion.linear, width), leading(fusion.mended, width)
+        groups = separated_groups(
+            fusion.graph, linear[:, :50], pieces, self.valley_evidence, self.valley_depth
+        )
+        # A mixture sharpens the borders of round groups, and would cut across curved ones.
+        groups = min(
+            (cuts.vote(graph, groups), settled(points, groups, 3)),
+            key=lambda labels: -self._merit_of_groups(fusion, points, labels),
+        )
+        return Terrain(fusion, pieces, groups, linear, points)
+
+    def _merit_of_groups(self, fusion: Fusion, points: np.ndarray, labels: np.ndarray) -> float:
+        leak = cuts.mean_leak(cuts.flows(fusion.close_graph, labels))
+        return log_likelihood(points, labels) - self.leak_costs[1] * np.log(leak + self.leak_floor)
+
+    def label(self, terrain: Terrain, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+        """The valleys' groups if they suffice, and else the best of several partitions."""
+        if n_clusters in (1, len(terrain.pieces)):
+            return np.arange(len(terrain.pieces)) % n_clusters
+        found = self.candidates(terrain, n_clusters, rng)
+        best = max(found, key=lambda labels: (labels.max(), self.merit(terrain, labels)))
+        if terrain.n_groups >= n_clusters and terrain.groups_outdo(best):
+            merged = ward(terrain.linear, terrain.groups, n_clusters)
+            if self._prefers_groups(terrain, merged, best):
+                return merged
+        if terrain.n_groups == 1:
+            return plain_mixture(terrain.fusion, best, self.plain_gain, rng)
+        return best
+
+    def _prefers_groups(self, terrain: Terrain, merged: np.ndarray, rival: np.ndarray) -> bool:
+        # The nearest groups may lie on different rings, say, that no walk passes between.
+        if self._leak(terrain, rival) < self.leak_floor < self._leak(terrain, merged):
+            return False
+        shared = cuts.indicators(terrain.groups).T @ cuts.indicators(rival)
+        only_joins = shared.max(axis=1).sum() > 0.95 * len(rival)
+        advantage = self.valleys_advantage * (1 if only_joins else 0.25)
+        return self.merit(terrain, merged) > self.merit(terrain, rival) - advantage
+
+    def candidates(
+        self, terrain: Terrain, n_clusters: int, rng: np.random.Generator
+    ) -> Iterator[np.ndarray]:
+        """The first two lean to round clusters of like size, the safer guess where they overlap.
+
+        The others let sizes differ, or follow any shape, but need gaps.
         """
-        n_landmarks = len(fusion.components)
-        if n_clusters == 1:
-            return np.zeros(n_landmarks, int)
-        if n_clusters == n_landmarks:
-            return np.arange(n_clusters)
-        n_pieces = min(
-            max(self.pieces_a_cluster * n_clusters, self.fewest_pieces), n_landmarks // 4
+        fusion, pieces, steps = terrain.fusion, terrain.pieces, self.n_steps
+        even, weighed = (
+            terrain.smoothed(n_clusters, 0),
+            terrain.smoothed(max(2 * n_clusters, 10), 1),
         )
-        pieces = small_pieces(fusion, max(n_pieces, n_clusters), 1, rng)
-        mixed = self.by_mixture(fusion, pieces, n_clusters, rng)
-        merged = cuts.merge(fusion.close_graph, pieces, n_clusters, cuts.cut_linkage)
-        labels = self.choose(fusion, mixed, cuts.vote(fusion.close_graph, merged))
-        return np.argsort(np.argsort(-np.bincount(labels), stable=True))[labels]
+        # The pieces are so few that many starts are cheap, and find the same optimum for any seed.
+        centres = fusion.link.placed(cuts.means(weighed, pieces))
+        start = kmeans(centres, n_clusters, rng, 30 if n_clusters < 30 else 3).labels
+        start = lloyd(weighed, cuts.consecutive(start)[pieces], steps)
+        yield cuts.vote(fusion.graph, settled(weighed[:, : 3 * n_clusters // 2 + 1], start, steps))
+        start = cuts.merge(fusion.graph, pieces, n_clusters, cuts.average_linkage)
+        yield cuts.vote(fusion.graph, settled(even, start, steps))
 
-    def by_mixture(
-        self, fusion: Fusion, pieces: np.ndarray, n_clusters: int, rng: np.random.Generator
-    ) -> np.ndarray:
-        """Started from k-means and from merged pieces, which finds small clusters more often."""
-        leading = fusion.components[:, :n_clusters]
-        points = like(leading, fusion.points)
-        # With many clusters the starts differ less, and each costs more.
-        n_starts = 10 if n_clusters <= 20 else 3
-        starts = [
-            kmeans(points, n_clusters, rng, n_starts, competing_rows=self.competing_rows).labels,
-            cuts.merge(fusion.graph, pieces, n_clusters, cuts.average_linkage),
-        ]
-        fits = [
-            cuts.vote(fusion.graph, self.refined(points, cuts.consecutive(start)))
-            for start in starts
-        ]
-        return better_fit(leading, fits)
+        start = cuts.merge(fusion.close_graph, pieces, n_clusters, cuts.cut_linkage)
+        yield cuts.vote(fusion.close_graph, start)
+        yield settled(terrain.points, start, steps)
+        for points, growth in ((terrain.points, 1), (terrain.linear, 3)):
+            yield settled(points, ward(points, pieces, n_clusters, growth), steps)
 
-    def refined(self, points: Array, start: np.ndarray) -> np.ndarray:
-        parts = Parts.whole(points)
-        probabilities = refine(gaussians_of(parts, start), parts, self.refinements).probabilities(
-            parts
-        )
-        labels = to_host(namespace(points).argmax(probabilities, axis=0))
-        return labels if len(np.unique(labels)) > start.max() else start
+    def merit(self, terrain: Terrain, labels: np.ndarray) -> float:
+        """High where the clusters are likely, and few walks leave them."""
+        fusion = terrain.fusion
+        wide = self._leak(terrain, labels) + self.leak_floor
+        close = cuts.mean_leak(cuts.flows(fusion.close_graph, labels)) + self.leak_floor
+        smoothed = log_likelihood(terrain.smoothed(labels.max() + 1, 0), labels)
+        return float(smoothed - np.dot(self.leak_costs, np.log([wide, close])))
 
-    def choose(self, fusion: Fusion, mixed: np.ndarray, merged: np.ndarray) -> np.ndarray:
-        """The merge pays for being less balanced than the mixture: outliers are easy to cut off."""
-        if merged.max() < mixed.max():
-            return mixed
-        imbalance = max(0.0, _log_entropy(mixed) - _log_entropy(merged))
-        gain = self._cleanness(fusion, merged) - self._cleanness(fusion, mixed)
-        return merged if gain > self.margin + self.imbalance_cost * imbalance else mixed
-
-    def _cleanness(self, fusion: Fusion, labels: np.ndarray) -> float:
-        """High where few walks leave their cluster, in the close graph and in the wide one."""
-        close = cuts.mean_leak(cuts.flows(fusion.close_graph, labels))
-        wide = cuts.leak(cuts.flows(fusion.graph, labels))
-        return float(-np.log((close + self.leak_floor) * (wide + self.leak_floor)) / 2)
-
-
-def small_pieces(fusion: Fusion, count: int, power: float, rng: np.random.Generator) -> np.ndarray:
-    """A rough k-means, on `count` components that are weighed by a `power` of their strengths."""
-    points = fusion.components[:, :count] * fusion.strengths[:count] ** power
-    return kmeans(like(points, fusion.points), count, rng, 1, _PIECE_STEPS).labels
-
-
-def better_fit(points: np.ndarray, fits: list[np.ndarray]) -> np.ndarray:
-    """The one with every cluster filled that explains the most variance, in balanced clusters."""
-
-    def merit(labels: np.ndarray) -> tuple[int, float]:
-        sizes = np.bincount(labels)
-        explained = np.sum(squared_row_norms(cuts.indicators(labels).T @ points) / sizes)
-        return len(sizes), explained * np.sqrt(cuts.entropy(sizes))
-
-    return max(fits, key=merit)
-
-
-def _log_entropy(labels: np.ndarray) -> float:
-    return float(np.log(cuts.entropy(np.bincount(labels)) + 1e-9))
+    def _leak(self, terrain: Terrain, labels: np.ndarray) -> float:
+        return cuts.leak(cuts.flows(terrain.fusion.graph, labels))

@@ -1,12 +1,12 @@
 """Neighbour graphs of the landmarks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import take_rows
+from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.types import Array
 from mvtensor.ops.graph import Neighbours, adaptive_graph, nearest_neighbours
 
@@ -19,19 +19,25 @@ class Link:
     """More average out more noise, but reach across the gaps between clusters."""
     fewest_neighbors: int = 10
     """With fewer, the graph of one cluster falls apart."""
+    device_of: Array | None = field(default=None, repr=False, compare=False)
+    """An array on the device that searches. A fit sets it."""
 
     def at_most(self, count: float) -> Self:
         return replace(
             self, n_neighbors=int(min(max(count, self.fewest_neighbors), self.n_neighbors))
         )
 
-    def neighbours(self, points: Array) -> Neighbours:
-        return nearest_neighbours(points, self.n_neighbors)
+    def placed(self, points: np.ndarray) -> Array:
+        model = points if self.device_of is None else self.device_of
+        return like(points, model, namespace(model).float32)
 
-    def __call__(self, points: Array, present: np.ndarray) -> sparse.csr_array:
+    def neighbours(self, points: np.ndarray) -> Neighbours:
+        return Neighbours(*map(to_host, nearest_neighbours(self.placed(points), self.n_neighbors)))
+
+    def __call__(self, points: np.ndarray, present: np.ndarray) -> sparse.csr_array:
         """A symmetric graph, in which only the points that are `present` have edges."""
         rows = np.flatnonzero(present)
-        edges = adaptive_graph(self.neighbours(take_rows(points, rows))).tocoo()
+        edges = adaptive_graph(self.neighbours(points[rows])).tocoo()
         return sparse.csr_array(
             (edges.data, (rows[edges.row], rows[edges.col])), (len(present),) * 2
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.types import Array
-from mvtensor.methods.default.placing import Mixture
+from mvtensor.methods.default.references import Mixture, filled
 from mvtensor.ops.partition import Parts, cuts, dependence, gaussians_of, kmeans, refine
 
 
@@ -75,7 +75,8 @@ class Place:
 
 def _with_embedding(mixture: Mixture, landmarks: Parts, embedding: np.ndarray) -> Mixture:
     probabilities = mixture.gaussians.probabilities(landmarks)
-    inputs = [mixture.filled(landmarks, probabilities), probabilities.T]
+    expected = probabilities.T @ like(mixture.gaussians.means, probabilities)
+    inputs = [filled(landmarks, expected), probabilities.T]
     joined = as_float64(namespace(probabilities).concat(inputs, axis=1))
     gram = to_host(joined.T @ joined) + np.eye(joined.shape[1])
     solution = np.linalg.solve(gram, to_host(joined.T @ like(embedding, joined)))

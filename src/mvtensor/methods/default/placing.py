@@ -1,4 +1,4 @@
-"""Placing any row in the fitted clusters: by its neighbours, or by a mixture of prototypes."""
+"""Placing any row in the fitted clusters, in one pass."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,126 +7,126 @@ import numpy as np
 
 from mvtensor.core.arrays import like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial, row_spans
-from mvtensor.core.data import absent_rows
-from mvtensor.core.types import Array
-from mvtensor.methods.default.reduction import ViewMap
-from mvtensor.ops.graph import directed_graph, nearest_neighbours
-from mvtensor.ops.partition import Gaussians, Parts
+from mvtensor.core.types import Array, Matrix
+from mvtensor.methods.default.correction import UNKNOWN, Correction
+from mvtensor.methods.default.maps import ViewMap
+from mvtensor.methods.default.novelty import Ordinary
+from mvtensor.methods.default.references import Mixture, Neighbourhood, filled
+from mvtensor.methods.default.scaling import energies
+from mvtensor.ops.linalg import squared_row_norms
+from mvtensor.ops.partition import Parts
 from mvtensor.ops.scaling import CACHED_CELLS, Scaler
 
-_N_VOTERS = 15
-# A squared distance below which two rows are the same but for rounding. Rows have length 1 or so.
-_SAME = 1e-5
+# A view is set aside for a row that it trusts so little, if another view trusts it well.
+_FAILED, _SOUND = 0.1, 0.5
 
 
-class Placement(NamedTuple):
+class Placed(NamedTuple):
+    """A row a sample. `deviations` are as `Ordinary` gives them."""
+
     labels: np.ndarray
     confidence: np.ndarray
     embedding: np.ndarray
-
-
-@dataclass(frozen=True)
-class Neighbourhood:
-    """The fitted samples. A row takes the weighted mean of its nearest ones' results.
-
-    `memberships` has, for each fitted sample, the share of its surroundings in each cluster.
-    """
-
-    points: np.ndarray
-    labels: np.ndarray
-    memberships: np.ndarray
-    embedding: np.ndarray
-
-    def place(self, parts: Parts) -> Placement:
-        """Distances count only the views that a row has."""
-        rows, present, widths = parts.rows, parts.present, parts.widths
-        labels, confidence = np.zeros(len(present), int), np.zeros(len(present), np.float32)
-        embedding = np.zeros((len(present), self.embedding.shape[1]), np.float32)
-        patterns, pattern_of_row = np.unique(present, axis=0, return_inverse=True)
-        for index, pattern in enumerate(patterns):
-            if pattern.any():
-                members = np.flatnonzero(pattern_of_row == index)
-                points = like(self.points * np.repeat(pattern, widths), rows)
-                found = nearest_neighbours(points, _N_VOTERS, take_rows(rows, members))
-                placed = self._vote(*map(to_host, found))
-                labels[members], confidence[members], embedding[members] = placed
-        return Placement(labels, confidence, embedding)
-
-    def _vote(self, indices: np.ndarray, distances: np.ndarray) -> Placement:
-        weights = (distances[:, -1:] - distances + 1e-9) / (distances + _SAME)
-        is_fitted = distances[:, 0] < _SAME
-        weights[is_fitted, 1:] = 0
-        weights /= weights.sum(axis=1, keepdims=True)
-        voters = directed_graph(indices, weights, len(self.points))
-        shares = voters @ self.memberships
-        labels = np.where(is_fitted, self.labels[indices[:, 0]], shares.argmax(axis=1))
-        confidence = shares[np.arange(len(labels)), labels].clip(0, 1)
-        return Placement(labels, confidence, voters @ self.embedding)
-
-
-@dataclass(frozen=True)
-class Mixture:
-    """Gaussians that each stand for the cluster in `labels`.
-
-    A row's embedding is ``row @ projection`` plus its Gaussians' mean `corrections`.
-    """
-
-    gaussians: Gaussians
-    labels: np.ndarray
-    projection: np.ndarray
-    corrections: np.ndarray
-
-    def place(self, parts: Parts) -> Placement:
-        xp = namespace(parts.rows)
-        odds = self.gaussians.probabilities(parts)
-        by_cluster = like(np.eye(self.labels.max() + 1)[:, self.labels], odds) @ odds
-        embedding = self.filled(parts, odds) @ like(self.projection, odds)
-        embedding += odds.T @ like(self.corrections, odds)
-        return Placement(
-            to_host(xp.argmax(by_cluster, axis=0)),
-            to_host(xp.max(by_cluster, axis=0)).clip(0, 1),
-            to_host(embedding),
-        )
-
-    def filled(self, parts: Parts, probabilities: Array) -> Array:
-        """The rows, with their expected values in the views that they lack."""
-        if parts.present.all():
-            return parts.rows
-        expected = probabilities.T @ like(self.gaussians.means, probabilities)
-        return parts.rows + (1 - parts.cells_present()) * expected
+    deviations: np.ndarray
+    representation: np.ndarray
 
 
 @dataclass(frozen=True)
 class Placer:
-    """All that is needed, beside the scalers, to label a row."""
+    """All that is needed, beside the scalers, to label a row. Format 1 has only the first two."""
 
     view_maps: list[ViewMap]
     reference: Neighbourhood | Mixture
+    correction: Correction | None = None
+    ordinary: Ordinary | None = None
 
-    def assign(self, blocks: Blocks, scalers: list[Scaler]) -> Placement:
-        """Place unscaled rows, in one pass. A row with no view that counts has confidence 0."""
-        return Placement(*blocks.sweep(_place, self, scalers, stage="Assigning").rows)
+    @property
+    def used(self) -> list[int]:
+        """The views that count."""
+        return [index for index, view_map in enumerate(self.view_maps) if view_map.width]
+
+    @property
+    def widths(self) -> list[int]:
+        return [self.view_maps[index].width for index in self.used]
+
+    def assign(
+        self,
+        blocks: Blocks,
+        scalers: list[Scaler],
+        batches: np.ndarray | None = None,
+        axes: np.ndarray | None = None,
+    ) -> Placed:
+        """Place unscaled rows. A row with no view that counts has confidence 0.
+
+        The representation has the rows' coordinates along the given `axes`.
+        """
+        inputs = None if batches is None else batches[:, None]
+        swept = blocks.sweep(_place, self, scalers, axes, inputs=inputs, stage="Assigning")
+        return Placed(*swept.rows)
+
+    def place(
+        self, views: list[Matrix], present: np.ndarray, batches: np.ndarray, axes: np.ndarray | None
+    ) -> Placed:
+        """For the scaled views that count."""
+        maps = [self.view_maps[index] for index in self.used]
+        scores = [view_map.scores(view) for view_map, view in zip(maps, views, strict=True)]
+        pairs = zip(maps, self._corrected(scores, present, batches), present.T, strict=True)
+        rows = [view_map.coordinates(part, has) for view_map, part, has in pairs]
+        parts = Parts(namespace(rows[0]).concat(rows, axis=1), present, self.widths)
+        labels, confidence, embedding, expected = self.reference.place(parts)
+        confidence[~present.any(axis=1)] = 0
+        representation = deviations = np.zeros((len(labels), 0), np.float32)
+        if axes is not None and axes.size:
+            representation = to_host(filled(parts, expected) @ like(axes, expected))
+        if self.ordinary is not None:
+            misfits = [
+                energies(view) - to_host(part**2) @ shares
+                for view, part, shares in zip(views, scores, self.ordinary.shares, strict=True)
+            ]
+            deviations = self.ordinary.deviations(measures(parts, expected, misfits), labels)
+            trust = self.ordinary.trust(deviations)
+            is_failed = present & (trust < _FAILED) & (trust > _SOUND).any(axis=1, keepdims=True)
+            if len(again := np.flatnonzero(is_failed.any(axis=1))):
+                rest = Parts(
+                    take_rows(parts.rows, again), (present & ~is_failed)[again], self.widths
+                )
+                rest = Parts(rest.rows * rest.cells_present(), rest.present, self.widths)
+                labels[again], confidence[again], embedding[again], _ = self.reference.place(rest)
+        return Placed(labels, confidence, embedding, deviations, representation)
+
+    def _corrected(
+        self, scores: list[Array], present: np.ndarray, batches: np.ndarray
+    ) -> list[Array]:
+        if self.correction is None or not len(self.correction.shifts):
+            return scores
+        cells = np.repeat(present, self.widths, axis=1).astype(np.float32)
+        joined = self.correction.apply(
+            np.hstack(list(map(to_host, scores))) * cells, cells, batches
+        )
+        return [like(part, scores[0]) for part in np.split(joined, np.cumsum(self.widths)[:-1], 1)]
 
 
-def _place(block: Block, placer: Placer, scalers: list[Scaler]) -> Partial:
-    used = [
-        (view, scaler, view_map)
-        for view, scaler, view_map in zip(block.views, scalers, placer.view_maps, strict=True)
-        if view_map.matrix.shape[1]
-    ]
-    widths = [view_map.matrix.shape[1] for _, _, view_map in used]
+def measures(parts: Parts, expected: Array, misfits: list[np.ndarray]) -> np.ndarray:
+    """Each view's gaps and then each view's misfits, with NaN where a row lacks the view."""
+    differences = parts.rows - expected
+    gaps = [to_host(squared_row_norms(differences[:, run])) for run in parts.runs]
+    return np.where(np.tile(parts.present, 2), np.column_stack([*gaps, *misfits]), np.nan)
 
-    def place_span(rows: slice) -> Placement:
-        presence, parts = [], []
-        for view, scaler, view_map in used:
-            presence.append(~absent_rows(view[rows, :]))
-            parts.append(view_map.apply(scaler.apply(view[rows, :]), presence[-1]))
-        joined = namespace(parts[0]).concat(parts, axis=1)
-        placement = placer.reference.place(Parts(joined, np.column_stack(presence), widths))
-        placement.confidence[~np.any(presence, axis=0)] = 0
-        return placement
 
-    spans = row_spans(block.views[0], sum(widths), CACHED_CELLS)
+def _place(block: Block, placer: Placer, scalers: list[Scaler], axes: np.ndarray | None) -> Partial:
+    batches = (
+        np.full(block.n_rows, UNKNOWN) if block.inputs is None else to_host(block.inputs)[:, 0]
+    )
+    used = [(block.views[index], scalers[index]) for index in placer.used]
+
+    def place_span(rows: slice) -> Placed:
+        present = np.column_stack([~scaler.lacking(view[rows, :]) for view, scaler in used])
+        views = [scaler.apply(view[rows, :]) for view, scaler in used]
+        return placer.place(views, present, batches[rows], axes)
+
+    # Scalers with limits make sparse rows dense.
+    dense_width = sum(len(scaler.fill) for _, scaler in used if scaler.limits is not None)
+    spans = row_spans(block.views[0], max(sum(placer.widths), dense_width // 4), CACHED_CELLS)
     return Partial(
         rows=[np.concatenate(pieces) for pieces in zip(*map(place_span, spans), strict=True)]
     )

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.types import Array, Matrix
+from mvtensor.methods.default.scaling import ScaledView, energies
 from mvtensor.ops.linalg import CentredSparse, cross_product, dense, squared_row_norms
 
 # Directions with less than this share of the largest variance are rounding noise in float32.
@@ -14,103 +15,73 @@ _SMALLEST_VARIANCE = 1e-5
 
 
 @dataclass(frozen=True)
-class ViewMap:
-    """From a scaled view to its coordinates: ``soft_unit_rows(view @ matrix − offset) · length``.
-
-    `matrix` has no columns for a view that the fit leaves out.
-    """
-
-    matrix: np.ndarray
-    offset: np.ndarray
-    floor: float
-    length: float
-
-    def apply(self, view: Matrix, present: np.ndarray) -> Array:
-        """Coordinates in the view's type and on its device; zeros where a sample lacks it."""
-        scores = view @ like(self.matrix, _model_of(view))
-        scores -= like(self.offset, scores)
-        return _shortened(_single(scores), self.floor, self.length * present)
-
-
-@dataclass(frozen=True)
 class ReducedView:
     """A view of the sample: ``scores = view @ directions − offset``, and zero where absent.
 
-    `variances` are those of the scores; the first is 1.
+    All is in one unit, in which the first direction has variance 1.
     """
 
-    scores: Array
+    scores: np.ndarray
     present: np.ndarray
     directions: np.ndarray
     offset: np.ndarray
     variances: np.ndarray
-    looks_like_noise: bool
+    noise_edge: float
+    """The largest variance that the view's noise reaches by chance."""
+    grain: np.ndarray
+    """The covariance of a blur that would hide the steps of discrete columns."""
+    unit: float
+    """The variance of the first direction in the scaled view."""
 
     @property
-    def half_whitening(self) -> np.ndarray:
-        """Weak directions count for more than in the data, and for less than strong ones."""
-        return np.diag(self.variances**-0.25)
-
-    def through(self, rotation: np.ndarray, length: float = 1.0) -> tuple[Array, ViewMap]:
-        """The sample's coordinates after `rotation`, and the map that gives them for any row."""
-        width = rotation.shape[1]
-        if width == 0:
-            return self.scores[:, :0], ViewMap(self.directions[:, :0], self.offset[:0], 1.0, 0.0)
-        rotation = rotation / np.sqrt(self.variances @ squared_row_norms(rotation))
-        scores = self.scores @ like(rotation, self.scores)
-        # Rows of length 1 suit many columns. With few, the length is much of what a row says.
-        floor = 0.1 + 16 / width**2
-        squares = as_float64(to_host(squared_row_norms(scores)))[self.present]
-        length = float(length / np.sqrt(np.mean(squares / (squares + floor))))
-        view_map = ViewMap(self.directions @ rotation, self.offset @ rotation, floor, length)
-        return _shortened(scores, floor, length * self.present), view_map
+    def n_signal(self) -> int:
+        return int(np.sum(self.variances > self.noise_edge))
 
 
 @dataclass(frozen=True)
 class Reduce:
-    """Projects a scaled view on its leading principal directions."""
+    """Projects a scaled view on its leading principal directions, and finds where noise begins."""
 
+    n_directions: int = 50
+    """Or two for each cluster, if that is more, up to 200. Further ones are noise in most data."""
     oversampling: int = 20
     """Spare directions, without which the last wanted ones come out poorly."""
     power_steps: int = 4
     """Enough to tell directions apart where the spectrum is flat, as that of words is."""
     exact_size: int = 420
     """Up to this many rows or columns, exact directions cost no more than approximate ones."""
-    noise_margin: float = 1.1
-    """How far above the edge of a noise spectrum a variance must lie to show structure."""
-    fewest_columns_to_judge: int = 5
-    """Fewer columns can hold clusters without being correlated."""
 
-    def __call__(
-        self, view: Matrix, present: np.ndarray, count: int, rng: np.random.Generator
-    ) -> ReducedView:
-        """Project a scaled view, dense or sparse, on up to `count` principal directions."""
-        model, n_present = _model_of(view), int(present.sum())
-        centred, mean = _centred(view, present)
-        column_variances = _column_squares(centred) / max(n_present, 1)
+    def count_for(self, n_clusters: int) -> int:
+        return max(self.n_directions, min(2 * n_clusters, 200))
+
+    def __call__(self, view: ScaledView, count: int, rng: np.random.Generator) -> ReducedView:
+        """Project a scaled view, dense or sparse, on up to `count` directions."""
+        values, present = view.values, view.present
+        model, n_present = _model_of(values), max(int(present.sum()), 1)
+        centred, mean = _centred(values, present)
         basis = self._leading_subspace(centred, count + self.oversampling, rng)
-        image = centred if basis is None else centred @ like(basis, model)
-        image = dense(image)
+        if view.nuisance is not None:
+            basis = np.eye(len(mean)) if basis is None else basis
+            basis = _orthonormal(basis - np.outer(view.nuisance, view.nuisance @ basis))
+        image = dense(centred if basis is None else centred @ like(basis, model))
         variances, rotation = _eigenpairs(image.T @ image, count)
-        variances = variances / max(n_present, 1)
+        variances = variances / n_present
         directions = rotation if basis is None else basis @ rotation
         if n_present < 2 or not variances.size or variances[0] <= 1e-12 * float(mean @ mean):
             variances, directions = variances[:0], directions[:, :0]
-
-        # The largest variance that independent columns reach by chance (Marchenko and Pastur).
-        edge = (
-            np.sqrt(column_variances.max()) + np.sqrt(column_variances.sum() / len(present))
-        ) ** 2
-        largest = variances.max(initial=0)
-        is_flat = largest < self.noise_margin * edge * len(present) / max(n_present, 1)
-        looks_like_noise = bool(is_flat and view.shape[1] >= self.fewest_columns_to_judge)
+        columns = _column_squares(centred) / n_present
+        squares = as_float64(to_host(image @ like(rotation[:, : len(variances)], image))) ** 2
+        edge = _noise_edge(columns, energies(centred), directions**2 * variances, squares)
 
         # Scores near 1 fit in float32, whatever the view's unit.
-        directions, variances = directions / np.sqrt(largest), variances / largest
-        offset = mean @ directions
-        scores = _single(view @ like(directions, model) - like(offset, model))
-        scores = scores * like(present[:, None].astype(float), scores)
-        return ReducedView(scores, present, directions, offset, variances, looks_like_noise)
+        unit = float(variances[0]) if variances.size else 1.0
+        directions = directions / np.sqrt(unit)
+        offset, blur = mean @ directions, directions * (view.steps[:, None] / 2)
+        scores = to_host(values @ like(directions, model) - like(offset, model))
+        scores = scores.astype(np.float32) * present[:, None]
+        return ReducedView(
+            scores, present, directions, offset, variances / unit, edge / unit, blur.T @ blur, unit
+        )
 
     def _leading_subspace(
         self, centred: Matrix, size: int, rng: np.random.Generator
@@ -133,15 +104,31 @@ class Reduce:
         return as_float64(to_host(_orthonormal(cross_product(centred, sketch))))
 
 
-def _shortened(scores: Array, floor: float, lengths: np.ndarray) -> Array:
-    xp = namespace(scores)
-    return scores * (like(lengths, scores) / xp.sqrt(squared_row_norms(scores) + floor))[:, None]
+def _noise_edge(
+    columns: np.ndarray, rows: np.ndarray, column_parts: np.ndarray, row_parts: np.ndarray
+) -> float:
+    """The largest variance that independent columns reach (Marchenko and Pastur).
 
-
-def _single(array: Array) -> Array:
-    """Once a view is centred and reduced, float32 is ample, and twice as fast."""
-    xp = namespace(array)
-    return xp.astype(array, xp.float32, copy=False)
+    `columns` has their variances and `rows` the rows' squared lengths. Only what the directions
+    above the edge leave of them counts; the parts say how much each direction takes.
+    """
+    n_signal, n_rows, width = 0, max(len(rows), 1), max(int(np.count_nonzero(columns)), 1)
+    variances = column_parts.sum(axis=0)
+    while True:
+        left = (columns - column_parts[:, :n_signal].sum(axis=1)).clip(min=0) + 1e-150
+        # The directions took their share of the noise too.
+        left *= width / max(width - n_signal, 1) * n_rows / max(n_rows - n_signal, 1)
+        lengths = (rows - row_parts[:, :n_signal].sum(axis=1)).clip(min=0) + 1e-150
+        shares = left / left.sum()
+        # Noisier columns and noisier rows both carry the edge further out.
+        spread = np.var(lengths / lengths.mean()) - 2 * shares @ shares
+        row_factor = 1 + 1.2 * np.sqrt(np.clip(spread, 0, 1))
+        edge = (np.sqrt(shares @ left) + np.sqrt(row_factor * left.sum() / n_rows)) ** 2
+        # The edge itself varies by this much (Tracy and Widom).
+        edge *= 1 + 4 * (n_rows * width) ** (-1 / 3)
+        if (found := int(np.sum(variances > edge))) <= n_signal:
+            return float(edge)
+        n_signal = found
 
 
 def _model_of(view: Matrix) -> Array:

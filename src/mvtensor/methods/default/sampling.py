@@ -1,5 +1,8 @@
 """The rows that a fit learns from, chosen and ordered by their values alone."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -13,14 +16,32 @@ from mvtensor.ops.scaling import CACHED_CELLS, ViewStatistics
 _ROWS_A_LANDMARK = 5
 _MOST_CELLS = 50_000_000
 _SPARSE_DENSITY = 0.15
+# Of each batch and each known class: enough to find where it lies.
+_ROWS_A_GROUP = 50
 _MULTIPLIER_BITS = 16
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
+class Drawn(NamedTuple):
+    """Row numbers in random order, those rows of each view, and their checksums."""
+
+    rows: np.ndarray
+    views: list[Matrix]
+    checksums: np.ndarray
+
+    def pick(self, positions: np.ndarray) -> "Drawn":
+        views = [take_rows(view, positions) for view in self.views]
+        return Drawn(self.rows[positions], views, self.checksums[positions])
+
+
 def draw_sample(
-    blocks: Blocks, statistics: list[ViewStatistics], n_landmarks: int, rng: np.random.Generator
-) -> tuple[np.ndarray, list[Matrix]]:
-    """A random sample in random order: its row numbers, and those rows of each view. Two passes.
+    blocks: Blocks,
+    statistics: list[ViewStatistics],
+    n_landmarks: int,
+    rng: np.random.Generator,
+    groups: Sequence[np.ndarray] = (),
+) -> Drawn:
+    """A random sample, in two passes. Each of the `groups` of rows has some among the landmarks.
 
     The draw is from the rows sorted by a checksum, and each view is stored as its density says.
     So the same table gives the same sample in any row order, block size or storage.
@@ -33,14 +54,32 @@ def draw_sample(
     affordable = int(_MOST_CELLS / max(row_cells, 1))
     size = min(blocks.n_rows, max(n_landmarks, min(_ROWS_A_LANDMARK * n_landmarks, affordable)))
 
-    rows = _canonical_order(blocks, statistics)[rng.choice(blocks.n_rows, size, replace=False)]
+    checksums = _row_checksums(blocks, statistics)
+    order = np.argsort(checksums, stable=True)[rng.permutation(blocks.n_rows)]
+    if len(groups) and blocks.n_rows > n_landmarks:
+        order = _with_groups_early(order, groups, n_landmarks, rng)
+    rows = order[:size]
     rising = np.sort(rows)
     gathered = blocks.sweep(_take, rising, as_sparse, stage="Sampling").sums
     order = np.searchsorted(rising, rows)
-    return rows, [take_rows(gathered.pop(0).joined(), order) for _ in statistics]
+    views = [take_rows(gathered.pop(0).joined(), order) for _ in statistics]
+    return Drawn(rows, views, checksums[rows])
 
 
-def _canonical_order(blocks: Blocks, statistics: list[ViewStatistics]) -> np.ndarray:
+def _with_groups_early(
+    order: np.ndarray, groups: Sequence[np.ndarray], n_landmarks: int, rng: np.random.Generator
+) -> np.ndarray:
+    """The groups may take up to half of the landmarks, in equal parts."""
+    places, each = np.argsort(order), min(_ROWS_A_GROUP, max(1, n_landmarks // (2 * len(groups))))
+    early = np.zeros(len(order), bool)
+    for group in groups:
+        early[np.sort(places[group])[:each]] = True
+    order = np.concatenate([order[early], order[~early]])
+    order[:n_landmarks] = rng.permutation(order[:n_landmarks])
+    return order
+
+
+def _row_checksums(blocks: Blocks, statistics: list[ViewStatistics]) -> np.ndarray:
     # Values become whole numbers so small that their weighted sums are exact in float64. The
     # checksum then does not depend on the order of summation, which differs between libraries.
     rng = np.random.default_rng(0)
@@ -50,7 +89,7 @@ def _canonical_order(blocks: Blocks, statistics: list[ViewStatistics]) -> np.nda
         scales.append(levels / max(view.extent, 1e-200))
         multipliers.append(rng.integers(1, 2**_MULTIPLIER_BITS, (2, view.width)).astype(float))
     (checksums,) = blocks.sweep(_checksums, scales, multipliers, stage="Ordering the rows").rows
-    return np.argsort(checksums)
+    return checksums
 
 
 def _checksums(block: Block, scales: list[float], multipliers: list[np.ndarray]) -> Partial:

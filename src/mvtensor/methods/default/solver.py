@@ -1,6 +1,5 @@
-"""The steps of the default method, in order."""
+"""The stages of the default method, in order."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
@@ -8,71 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import like, namespace, to_host
-from mvtensor.core.blocks import Blocks, map_ordered, open_blocks
-from mvtensor.core.data import absent_rows
-from mvtensor.core.types import Array, Matrix
-from mvtensor.methods.default.fusion import Fuse, Fusion
+from mvtensor.core.blocks import Blocks, map_ordered
+from mvtensor.methods.default.correction import Correct, Correction, joined_scores
+from mvtensor.methods.default.fusion import Fuse
+from mvtensor.methods.default.guidance import Guide
 from mvtensor.methods.default.labelling import Partition
 from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.mixture import Place
-from mvtensor.methods.default.placing import Neighbourhood, Placement, Placer
 from mvtensor.methods.default.reduction import Reduce, ReducedView
+from mvtensor.methods.default.results import Learnt, Result, results_of
 from mvtensor.methods.default.sampling import draw_sample
-from mvtensor.ops.graph import random_walk
-from mvtensor.ops.partition import Parts, cuts
-from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scalers, name_scalings, statistics_of
-
-_FEWEST_DIRECTIONS = 50
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Scaled rows in a random order that depends on their values alone. Landmarks come first."""
-
-    rows: np.ndarray
-    views: list[Matrix]
-    present: list[np.ndarray]
-    scalers: list[Scaler]
-    n_landmarks: int
-    model: Array
-    """Stands for the device of the dense views. Sparse ones are on the host."""
-
-
-class Result(NamedTuple):
-    placement: Placement
-    view_weights: np.ndarray
-    placer: Placer
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Draws the sample that a fit learns from, and scales each view by its kind."""
-
-    def __call__(
-        self,
-        blocks: Blocks,
-        statistics: list[ViewStatistics],
-        scalings: list[str | None],
-        n_landmarks: int,
-        rng: np.random.Generator,
-    ) -> Sample:
-        """Two passes. The scalers come from the sample, so no row order alters their rounding."""
-        rows, views = draw_sample(blocks, statistics, n_landmarks, rng)
-        absent = [absent_rows(view) for view in views]
-        with open_blocks(views) as sampled:
-            own_statistics = [statistics_of(*pair) for pair in zip(views, absent, strict=True)]
-            scalers = fit_scalers(sampled, own_statistics, name_scalings(scalings, statistics))
-        views = [scaler.apply(view) for scaler, view in zip(scalers, views, strict=True)]
-        present = [~lacking for lacking in absent]
-        return Sample(
-            rows, views, present, scalers, min(n_landmarks, len(rows)), blocks.layout.model
-        )
+from mvtensor.methods.default.scaling import Sample, Scale
+from mvtensor.methods.default.selection import Choice, Count
+from mvtensor.methods.default.strays import stray_groups
+from mvtensor.methods.default.terrain import Terrain
+from mvtensor.ops.scaling import ViewStatistics
 
 
 @dataclass(frozen=True)
 class Stages:
-    """The six stages that `MultiViewClustering` assembles. Matrix can be replaced."""
+    """The stages that `MultiViewClustering` assembles. Any can be changed or replaced."""
 
     scale: Scale = field(default_factory=Scale)
     reduce: Reduce = field(default_factory=Reduce)
@@ -80,70 +34,122 @@ class Stages:
     fuse: Fuse = field(default_factory=Fuse)
     partition: Partition = field(default_factory=Partition)
     place: Place = field(default_factory=Place)
+    correct: Correct = field(default_factory=Correct)
+    count: Count = field(default_factory=Count)
+    guide: Guide = field(default_factory=Guide)
 
 
-def reducer(stages: Stages, sample: Sample, seed: int) -> Callable[[int], list[ReducedView]]:
-    """From a number of clusters to the views reduced for it. Each reduction is made once."""
+class Task(NamedTuple):
+    """What a fit is asked. `batches` and `known` number each row's batch and class from 0."""
+
+    statistics: list[ViewStatistics]
+    scalings: list[str | None]
+    n_clusters: int | None
+    n_landmarks: int
+    batches: np.ndarray | None
+    known: np.ndarray | None
+    seed: int
+
+    def stream(self, *step: int) -> np.random.Generator:
+        """Each step has its own, so "auto" gives the labels that its choice would."""
+        return np.random.default_rng([self.seed, *step])
+
+
+class Solution(NamedTuple):
+    sample: Sample
+    choice: Choice | None
+    result: Result
+
+
+def solve(stages: Stages, blocks: Blocks, task: Task) -> Solution:
+    """Learn from a sample and place every row; once more if that shows rare groups."""
+    groups = [
+        np.flatnonzero(codes == code)
+        for codes in (task.batches, task.known)
+        if codes is not None
+        for code in range(codes.max() + 1)
+    ]
+    solution = _solve_once(stages, blocks, task, groups, only_landmarks=False)
+    if len(solution.sample.rows) > task.n_landmarks or blocks.n_rows > 2 * task.n_landmarks:
+        result = solution.result
+        if strays := stray_groups(blocks, solution.sample, result.view_weights, result.beyond):
+            del solution, result
+            # Among more rows than the landmarks, their direction would drown in the noise.
+            return _solve_once(stages, blocks, task, groups + strays, only_landmarks=True)
+    return solution
+
+
+def _solve_once(
+    stages: Stages, blocks: Blocks, task: Task, groups: list[np.ndarray], only_landmarks: bool
+) -> Solution:
+    drawn = draw_sample(blocks, task.statistics, task.n_landmarks, task.stream(0), groups)
+    if only_landmarks:
+        drawn = drawn.pick(np.arange(min(task.n_landmarks, len(drawn.rows))))
+    sample = stages.scale(drawn, task.statistics, task.scalings, task.n_clusters or 2)
+    del drawn
+    rows = sample.rows[: task.n_landmarks]
+    link = replace(stages.link, device_of=blocks.layout.model)
 
     @cache
-    def reduced(n_directions: int) -> list[ReducedView]:
-        def reduce_one(index: int) -> ReducedView:
-            rng = np.random.default_rng([seed, index])
-            view = stages.reduce(sample.views[index], sample.present[index], n_directions, rng)
-            single = namespace(sample.model).float32
-            return replace(view, scores=like(view.scores, sample.model, single))
+    def reduced(
+        n_directions: int,
+    ) -> tuple[list[ReducedView], list[ReducedView], Correction | None]:
+        views = _reduced(stages.reduce, sample, n_directions, task, blocks)
+        return views, *_corrected(stages.correct, views, sample, task)
 
-        views = []
-        for view in map_ordered(reduce_one, range(len(sample.views)), sample.model):
-            views.append(view)
-            progress.report("Finding the main directions", len(views), len(sample.views))
-        return views
+    def surveyed(n_clusters: int, n_neighbors: float) -> Terrain:
+        views = reduced(stages.reduce.count_for(n_clusters))[1]
+        fusion = stages.fuse(views, len(rows), link.at_most(n_neighbors))
+        return stages.partition.survey(fusion, n_clusters)
 
-    return lambda n_clusters: reduced(max(_FEWEST_DIRECTIONS, 2 * n_clusters))
-
-
-def solve(
-    stages: Stages,
-    blocks: Blocks,
-    sample: Sample,
-    views: list[ReducedView],
-    n_clusters: int,
-    rng: np.random.Generator,
-) -> Result:
-    """Cluster the landmarks and, in one pass if there are others, place every row."""
-    n_landmarks = sample.n_landmarks
+    choice, n_clusters = None, task.n_clusters
+    if n_clusters is None:
+        most = min(stages.count.n_neighbors, len(rows) / 8)
+        choice = stages.count(lambda expected: surveyed(min(expected, len(rows) // 10), most))
+        n_clusters = max(choice.n_clusters, 0 if task.known is None else task.known.max() + 1)
     # A landmark's neighbours lie farther off than a row's would, so fewer reach as far.
-    most = stages.link.n_neighbors // (1 if n_landmarks == blocks.n_rows else 2)
-    fusion = stages.fuse(
-        views, n_landmarks, stages.link.at_most(min(most, n_landmarks / n_clusters))
-    )
+    most = link.n_neighbors / (1 if blocks.n_rows <= task.n_landmarks else 2)
+    terrain = surveyed(n_clusters, min(most, len(rows) / n_clusters))
+    plain, views, correction = reduced(stages.reduce.count_for(n_clusters))
     progress.report("Clustering", 0, 1)
-    labels = stages.partition(fusion, n_clusters, rng)
-    embedding = _embedding(fusion, n_clusters)
+    labels = stages.partition.label(terrain, min(n_clusters, len(rows)), task.stream(3))
+    if task.known is not None:
+        n_classes = int(task.known.max()) + 1
+        n_new = None if task.n_clusters is None else n_clusters - n_classes
+        labels = stages.guide(terrain, labels, task.known[rows], n_classes, n_new)
+        n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
 
-    if n_landmarks < blocks.n_rows:
-        kept = np.flatnonzero(fusion.view_weights)
-        present = np.column_stack([sample.present[index] for index in kept])
-        widths = [fusion.view_maps[index].matrix.shape[1] for index in kept]
-        parts = Parts(fusion.points, present, widths)
-        if not present.all():
-            parts = Parts(fusion.points * parts.cells_present(), present, widths)
-        mixture = stages.place(parts, labels, embedding, rng)
-        placer = Placer(fusion.view_maps, mixture)
-        return Result(placer.assign(blocks, sample.scalers), fusion.view_weights, placer)
-
-    walk = random_walk(fusion.graph)
-    memberships = walk @ (walk @ cuts.indicators(labels).toarray())
-    confidence = memberships[np.arange(n_landmarks), labels].clip(0, 1)
-    confidence[~np.any(np.array(sample.present)[fusion.view_weights > 0], axis=0)] = 0
-    order = np.argsort(sample.rows)
-    reference = Neighbourhood(to_host(fusion.points), labels, memberships, embedding)
-    placement = Placement(labels[order], confidence[order], embedding[order])
-    return Result(placement, fusion.view_weights, Placer(fusion.view_maps, reference))
+    correction = correction or stages.correct.for_one_batch(views, terrain.pieces)
+    learnt = Learnt(sample, plain, correction, terrain, labels, int(n_clusters))
+    return Solution(
+        sample,
+        choice,
+        results_of(learnt, stages.place, blocks, task.batches, task.known, task.stream(4)),
+    )
 
 
-def _embedding(fusion: Fusion, n_clusters: int) -> np.ndarray:
-    width = max(n_clusters, 2)
-    leading = fusion.components[:, :width] * np.sqrt(fusion.strengths[:width])
-    leading = leading / np.sqrt(np.mean(np.sum(leading**2, axis=1)) + 1e-30)
-    return np.pad(leading, ((0, 0), (0, width - leading.shape[1])))
+def _reduced(
+    reduce: Reduce, sample: Sample, count: int, task: Task, blocks: Blocks
+) -> list[ReducedView]:
+    def reduce_one(index: int) -> ReducedView:
+        return reduce(sample.views[index], count, task.stream(1, index))
+
+    views = []
+    for view in map_ordered(reduce_one, range(len(sample.views)), blocks.layout.model):
+        views.append(view)
+        progress.report("Finding the main directions", len(views), len(sample.views))
+    return views
+
+
+def _corrected(
+    correct: Correct, views: list[ReducedView], sample: Sample, task: Task
+) -> tuple[list[ReducedView], Correction | None]:
+    if task.batches is None or not task.batches.any():
+        return views, None
+    progress.report("Removing batches", 0, 1)
+    batches = task.batches[sample.rows]
+    n_batches = int(task.batches.max()) + 1
+    correction = correct(views, batches[: task.n_landmarks], n_batches, task.stream(2))
+    scores = correction.apply(*joined_scores(views), batches)
+    parts = np.split(scores, np.cumsum([view.scores.shape[1] for view in views])[:-1], axis=1)
+    return [replace(v, scores=part) for v, part in zip(views, parts, strict=True)], correction

@@ -7,6 +7,7 @@ from mvtensor.ops.graph.affinity import (
     random_walk,
     symmetric_graph,
 )
+from mvtensor.ops.graph.connectivities import connectivities
 from mvtensor.ops.graph.neighbours import Neighbours, choose_landmarks, nearest_neighbours
 from mvtensor.ops.graph.spectrum import smoothest_vectors
 
@@ -14,6 +15,7 @@ __all__ = [
     "Neighbours",
     "adaptive_graph",
     "choose_landmarks",
+    "connectivities",
     "directed_graph",
     "locally_scaled_graph",
     "nearest_neighbours",

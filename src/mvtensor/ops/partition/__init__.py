@@ -1,12 +1,12 @@
 """From an embedding to labels."""
 
 from mvtensor.ops.partition.gaussians import Gaussians, Parts, dependence, gaussians_of, refine
-from mvtensor.ops.partition.kmeans import Partition, kmeans
+from mvtensor.ops.partition.kmeans import KMeansFit, kmeans
 from mvtensor.ops.partition.prototypes import Prototypes, prototypes_of
 
 __all__ = [
     "Gaussians",
-    "Partition",
+    "KMeansFit",
     "Parts",
     "Prototypes",
     "dependence",

@@ -34,6 +34,16 @@ def _links(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     return sparse.csr_array(parts, (graph.shape[0], labels.max() + 1)).toarray()
 
 
+def between(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
+    """The weight of the edges from each cluster to each other."""
+    return (indicators(labels).T @ _links(graph, labels)).astype(float)
+
+
+def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(labels).clip(min=1).astype(points.dtype)
+    return indicators(labels).T @ points / sizes[:, None]
+
+
 def flows(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """The share of two-step random walks that lead from each cluster to each other."""
     links = _links(graph, labels)
@@ -79,20 +89,20 @@ def cut_linkage(between: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.
 def merges(graph: sparse.csr_array, pieces: np.ndarray, linkage: Linkage) -> Iterator[np.ndarray]:
     """Labels for every number of clusters, from the `pieces` down to one."""
     pieces = consecutive(pieces)
-    between = (indicators(pieces).T @ _links(graph, pieces)).astype(float)
-    volumes, owners = between.sum(axis=1) + 1e-12, np.arange(len(between))
+    weights = between(graph, pieces)
+    volumes, owners = weights.sum(axis=1) + 1e-12, np.arange(len(weights))
     # Among groups that no edge joins, the smallest go together first.
-    between += 1e-9
-    scores = linkage(between, volumes[:, None], volumes)
+    weights += 1e-9
+    scores = linkage(weights, volumes[:, None], volumes)
     np.fill_diagonal(scores, -np.inf)
     yield pieces
-    for _ in range(len(between) - 1):
+    for _ in range(len(weights) - 1):
         kept, gone = np.unravel_index(scores.argmax(), scores.shape)
-        between[kept] = between[:, kept] = between[kept] + between[gone]
+        weights[kept] = weights[:, kept] = weights[kept] + weights[gone]
         volumes[kept] += volumes[gone]
         owners[owners == gone] = kept
         is_other = (owners == np.arange(len(owners))) & (owners != kept)
-        joined = np.where(is_other, linkage(between[kept], volumes[kept], volumes), -np.inf)
+        joined = np.where(is_other, linkage(weights[kept], volumes[kept], volumes), -np.inf)
         scores[kept] = scores[:, kept] = joined
         scores[gone] = scores[:, gone] = -np.inf
         yield (np.cumsum(owners == np.arange(len(owners))) - 1)[owners][pieces]

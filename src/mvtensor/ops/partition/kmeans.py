@@ -17,7 +17,7 @@ _TOLERANCE = 1e-4
 _SAMPLE_ROWS_A_CLUSTER = 100
 
 
-class Partition(NamedTuple):
+class KMeansFit(NamedTuple):
     """Labels and centres on the host, and the sum of squared distances to the centres."""
 
     labels: np.ndarray
@@ -32,7 +32,7 @@ def kmeans(
     n_starts: int = 10,
     max_steps: int = 100,
     competing_rows: int = 20_000,
-) -> Partition:
+) -> KMeansFit:
     """The best of several greedy k-means++ starts. Random numbers are drawn on the host.
 
     With more than `competing_rows`, the starts compete on a sample, and the winner runs on all.
@@ -55,7 +55,7 @@ def kmeans(
         centres, _ = _settle(points, centres, tolerance, max_steps)
     nearest = nearest_neighbours(centres[0, ...], 1, points)
     inertia = float(xp.sum(as_float64(nearest.squared_distances)))
-    return Partition(to_host(nearest.indices[:, 0]), to_host(centres[0, ...] + mean), inertia)
+    return KMeansFit(to_host(nearest.indices[:, 0]), to_host(centres[0, ...] + mean), inertia)
 
 
 def _seeds(points: Array, n_clusters: int, n_starts: int, rng: np.random.Generator) -> Array:

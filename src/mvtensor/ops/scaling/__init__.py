@@ -1,5 +1,6 @@
 """Checking views, telling their kinds, and scaling them."""
 
+from mvtensor.ops.scaling.robust import robust_scaler
 from mvtensor.ops.scaling.scalers import (
     SCALINGS,
     Scaler,
@@ -21,6 +22,7 @@ __all__ = [
     "describe_views",
     "fit_scalers",
     "name_scalings",
+    "robust_scaler",
     "scaled",
     "statistics_of",
     "survey",

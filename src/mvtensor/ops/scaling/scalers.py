@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import like, namespace
+from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.data import absent_rows
 from mvtensor.core.errors import InputError, name_some
@@ -18,18 +18,23 @@ from mvtensor.ops.linalg import CentredSparse, dense, unit_rows
 from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_of
 from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
 
-SCALINGS = ("auto", "standard", "unit", "centre", "sqrt", "tfidf", "log", "clr", None)
+SCALINGS = (
+    *("auto", "standard", "unit", "centre", "sqrt", "tfidf", "log", "clr"),
+    *("damped", "shifted-log", "presence", "peaks", None),
+)
 ScalingSetting: TypeAlias = str | Sequence[str | None] | Mapping[str, str | None] | None
 # These are centred on the mean of the changed values, which takes a pass to find.
-_CHANGING_VALUES = ("sqrt", "tfidf", "log", "clr")
+_CHANGING_VALUES = ("sqrt", "tfidf", "log", "clr", "shifted-log", "presence", "peaks")
+_DAMPED = ("sqrt", "damped", "shifted-log")
 
 
 @dataclass(frozen=True)
 class Scaler:
     """How one view is scaled. Arrays have an entry a column, and None skips that step.
 
-    NaN cells take `fill`. Rows are then transformed as `name` says, with `weights`. Last,
-    `centre` is subtracted and the columns are multiplied by `factors`.
+    NaN cells, and those that hold one of the `codes`, take `fill`. Rows are then transformed as
+    `name` says, with `weights`, and clipped to the two rows of `limits`. Last, `centre` is
+    subtracted and the columns are multiplied by `factors`.
     """
 
     name: str | None
@@ -37,13 +42,21 @@ class Scaler:
     weights: np.ndarray | None = None
     centre: np.ndarray | None = None
     factors: np.ndarray | None = None
+    codes: Sequence[float] = ()
+    limits: np.ndarray | None = None
+    zero_rows_lack: bool = False
+    """Whether a row of zeros is a sample for which the view failed."""
 
     def apply(self, view: Matrix) -> Matrix:
         """Scale a floating dense or CSR block. The rows of absent samples mean nothing after it.
 
-        A sparse block stays sparse, except under "clr": centring gives a `CentredSparse`.
+        A sparse block stays sparse, and centring gives a `CentredSparse`, except under "clr" or
+        `limits`, which change its zeros.
         """
-        view = self._transformed(self._filled(view))
+        view = self.transformed(view)
+        if self.limits is not None:
+            xp, limits = namespace(view), like(self.limits, view)
+            view = xp.minimum(xp.maximum(dense(view), limits[0, :]), limits[1, :])
         if self.centre is None:
             return view
         if is_sparse(view):
@@ -54,16 +67,44 @@ class Scaler:
             view *= like(self.factors, view)
         return view
 
-    def _transformed(self, view: Matrix) -> Matrix:
+    def shifted(self, shift: np.ndarray) -> "Scaler":
+        """The scaler whose results are smaller by `shift`, clipped where this one's are."""
+        if self.factors is not None:
+            shift = shift * _inverse(self.factors)
+        centre = shift if self.centre is None else self.centre + shift
+        limits = None if self.limits is None else self.limits + shift
+        return replace(self, centre=centre, limits=limits)
+
+    def lacking(self, view: Matrix) -> np.ndarray:
+        """Mark the rows that hold no measurement."""
+        view = self.decoded(view)
+        return absent_rows(view) | zero_rows(view) if self.zero_rows_lack else absent_rows(view)
+
+    def decoded(self, view: Matrix) -> Matrix:
+        """The block with NaN in the place of each code."""
+        if self.codes and is_sparse(view):
+            return _with_values(view, self.decoded(view.data))
+        xp = namespace(view)
+        for code in self.codes:
+            view = xp.where(view == code, xp.nan, view)
+        return view
+
+    def transformed(self, view: Matrix) -> Matrix:
+        """The block before it is clipped and centred."""
+        view = self._filled(self.decoded(view))
         match self.name:
             case "unit":
                 return unit_rows(view)
             case "sqrt":
                 return _compressed(view, "sqrt")
-            case "tfidf":
+            case "tfidf" | "peaks":
                 return unit_rows(_times_columns(_compressed(view, "log1p"), self.weights))
             case "log":
                 return _compressed(_times_columns(_shares(view), self.weights), "log1p")
+            case "shifted-log":
+                return _compressed(_times_columns(view, self.weights), "log1p")
+            case "presence":
+                return _compressed(view, "sign")
             case "clr":
                 logs = dense(_compressed(view, "log1p"))
                 return logs - namespace(logs).mean(logs, axis=1, keepdims=True)
@@ -78,6 +119,14 @@ class Scaler:
         if not missing.any():
             return view
         return _with_values(view, np.where(missing, like(self.fill, view)[view.indices], view.data))
+
+
+def zero_rows(view: Matrix) -> np.ndarray:
+    if is_sparse(view):
+        return abs(view).sum(axis=1) == 0
+    xp = namespace(view)
+    zero = to_host(view[:, 0] == 0)
+    return to_host(xp.all(view == 0, axis=1)) if zero.any() else zero
 
 
 def _with_values(view: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
@@ -141,31 +190,43 @@ def fit_scalers(
 ) -> list[Scaler]:
     """A scaler for each view. It takes a pass only if a view is centred after its values change."""
     names = name_scalings(scalings, statistics)
-    scalers = [_scaler(*pair) for pair in zip(names, statistics, strict=True)]
+    scalers = [first_scaler(*pair) for pair in zip(names, statistics, strict=True)]
     uncentred = [index for index, name in enumerate(names) if name in _CHANGING_VALUES]
     if uncentred:
         changed = blocks.sweep(_scaled_statistics, scalers, uncentred, stage="Scaling").sums
         for index, view in zip(uncentred, changed, strict=True):
-            factors = _damped_factors(view.deviations) if names[index] == "sqrt" else None
-            scalers[index] = replace(scalers[index], centre=view.means, factors=factors)
+            scalers[index] = centred_on(scalers[index], view)
     return scalers
 
 
-def _scaler(name: str | None, statistics: ViewStatistics) -> Scaler:
+def first_scaler(name: str | None, statistics: ViewStatistics) -> Scaler:
+    """The scaler as far as the unchanged values tell."""
     scaler = Scaler(name, statistics.means)
     match name:
-        case "standard":
-            return replace(scaler, centre=statistics.means, factors=_inverse(statistics.deviations))
-        case "centre":
-            return replace(scaler, centre=statistics.means)
-        case "tfidf":
+        case "standard" | "centre" | "damped":
+            return centred_on(scaler, statistics)
+        case "tfidf" | "peaks":
             # A word's mean is near 0, and in an empty row unit length would blow it up.
             rarity = np.log((1 + statistics.counts) / (1 + statistics.n_nonzero)) + 1
             return Scaler(name, np.zeros(statistics.width), weights=rarity)
+        case "presence":
+            return Scaler(name, np.round(statistics.n_nonzero / statistics.counts.clip(min=1)))
         case "log":
             mean_total = np.abs(statistics.means).sum()
             return replace(scaler, weights=np.full(statistics.width, mean_total))
+        case "shifted-log":
+            return replace(scaler, weights=_inverse(np.abs(statistics.means) / 10))
     return scaler
+
+
+def centred_on(scaler: Scaler, transformed: ViewStatistics) -> Scaler:
+    """The scaler with the centre and factors that suit the statistics of its transformed view."""
+    if scaler.name in ("unit", None):
+        return scaler
+    factors = _inverse(transformed.deviations) if scaler.name == "standard" else None
+    if scaler.name in _DAMPED:
+        factors = _damped_factors(transformed.deviations)
+    return replace(scaler, centre=transformed.means, factors=factors)
 
 
 def _inverse(deviations: np.ndarray) -> np.ndarray:

@@ -1,0 +1,109 @@
+"""How well a row fits its cluster, beside the ordinary samples of that cluster.
+
+Two things are measured in each view. The gap is the squared distance from where the row's
+neighbours or Gaussians expect it. The misfit is what the view's signal directions leave of it.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvtensor.core.blocks import row_spans
+from mvtensor.methods.default.reduction import ReducedView
+from mvtensor.ops.scaling import CACHED_CELLS
+from mvtensor.ops.scaling.probe import column_quantiles
+
+_N_QUANTILES = 2001
+# A cluster's own median counts as much as the overall one once it has this many samples.
+_PRIOR_ROWS = 5
+
+
+def explained_shares(view: ReducedView) -> np.ndarray:
+    """Of each direction's squared scores, what is signal, in the units of the scaled view."""
+    return (1 - view.noise_edge / view.variances).clip(min=0) * view.unit
+
+
+def held_out_misfits(view: ReducedView, energies: np.ndarray, n_rows: int) -> np.ndarray:
+    """The misfits of the sample's first rows, had the directions been found without each."""
+    squares, shares = view.scores[:n_rows].astype(float) ** 2, explained_shares(view)
+    misfits = energies[:n_rows] - squares @ shares
+    leverage = (1 + squares @ (shares / view.unit / view.variances)) / view.present.sum()
+    return misfits / (1 - leverage.clip(max=0.7)) ** 2
+
+
+@dataclass(frozen=True)
+class Ordinary:
+    """The usual measures. These have a column for each view's gap, then for each view's misfit."""
+
+    shares: list[np.ndarray]
+    """The `explained_shares` of each view that counts."""
+    weights: np.ndarray
+    """Of those views."""
+    centres: np.ndarray
+    """The medians of the measures' logarithms, in a row for each cluster."""
+    spreads: np.ndarray
+    quantiles: np.ndarray
+    """Of the ordinary samples' `strangeness`."""
+    misfit_limits: np.ndarray
+    """For each view, the deviations that a tenth of the ordinary samples exceed."""
+
+    def deviations(self, measures: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """In robust standard deviations; NaN where a row lacks the view."""
+        return ((_logs(measures) - self.centres[labels]) / self.spreads).astype(np.float32)
+
+    def strangeness(self, deviations: np.ndarray) -> np.ndarray:
+        """One number a row. A view in which a row is very close cannot hide one where it is far."""
+        weights = np.tile(self.weights, 2) * ~np.isnan(deviations)
+        excess = np.logaddexp(0, np.nan_to_num(deviations))
+        return np.sum(weights * excess, axis=1) / (weights.sum(axis=1) + 1e-30)
+
+    def judge(self, confidence: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The rows' confidence, novelty, and how far beyond nearly all ordinary ones they are.
+
+        The last is in units of the ordinary range above the median. A row far beyond it loses its
+        confidence, however clear its nearest cluster is.
+        """
+        spans = row_spans(deviations, deviations.shape[1], CACHED_CELLS)
+        strangeness = np.concatenate([self.strangeness(deviations[span]) for span in spans])
+        novelty = np.interp(strangeness, self.quantiles, np.linspace(0, 1, len(self.quantiles)))
+        middle, edge = np.quantile(self.quantiles, [0.5, 0.995])
+        beyond = ((strangeness - edge) / (edge - middle + 1e-9)).astype(np.float32)
+        return confidence / (1 + (2 * beyond.clip(0, 1e6)) ** 2), novelty.astype(np.float32), beyond
+
+    def trust(self, deviations: np.ndarray) -> np.ndarray:
+        """From 0 to 1 for each view: it falls to a half at three deviations."""
+        worst = np.maximum(*np.split(deviations, 2, axis=1))
+        return np.nan_to_num(1 / (1 + np.exp(worst.clip(max=20) - 3)))
+
+
+def ordinary_of(
+    shares: list[np.ndarray],
+    weights: np.ndarray,
+    measures: np.ndarray,
+    labels: np.ndarray,
+    n_clusters: int,
+) -> Ordinary:
+    """From the measures of samples that had no hand in where they are expected."""
+    logs = _logs(measures)
+    overall = _medians(logs)
+    centres = np.tile(overall, (n_clusters, 1))
+    for cluster in np.unique(labels):
+        own = logs[labels == cluster] - overall
+        counts = np.count_nonzero(~np.isnan(own), axis=0)
+        centres[cluster] += _medians(own) * counts / (counts + _PRIOR_ROWS)
+    # Ties would make the spread 0.
+    spreads = (1.48 * _medians(abs(logs - centres[labels]))).clip(min=0.02)
+    ordinary = Ordinary(shares, weights, centres, spreads, np.zeros(0), np.zeros(0))
+    deviations = ordinary.deviations(measures, labels)
+    strangeness = ordinary.strangeness(deviations)
+    limits = _medians(deviations[:, len(weights) :], 0.9)
+    quantiles = np.quantile(strangeness, np.linspace(0, 1, _N_QUANTILES), method="weibull")
+    return replace(ordinary, quantiles=quantiles, misfit_limits=limits)
+
+
+def _logs(measures: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(measures, 1e-30))
+
+
+def _medians(values: np.ndarray, share: float = 0.5) -> np.ndarray:
+    return column_quantiles(values, [share])[0]

@@ -1,0 +1,162 @@
+"""From the landmarks' clusters to a result for every row, and a placer for new ones."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mvtensor.core.blocks import Blocks
+from mvtensor.methods.default.correction import Correction
+from mvtensor.methods.default.fusion import Fusion
+from mvtensor.methods.default.guidance import UNLABELLED
+from mvtensor.methods.default.hierarchy import Hierarchy, grow, leaves_of
+from mvtensor.methods.default.mixture import Place
+from mvtensor.methods.default.novelty import explained_shares, held_out_misfits, ordinary_of
+from mvtensor.methods.default.placing import Placed, Placer, measures
+from mvtensor.methods.default.reduction import ReducedView
+from mvtensor.methods.default.references import Mixture, Neighbourhood, Placement, mean_of
+from mvtensor.methods.default.scaling import Sample, energies
+from mvtensor.methods.default.terrain import Terrain, leading_axes
+from mvtensor.ops.graph import random_walk
+from mvtensor.ops.partition import Parts, cuts
+from mvtensor.ops.partition.likelihood import reweighed
+
+# The representation is as wide as scanpy's, unless that would take more cells than this.
+_REPRESENTATION_WIDTH, _REPRESENTATION_CELLS = 50, 30_000_000
+
+
+class Learnt(NamedTuple):
+    """What the landmarks taught. `views` are as they were before the `correction`."""
+
+    sample: Sample
+    views: list[ReducedView]
+    correction: Correction
+    terrain: Terrain
+    labels: np.ndarray
+    n_clusters: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """Arrays have a row a sample, but for `view_weights` and `numbers`."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    embedding: np.ndarray
+    representation: np.ndarray | None
+    novelty: np.ndarray
+    beyond: np.ndarray
+    sample_view_weights: np.ndarray
+    view_weights: np.ndarray
+    numbers: np.ndarray
+    """The final number of each cluster of the landmarks. The largest comes first."""
+    hierarchy: Hierarchy
+    level_support: dict[int, float]
+    placer: Placer
+
+
+def results_of(
+    learnt: Learnt,
+    place: Place,
+    blocks: Blocks,
+    batches: np.ndarray | None,
+    known: np.ndarray | None,
+    rng: np.random.Generator,
+) -> Result:
+    """It takes a pass, unless every row is a landmark."""
+    fusion, sample = learnt.terrain.fusion, learnt.sample
+    sizes = np.bincount(learnt.labels, minlength=learnt.n_clusters)
+    numbers = np.argsort(np.argsort(-sizes, stable=True))
+    learnt = learnt._replace(labels=numbers[learnt.labels])
+    rows, used = sample.rows[: len(learnt.labels)], np.flatnonzero(fusion.view_weights)
+    is_exact = len(rows) + len(sample.repeats) + len(sample.outliers) == blocks.n_rows
+    placer, own = _placer(learnt, None if is_exact else place, rng)
+    assert placer.ordinary is not None
+
+    width = min(_REPRESENTATION_WIDTH, _REPRESENTATION_CELLS // blocks.n_rows)
+    axes = leading_axes(fusion.mended, width if is_exact or width > learnt.n_clusters else 0)
+    own = own._replace(representation=fusion.mended @ axes)
+    if len(rows) == blocks.n_rows:
+        placed = Placed(*(part[np.argsort(rows)] for part in own))
+    else:
+        placed = placer.assign(blocks, sample.scalers, batches, axes)
+        if is_exact:
+            for whole, part in zip(placed, own, strict=True):
+                whole[rows] = part
+    if known is not None:
+        placed.labels[known != UNLABELLED] = numbers[known[known != UNLABELLED]]
+
+    trust = placer.ordinary.trust(placed.deviations)
+    trust[rows] *= fusion.trust[:, used].clip(min=1e-3)
+    # A row that lacks every view that counts has no weights of its own.
+    trust[~trust.any(axis=1)] = 1
+    weights = np.zeros((blocks.n_rows, len(fusion.view_weights)), np.float32)
+    weights[:, used] = trust * placer.ordinary.weights.astype(np.float32)
+    weights /= weights.sum(axis=1, keepdims=True)
+
+    hierarchy, support = grow(learnt.terrain, cuts.consecutive(placed.labels[rows]))
+    points = placed.representation if axes.size else placed.embedding
+    leaves = leaves_of(points, placed.labels, rows, hierarchy.leaves)
+    confidence, novelty, beyond = placer.ordinary.judge(placed.confidence, placed.deviations)
+    return Result(
+        placed.labels,
+        confidence,
+        placed.embedding,
+        placed.representation if axes.size else None,
+        novelty,
+        beyond,
+        weights,
+        fusion.view_weights,
+        numbers,
+        replace(hierarchy, leaves=leaves),
+        support,
+        placer,
+    )
+
+
+def _placer(learnt: Learnt, place: Place | None, rng: np.random.Generator) -> tuple[Placer, Placed]:
+    """With the landmarks' own results. Without `place`, they are the reference themselves."""
+    fusion, labels, n_rows = learnt.terrain.fusion, learnt.labels, len(learnt.labels)
+    used, embedding = np.flatnonzero(fusion.view_weights), _embedding(fusion, learnt.n_clusters)
+    views = [learnt.views[index] for index in used]
+    present = np.column_stack([view.present for view in views])
+    parts = Parts(fusion.points, present, [view.scores.shape[1] for view in views])
+    if not present.all():
+        parts = replace(parts, rows=parts.rows * parts.cells_present())
+
+    reference: Neighbourhood | Mixture
+    if place is None:
+        memberships = _memberships(learnt.terrain, labels)
+        confidence = memberships[np.arange(n_rows), labels].clip(0, 1) * present.any(axis=1)
+        reference = Neighbourhood(fusion.points, labels, memberships, embedding)
+        own = Placement(labels, confidence, embedding, mean_of(fusion.points, fusion.nearest))
+    else:
+        reference = place(parts, labels, embedding, rng)
+        own = reference.place(parts[:n_rows])
+
+    scaled = [learnt.sample.views[index].values for index in used]
+    misfits = [
+        held_out_misfits(view, energies(values[:n_rows, :]), n_rows)
+        for view, values in zip(views, scaled, strict=True)
+    ]
+    measured = measures(parts[:n_rows], own.expected, misfits)
+    sound = np.where(np.tile(fusion.trust[:, used], 2) > 0.5, measured, np.nan)
+    shares = [explained_shares(view) for view in views]
+    ordinary = ordinary_of(shares, fusion.view_weights[used], sound, own.labels, learnt.n_clusters)
+    is_used = np.repeat(fusion.view_weights > 0, [view.scores.shape[1] for view in learnt.views])
+    placer = Placer(fusion.view_maps, reference, learnt.correction.of_columns(is_used), ordinary)
+    return placer, Placed(*own[:3], ordinary.deviations(measured, own.labels), np.zeros(0))
+
+
+def _memberships(terrain: Terrain, labels: np.ndarray) -> np.ndarray:
+    """Each landmark's surroundings by cluster, averaged with its odds if Gaussians fit them."""
+    walk, members = random_walk(terrain.fusion.graph), cuts.indicators(labels).toarray()
+    shares, odds = walk @ (walk @ members), reweighed(terrain.points, members)
+    return (shares + odds) / 2 if np.mean(odds.argmax(axis=1) == labels) > 0.9 else shares
+
+
+def _embedding(fusion: Fusion, n_clusters: int) -> np.ndarray:
+    width = max(n_clusters, 2)
+    leading = fusion.components[:, :width] * np.sqrt(fusion.strengths[:width])
+    leading = leading / np.sqrt(np.mean(np.sum(leading**2, axis=1)) + 1e-30)
+    return np.pad(leading, ((0, 0), (0, width - leading.shape[1])))

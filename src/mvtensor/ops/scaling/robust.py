@@ -1,0 +1,67 @@
+"""The default method's scalers, which wild values, ties and zeros do not mislead."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mvtensor.core.types import Matrix, is_sparse
+from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_by_rows
+from mvtensor.ops.scaling.probe import Probe, column_quantiles
+from mvtensor.ops.scaling.scalers import Scaler, centred_on, first_scaler, zero_rows
+
+# Values are clipped this many times a column's 5% to 95% range beyond it: 6.6 deviations.
+_REACH, _UNLIMITED = 1.5, 1e37
+# Zero rows mark a failure if independent zeros would give them to under this share of samples.
+_CHANCE_OF_A_ZERO_ROW = 1e-3
+
+
+def cleaned(view: Matrix, has_other_views: bool) -> tuple[Scaler, Probe]:
+    """A scaler that only knows what in the view is no measurement, and a probe without that."""
+    first = Probe.of(view)
+    fails = has_other_views and _zero_rows_are_failures(first.rows)
+    scaler = Scaler(None, np.zeros(0), codes=first.codes(), zero_rows_lack=fails)
+    lacking = scaler.lacking(view)
+    return scaler, Probe(scaler.decoded(Probe.of(view, lacking).rows))
+
+
+def robust_scaler(view: Matrix, name: str | None, has_other_views: bool) -> tuple[Scaler, str]:
+    """A scaler for a view in memory whose rows are in random order, and the view's kind."""
+    cleaner, probe = cleaned(view, has_other_views)
+    kind = kind_by_rows(probe)
+    name = SCALING_OF_KIND[kind] if name == "auto" else name
+    scaler = replace(first_scaler(name, probe.statistics), codes=cleaner.codes)
+    scaler = replace(scaler, zero_rows_lack=cleaner.zero_rows_lack)
+    if name is None:
+        return scaler, kind
+    if not is_sparse(probe.rows):
+        scaler = _from_quantiles(scaler, probe.rows)
+    uncentred = replace(scaler, centre=None, factors=None)
+    return centred_on(scaler, Probe(uncentred.apply(probe.rows)).statistics), kind
+
+
+def _from_quantiles(scaler: Scaler, rows: np.ndarray) -> Scaler:
+    if scaler.name in ("tfidf", "peaks", "presence"):
+        return scaler
+    if np.isnan(rows).any() or scaler.name == "shifted-log":
+        inner = np.clip(rows, *column_quantiles(rows, [0.01, 0.99]))
+        counts = np.count_nonzero(~np.isnan(rows), axis=0).clip(min=1)
+        scaler = replace(scaler, fill=np.nansum(inner, axis=0) / counts)
+    if scaler.name == "shifted-log":
+        (shifts,) = column_quantiles(np.where(rows > 0, rows, np.nan), [0.1])
+        scaler = replace(scaler, weights=1 / np.where(shifts > 0, shifts, 1))
+    if scaler.name == "unit":
+        return scaler
+    values = scaler.transformed(rows)
+    low, high = column_quantiles(values, [0.05, 0.95])
+    # A column that is nearly always the same has nothing to judge its other values by.
+    reach = np.where(high > low, _REACH * (high - low), _UNLIMITED)
+    return replace(scaler, limits=np.array([low - reach, high + reach]))
+
+
+def _zero_rows_are_failures(rows: Matrix) -> bool:
+    others = Probe(rows[np.flatnonzero(~zero_rows(rows))])
+    if others.rows.shape[0] < 2 or rows.shape[1] < 2 or len(np.unique(others.values)) < 3:
+        return False
+    statistics = others.statistics
+    zero_shares = 1 - statistics.n_nonzero / (statistics.counts + 1)
+    return bool(np.log(zero_shares).sum() < np.log(_CHANCE_OF_A_ZERO_ROW))
