@@ -121,3 +121,21 @@ def test_units_and_unseen_characters_do_not_change_the_annotations(rna, clinical
     facts = read_views("rna.csv", annotations="clinical.csv").annotations
     assert facts["site"].nunique() == 1
     assert facts["age"].tolist() == clinical["age"].tolist()
+
+
+@pytest.mark.parametrize("spelt", [str, lambda name: name.replace("-", ".")])
+def test_a_frame_with_its_ids_in_a_column_is_not_matched_by_position(spelt, rna, ids):
+    rna.to_csv("a.csv")
+    facts = pd.DataFrame({"age": range(30), "patient": map(spelt, ids)})[::-1]
+    facts = facts.reset_index(drop=True)
+    found = [read_views("a.csv", annotations=facts).annotations]
+    if spelt is str:
+        found.append(MultiViewData([rna], sample_ids=np.array(ids), annotations=facts).annotations)
+    for table in found:
+        assert table.to_dict("list") == {"age": list(range(30))}
+
+
+def test_a_table_with_a_column_for_each_of_more_patients(rna, ids):
+    rna[:20].to_csv("a.csv")
+    pd.DataFrame({"age": range(30), "sex": "F"}, ids).T.to_csv("facts.csv")
+    assert read_views("a.csv", annotations="facts.csv").annotations["age"].tolist() == [*range(20)]

@@ -1,15 +1,17 @@
 """Facts about the samples: from cells of text to typed columns in the views' order."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.data.annotations import Facts, merge_annotations
+from mvtensor.core.data.annotations import Facts, id_column, merge_annotations
 from mvtensor.io import matching
 from mvtensor.io.contents import Contents, TextGrid
 from mvtensor.io.formats import numbers
 from mvtensor.io.infer.dialect import find_decimal
-from mvtensor.io.infer.habits import respell
+from mvtensor.io.infer.habits import overlap, respell
 from mvtensor.io.infer.labels import split_grid
 from mvtensor.io.infer.vocabulary import is_code
 from mvtensor.io.names import as_index, as_text, shared_part, tidied
@@ -20,10 +22,12 @@ def gather_annotations(
     given: Contents, found: list[Facts], data: MultiViewData, reading: Reading
 ) -> pd.DataFrame:
     """The user's table first, then what was `found` in the views' own files."""
-    samples = data.annotations.index
+    samples, shared = data.annotations.index, partial(overlap, reading=reading)
     sources = [(grid.place, _from_grid(grid, data, reading)) for grid in given.grids]
     kept = [(name, facts.drop(columns=reading.ignore, errors="ignore")) for name, facts in found]
     for name, facts in [*given.facts, *kept]:
+        if samples.inferred_type == "string" and (column := id_column(facts, samples, shared)):
+            facts = facts.set_index(facts[column].map(str).to_numpy()).drop(columns=column)
         if facts.size and facts.index.inferred_type == samples.inferred_type == "string":
             facts = facts.set_axis(respell([samples, facts.index], ["the views", name], reading)[1])
         sources.append((name, facts))

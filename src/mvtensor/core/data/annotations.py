@@ -1,6 +1,6 @@
 """Facts about the samples, lined up with them by ID."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,15 @@ def by_sample(facts: pd.DataFrame, samples: pd.Index, name: str) -> pd.DataFrame
             (own, samples) if own.dtype == samples.dtype else (own.map(str), samples.map(str))
         )
         if len(repeated := own[own.duplicated() & own.isin(ids)]):
-            raise InputError(f"{name} repeats the sample IDs {name_some(repeated.unique())}.")
+            raise InputError(
+                f"{name} repeats the sample IDs {name_some(repeated.unique())}. Keep one row for "
+                "each sample."
+            )
         facts, own = facts[~own.duplicated()], own.unique()
         rows = own.get_indexer(ids)
     if rows is None or (isinstance(facts.index, pd.RangeIndex) and (rows < 0).any()):
+        if rows is not None and (column := id_column(facts, ids.map(str))) is not None:
+            return by_sample(facts.set_index(column), samples, name)
         if len(facts) != len(samples):
             raise InputError(f"{name} has {len(facts):,} rows for {len(samples):,} samples.")
         return facts.set_axis(samples)
@@ -35,6 +40,20 @@ def by_sample(facts: pd.DataFrame, samples: pd.Index, name: str) -> pd.DataFrame
             f"theirs start {list(samples[:3])}. Index it by the views' IDs."
         )
     return facts.reset_index(drop=True).reindex(rows).set_axis(samples)
+
+
+def id_column(
+    facts: pd.DataFrame,
+    ids: pd.Index,
+    shared: Callable[[pd.Index, pd.Index], float] = lambda own, ids: ids.isin(own).mean(),
+) -> str | None:
+    """The column that holds the IDs, in a table that `pandas.read_csv` left without an index."""
+    if not isinstance(facts.index, pd.RangeIndex) or facts.shape[1] < 2:
+        return None
+    keys = ((name, cells) for name, cells in facts.items() if cells.dtype.kind in "iuO")
+    return next(
+        (n for n, cells in keys if shared(pd.Index(cells.map(str), object), ids) > 0.5), None
+    )
 
 
 def merge_annotations(sources: Iterable[Facts], samples: pd.Index) -> pd.DataFrame:

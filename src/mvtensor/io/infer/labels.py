@@ -92,18 +92,19 @@ def _table(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Readin
         return cells
     if len(cells) < n_samples and cells.shape[1] in (n_samples, n_samples + 1):
         return cells.T
-    down, across = (_find_ids(each, ids, reading) for each in (cells, cells.T))
-    return cells.T if down is None and across is not None else cells
+    down, across = (max(_shares(each, ids, reading), default=0) for each in (cells, cells.T))
+    return cells.T if across > down else cells
+
+
+def _shares(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> list[float]:
+    columns = map(as_index, cells.T[:_MOST_ID_COLUMNS]) if min(cells.shape) > 1 else ()
+    varied = (own if 2 * own[:1000].nunique() >= len(own[:1000]) else None for own in columns)
+    return [overlap(own, ids, reading) for own in varied]
 
 
 def _find_ids(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> int | None:
-    if ids is None or min(cells.shape) < 2:
+    if ids is None or not (shares := _shares(cells, ids, reading)):
         return None
-    shares = []
-    for column in range(min(cells.shape[1], _MOST_ID_COLUMNS)):
-        own = as_index(cells[:, column])
-        is_varied = 2 * len(own[:1000].unique()) >= len(own[:1000])
-        shares.append(overlap(own, ids, reading) if is_varied else 0.0)
     best = int(np.argmax(shares))
     own = list(cells[1:, best])
     is_row_number = cells[0, best] == "" and vocabulary.is_counter(own) and own[0] != ids[0]
