@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mvtensor import datasets
+from mvtensor.bench.labelled import load_sets
 from mvtensor.bench.summary import SCORES, summarize
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -15,7 +17,7 @@ BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 @pytest.fixture
 def script(monkeypatch):
-    for folder in ("papers", "peers"):
+    for folder in (".", "papers", "peers"):
         monkeypatch.syspath_prepend(BENCHMARKS / folder)
     return importlib.import_module
 
@@ -55,3 +57,35 @@ def test_a_peer_is_compared_only_on_the_sets_that_it_finished(script):
     peer = dict(zip(table.header, table.rows[1], strict=True))
     assert [peer["Mean ACC"], peer["Time ratio"]] == ["60.0 / 50.0", "12.0"]
     assert compare.losses(summary).rows == [["A", "50.0", "peer 60.0"]]
+
+
+def test_the_printed_figures_are_the_papers(script, shared_data):
+    published = pd.read_csv(shared_data / "published.csv")
+    ours = {
+        (method.lower().replace("slrmvtc", "slr-mvtc"), name.removesuffix("_203")): figures
+        for names, table in script("printed").PAPERS.values()
+        for method, row in table.items()
+        for name, figures in zip(names, row, strict=True)
+    }
+    assert ours == {(r.method.lower(), r.dataset): (r.acc, r.nmi) for r in published.itertuples()}
+
+
+def test_the_leaderboard_marks_a_miss_and_replaces_only_a_pages_tables(
+    script, tmp_path, monkeypatch
+):
+    board, page = script("leaderboard"), tmp_path / "page.md"
+    sets = load_sets({"blobs": datasets.make_views(60, (8, 6), 3, separation=4, random_state=0)})
+    printed = {"AFMC": [(50, 50)], "awmvc": [(110, 110)], "fpmvs-cag": [(90, 90)]}
+    monkeypatch.setattr(board, "load_sets", lambda _: sets)
+    monkeypatch.setattr(board, "PAPERS", {"a paper": (["blobs"], printed)})
+    monkeypatch.setattr(board, "SMALL_SET_RUNS", 1)
+    flags = ["-o", tmp_path / "runs", "--page", page, "--methods", "awmvc", "fpmvs-cag"]
+    monkeypatch.setattr("sys.argv", ["leaderboard", *map(str, flags)])
+    page.write_text(f"Prose.\n{board.START_OF_TABLES}Old tables.", encoding="utf-8")
+    board.main()
+    text = re.sub(" +", " ", page.read_text(encoding="utf-8"))
+    assert text.startswith("Prose.")
+    assert "Old tables" not in text
+    assert "| AFMC | 50.0 / 50.0 | | | not available |" in text
+    assert "| awmvc | 110.0 / 110.0 | **100.0 / 100.0** |" in text
+    assert "| fpmvs-cag | 90.0 / 90.0 | 100.0 / 100.0 | 100.0 / 100.0 | defaults |" in text

@@ -177,7 +177,7 @@ def test_known_classes_match_the_transcription(n_named):
     model.fit(views, known=np.where(known < 0, np.nan, known))
     assert_same_geometry(model.embedding_, wide)
     assert_array_equal(model.labels_, labels)
-    assert model.known_classes_ == list("0123"[:n_named])
+    assert model.cluster_names_ == [*"0123"[:n_named], "new 1", "new 2"][:4]
     assert_array_equal(model.predict(views), labels)
 
 
@@ -199,10 +199,10 @@ def test_known_is_matched_by_id_or_names_an_annotation():
     tables = [pd.DataFrame(view).add_prefix("s", axis=0) for view in views]
     known = pd.Series(np.array(list("dcba"))[truth], tables[0].index)[:25:-1]
     model = MAKERS["linear"]().fit(tables, known=known)
-    assert_array_equal(np.array(model.known_classes_)[model.labels_], np.array(list("dcba"))[truth])
+    assert_array_equal(np.array(model.cluster_names_)[model.labels_], np.array(list("dcba"))[truth])
     data = mvt.MultiViewData(views, [], model.sample_ids_, annotations=known.to_frame("type"))
     assert_array_equal(MAKERS["linear"]().fit(data, known="type").labels_, model.labels_)
-    assert model.fit(tables, truth).known_classes_ == []
+    assert model.fit(tables, truth).cluster_names_ is None
 
 
 def test_known_that_cannot_be_used_is_named():
@@ -211,5 +211,7 @@ def test_known_that_cannot_be_used_is_named():
         MAKERS["linear"]().fit(views, known=np.where(np.arange(80) < 40, truth, -1))
     with pytest.raises(mvt.InputError, match="known has 9 rows for 80"):
         MAKERS["linear"]().fit(views, known=truth[:9])
+    with pytest.warns(mvt.MvtensorWarning, match="no samples for 2 of the 4 clusters"):
+        MAKERS["linear"]().fit(views, known=truth % 2)
     with pytest.warns(mvt.MvtensorWarning, match="labels no sample"):
-        MAKERS["linear"]().fit(views, known=[None] * 80)
+        MAKERS["linear"]().fit(views, known=[None, " "] * 40)

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import partial
+from itertools import count, islice
 from typing import Self
 
 import numpy as np
@@ -103,8 +104,8 @@ class DTCMVSC(PaperEstimator):
     labels_, confidence_ : ndarray of shape (n_samples,)
     embedding_ : ndarray of shape (n_samples, n_components)
         The consensus W*. Known classes each add a column of scores.
-    known_classes_ : list of str
-        The class of each cluster from 0 on, as far as `known` named any.
+    cluster_names_ : list of str or None
+        With `known`, the name of each cluster. Those that nobody labelled are "new 1" and so on.
     view_weights_ : ndarray of shape (n_views,)
         The paper's β, which sums to the number of views.
     history_ : list of dict
@@ -125,7 +126,7 @@ class DTCMVSC(PaperEstimator):
     >>> from mvtensor import DTCMVSC, datasets
     >>> data = datasets.make_views(90, (8, 6), 3, separation=3, random_state=0)
     >>> known = ["abc"[label] for label in data.labels[:20]] + [None] * 70
-    >>> DTCMVSC(3, kernel="rbf", random_state=0).fit(data, known=known).known_classes_
+    >>> DTCMVSC(3, kernel="rbf", random_state=0).fit(data, known=known).cluster_names_
     ['a', 'b', 'c']
     """
 
@@ -153,7 +154,7 @@ class DTCMVSC(PaperEstimator):
     )
     saved_state = PaperEstimator.saved_state | {
         "view_weights_": floats("views"),
-        "known_classes_": Since(2, ListOf(Scalar(str)), default=[]),
+        "cluster_names_": Since(2, Maybe(ListOf(Scalar(str), "clusters")), default=None),
         "_labeller_": _LABELLER,
     }
 
@@ -201,9 +202,12 @@ class DTCMVSC(PaperEstimator):
         """
         data = as_data(views)
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
-        codes, classes = (None, []) if known is None else _classes(data, known, n_clusters)
+        codes, names = (None, None) if known is None else _classes(data, known, n_clusters)
         self._fit(data, self._solver(n_clusters, data, codes), compute, callback)
-        self.known_classes_ = classes
+        self.cluster_names_ = names
+        if names and (n_empty := n_clusters - len(np.unique(self.labels_))):
+            message = f"known left no samples for {n_empty} of the {n_clusters} clusters."
+            warnings.warn(message, MvtensorWarning, stacklevel=2)
         return self
 
     def _solver(
@@ -239,9 +243,10 @@ class DTCMVSC(PaperEstimator):
 
 def _classes(
     data: MultiViewData, known: str | ArrayLike, n_clusters: int
-) -> tuple[np.ndarray | None, list[str]]:
-    """Each sample's class as a number from 0, or −1; and the classes' names."""
-    codes, classes = pd.factorize(data.per_sample(off_device(known), "known"), sort=True)
+) -> tuple[np.ndarray | None, list[str] | None]:
+    """Each sample's class as a number from 0, or −1; and the clusters' names."""
+    values = data.per_sample(off_device(known), "known")
+    codes, classes = pd.factorize(values.mask(values.astype(str).str.strip() == ""), sort=True)
     # A gap turns whole numbers into floats.
     names = [str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in classes]
     if len(names) > n_clusters:
@@ -251,4 +256,6 @@ def _classes(
         )
     if not names:
         warnings.warn("known labels no sample, so it has no effect.", MvtensorWarning, stacklevel=3)
-    return codes if names else None, names
+        return None, None
+    spare = (name for number in count(1) if (name := f"new {number}") not in names)
+    return codes, [*names, *islice(spare, n_clusters - len(names))]
