@@ -30,8 +30,11 @@ def public_objects():
 
 
 def public_members(cls):
-    """The methods and properties that mvtensor gives a class. scikit-learn documents its own."""
-    members = {name: getattr(cls, name) for name in dir(cls) if not name.startswith("_")}
+    """The methods and properties that mvtensor gives a class. scikit-learn documents its own.
+
+    A name that ends in an underscore is a fitted attribute, which the class's docstring describes.
+    """
+    members = {name: getattr(cls, name) for name in dir(cls) if "_" not in (name[0], name[-1])}
     return {
         name: member
         for name, member in members.items()

@@ -64,6 +64,7 @@ def cluster(
     resamples: Annotated[int | None, Parameter(validator=_NOT_NEGATIVE)] = None,
     no_report: bool = False,
     table_format: TableFormat = "csv",
+    slim_model: bool = False,
     study: Annotated[bool, Parameter(group=STUDY)] = False,
     tracks: Annotated[Names, Parameter(group=STUDY)] = None,
     testing: StudyFlags | None = None,
@@ -101,6 +102,8 @@ def cluster(
         Leave out report.html and the fits that measure stability.
     table_format
         Of the labels and the embedding. Parquet suits large results.
+    slim_model
+        Keep in model.npz only what `predict` needs, and no result for each sample.
     study
         Also write the consensus, the markers, the heat map and each annotation's test, as tables
         and figures. --annotations and --survival imply it.
@@ -123,6 +126,7 @@ def cluster(
     flags |= {"--set": settings, "--seed": seed, "--batch": batch, "--known": known}
     flags |= {"--truth": truth, "--no-report": no_report, "--resamples": resamples}
     flags |= {"--format": None if table_format == "csv" else table_format}
+    flags |= {"--slim-model": slim_model}
     flags |= {"--study": study, "--tracks": tracks and ",".join(tracks)} | changed_flags(testing)
     flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
 
@@ -130,7 +134,7 @@ def cluster(
     in_depth = bool(study or tracks or annotations or testing != StudyFlags())
     if resamples is None:
         resamples = 0 if no_report else _N_STUDY_RESAMPLES if in_depth else _N_RESAMPLES
-    outputs = results.Outputs(table_format, testing.figures, report=not no_report)
+    outputs = results.Outputs(table_format, testing.figures, not no_report, slim_model)
     parts = [results.SURVIVAL] * bool(testing.survival) + [results.STUDY] * in_depth
     written_names = outputs.names(*parts)
     written_names[3:3] = results.MODEL, results.REPORT

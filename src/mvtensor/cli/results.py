@@ -46,11 +46,12 @@ STUDY = (
 
 @dataclass(frozen=True)
 class Outputs:
-    """What to write: the formats of the large tables and of the figures, and whether a report."""
+    """What to write: the formats of the large tables and figures, a report, and a slim model."""
 
     tables: str = "csv"
     figures: str = "svg"
     report: bool = True
+    slim_model: bool = False
 
     def __post_init__(self) -> None:
         if self.tables == "parquet":
@@ -149,7 +150,7 @@ def write_fit(
     write_samples(folder, fit, outputs)
     if isinstance(fit.estimator, MultiViewEstimator):
         report(f"Writing {MODEL}", 0, 1)
-        save(fit.estimator, folder / MODEL)
+        save(fit.estimator, folder / MODEL, slim=outputs.slim_model)
     study, stability = None, None
     if plan.in_depth or outputs.report:
         from mvtensor.explain.report.figures import draw_study

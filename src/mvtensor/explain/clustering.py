@@ -15,7 +15,7 @@ from mvtensor.core.arrays import off_device
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.data.annotations import by_sample
 from mvtensor.core.errors import InputError, name_some
-from mvtensor.methods.base import Assignment
+from mvtensor.methods.base import Assignment, require_samples
 from mvtensor.ops.scaling import Scaler
 
 # scikit-learn's label for a sample that is in no cluster.
@@ -66,6 +66,12 @@ class Clustering:
             return model
         if isinstance(model, Assignment):
             return cls.of_new(model)
+        fit = cls._from_attributes(model, data)
+        require_samples(fit.labels_)
+        return fit
+
+    @classmethod
+    def _from_attributes(cls, model: object, data: MultiViewData | None = None) -> "Clustering":
         name = type(model).__name__
         if not hasattr(model, "labels_"):
             raise NotFittedError(f"This {name} has no labels_. Call fit first.")
@@ -95,7 +101,7 @@ class Clustering:
         )
         if model is None:
             return cls.of(placed)
-        fit, new = cls.of(model), cls.of(placed)
+        fit, new = cls._from_attributes(model), cls.of(placed)
         return replace(
             new, groups=np.union1d(fit.groups, new.groups), cluster_names_=fit.cluster_names_
         )

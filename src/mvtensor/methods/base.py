@@ -85,13 +85,24 @@ class Assignment(_AssignmentFields):
 class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     """The base class of a method that can be saved, and can place new samples.
 
-    A subclass takes `n_clusters`, and writes `fit` and `_assign`; docs/architecture.md has more.
+    A subclass takes `n_clusters`, and writes `fit` and `_assign`. It is usually easier to start
+    from one of our estimators. `save` takes a subclass once it is registered as an entry point.
 
     Attributes
     ----------
     traits : Traits
     saved_state : dict
         The kind of each fitted attribute that `save` stores; see `mvtensor.methods.state`.
+
+    Examples
+    --------
+    >>> import mvtensor as mvt
+    >>> class KernelDTCMVSC(mvt.DTCMVSC):
+    ...     def __init__(self, n_clusters, random_state=None):
+    ...         super().__init__(n_clusters, kernel="rbf", random_state=random_state)
+    >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
+    >>> KernelDTCMVSC(3, random_state=0).fit(data[:80]).predict(data[80:]).shape
+    (10,)
     """
 
     traits: ClassVar[Traits] = Traits()
@@ -115,7 +126,19 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     }
 
     @abstractmethod
-    def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self: ...
+    def fit(self, views: ViewsLike, y: None = None, *, compute: Compute | None = None) -> Self:
+        """Cluster the samples, and set every attribute in `saved_state`.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        y : ignored
+        compute : Compute, optional
+
+        Returns
+        -------
+        self
+        """
 
     @abstractmethod
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
@@ -146,15 +169,47 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         return assignment
 
     def predict(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
-        """The cluster of each new sample. `assign` also gives the IDs and the confidence."""
+        """The cluster of each new sample. `assign` also gives the IDs and the confidence.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        compute : Compute, optional
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
         return self.assign(views, compute=compute).labels
 
     def transform(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
-        """New samples in the coordinates of `embedding_`."""
+        """New samples in the coordinates of `embedding_`.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        compute : Compute, optional
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_dimensions)
+        """
         return self.assign(views, compute=compute).embedding
 
     def fit_transform(self, views: ViewsLike, y: None = None, **options: Any) -> np.ndarray:
-        """Fit, and return `embedding_`."""
+        """Fit, and return `embedding_`.
+
+        Parameters
+        ----------
+        views : list or dict of tables, MuData or MultiViewData
+        y : ignored
+        **options
+            Passed on to `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_dimensions)
+        """
         return self.fit(views, **options).embedding_
 
     def _survey(self, blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
@@ -179,6 +234,14 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         self.scaling_ = [scaler.name for scaler in scalers]
         self.n_features_ = [view.width for view in statistics]
         self._scalers_ = scalers
+
+
+def require_samples(labels: np.ndarray) -> None:
+    if not len(labels):
+        raise InputError(
+            "This model holds no fitted samples, as after saving with slim=True or --slim-model. "
+            "It can only place new samples."
+        )
 
 
 def count_filled_cells(statistics: Sequence[ViewStatistics]) -> int:

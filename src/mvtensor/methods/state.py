@@ -27,7 +27,8 @@ class Cursor:
     """A position in the stored model, with the file's arrays and the sizes that were met so far.
 
     Sizes have names, and all uses of a name must agree. A name that ends in ``[]`` has a size
-    of its own for each position in a list, such as the width of each view.
+    of its own for each position in a list, such as the width of each view. A slim file cuts the
+    size "samples" to 0, so whatever places new samples must give its rows another name.
     """
 
     arrays: dict[str, np.ndarray]
@@ -35,6 +36,10 @@ class Cursor:
     sizes: dict[str, int] = field(default_factory=dict)
     path: str = ""
     item: int | None = None
+    is_slim: bool = False
+
+    def kept(self, size: str | None) -> slice:
+        return slice(0 if self.is_slim and size == "samples" else None)
 
     def at(self, key: str | int) -> "Cursor":
         item = key if isinstance(key, int) else self.item
@@ -119,7 +124,8 @@ class ListOf:
     length: str | None = None
 
     def write(self, value: Any, place: Cursor) -> object:
-        return [self.kind.write(item, place.at(i)) for i, item in enumerate(value)]
+        items = list(value)[place.kept(self.length)]
+        return [self.kind.write(item, place.at(i)) for i, item in enumerate(items)]
 
     def read(self, stored: object, place: Cursor) -> object:
         stored = place.typed(stored, list, "a list")
@@ -155,7 +161,7 @@ class ArrayOf:
     has_gaps: bool = False
 
     def write(self, value: object, place: Cursor) -> object:
-        place.arrays[place.path] = np.asarray(value)
+        place.arrays[place.path] = np.asarray(value)[*map(place.kept, self.shape), ...]
         return place.path
 
     def read(self, stored: object, place: Cursor) -> np.ndarray:
@@ -180,6 +186,7 @@ class SampleIds:
     length: str
 
     def write(self, value: Any, place: Cursor) -> object:
+        value = value[place.kept(self.length)]
         if value.dtype.kind not in "OT":
             return {"array": ArrayOf("", ()).write(value, place)}
         text = json.dumps(value.tolist(), separators=(",", ":"), default=_plain_id)

@@ -38,7 +38,7 @@ _DAMAGE = (
 )
 
 
-def save(model: MultiViewEstimator, path: str | os.PathLike[str]) -> None:
+def save(model: MultiViewEstimator, path: str | os.PathLike[str], *, slim: bool = False) -> None:
     """Write a fitted estimator to `path`, usually named ``model.npz``.
 
     An earlier file there is replaced only once the new one is whole. The file holds the fitted
@@ -48,6 +48,9 @@ def save(model: MultiViewEstimator, path: str | os.PathLike[str]) -> None:
     ----------
     model : fitted estimator
     path : str or path
+    slim : bool, default=False
+        Keep only what places new samples, so that the file does not grow with the data. The loaded
+        model predicts the same, but its `labels_` and other results for each sample are empty.
 
     Examples
     --------
@@ -77,7 +80,7 @@ def save(model: MultiViewEstimator, path: str | os.PathLike[str]) -> None:
         "estimator": registered,
         "plug_in": registered not in BUILT_IN,
         "settings": {k: _plain_setting(value) for k, value in model.get_params(deep=False).items()},
-        "state": Record(dict, model.saved_state).write(model, Cursor(arrays)),
+        "state": Record(dict, model.saved_state).write(model, Cursor(arrays, is_slim=slim)),
     }
     arrays[_HEADER] = np.array(json.dumps(header))
     _write_whole(Path(path).expanduser(), arrays)

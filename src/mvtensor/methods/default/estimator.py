@@ -16,7 +16,12 @@ from mvtensor.core.data import MultiViewData, as_data
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, check_n_clusters, random_generator
-from mvtensor.methods.base import Assignment, MultiViewEstimator, count_filled_cells
+from mvtensor.methods.base import (
+    Assignment,
+    MultiViewEstimator,
+    count_filled_cells,
+    require_samples,
+)
 from mvtensor.methods.default.assigning import FEWEST_TO_ALIGN, place_new_batch, views_off_scale
 from mvtensor.methods.default.correction import UNKNOWN
 from mvtensor.methods.default.notices import fit_notices, scale_notice
@@ -204,6 +209,7 @@ class MultiViewClustering(MultiViewEstimator):
         ndarray of shape (n_samples,)
         """
         check_is_fitted(self, "labels_")
+        require_samples(self.labels_)
         if check_integer("n_clusters", n_clusters, 1) == self.n_clusters_:
             return self.labels_.copy()
         if self._hierarchy_ is None:
@@ -268,6 +274,7 @@ class MultiViewClustering(MultiViewEstimator):
     @property
     def graph_(self) -> sparse.csr_array:
         points = self.representation_
+        require_samples(self.labels_)
         if getattr(self, "_graph", None) is None:
             self._graph = connectivities(points)
         return self._graph
