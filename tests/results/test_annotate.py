@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+import mvtensor as mvt
 from mvtensor import explain
 
 anndata = pytest.importorskip("anndata")
@@ -73,3 +74,21 @@ def test_splitting_one_cluster_keeps_all_else(cells, linked, fit, tables):
     assert cells.obs["mvtensor"].cat.categories.tolist() == ["0", "1,0,0", "1,0,1", "1,1", "2"]
     explain.annotate(cells, linked)
     pd.testing.assert_series_equal(cells.obs["mvtensor"], before.obs["mvtensor"])
+
+
+def test_the_default_writes_its_own_graph_and_weights(cells, model):
+    explain.annotate(cells, model)
+    assert_allclose(cells.obsp["connectivities"].toarray(), model.graph_.toarray()[::-1, ::-1])
+    assert_allclose(cells.obs.filter(like="mvtensor_weight_").sum(axis=1), 1, rtol=1e-5)
+    assert_array_equal(cells.obsm["X_mvtensor_representation"], model.representation_[::-1])
+
+
+@pytest.mark.parametrize("blank", ["Unknown", "-1"])
+def test_a_reference_names_the_cells_that_it_places(blank, tables, truth):
+    known = truth.where(np.arange(120) % 4 == 0, blank).to_frame("type")
+    reference = anndata.AnnData(tables["genes"][:90], known[:90])
+    with pytest.warns(mvt.MvtensorWarning, match=f"'{blank}' was taken to mean unlabelled"):
+        model = mvt.MultiViewClustering(random_state=0).fit(reference, known="type")
+    query = anndata.AnnData(tables["genes"][90:])
+    explain.annotate(query, model.assign(query))
+    assert query.obs["mvtensor"].tolist() == truth[90:].tolist()

@@ -46,7 +46,7 @@ def annotate(mdata: Cells, model: FittedModel, *, key: str = "mvtensor") -> None
     ----------
     mdata : AnnData or MuData
         Changed in place. Samples are matched by ID, or by position if the model has no IDs.
-    model : fitted estimator
+    model : fitted estimator, or the result of its `assign` for these samples
     key : str, default="mvtensor"
 
     Returns

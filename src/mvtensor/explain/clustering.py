@@ -97,7 +97,8 @@ class Clustering:
             sample_ids_=found.sample_ids,
             confidence_=found.confidence,
             embedding_=found.embedding,
-            novelty_=getattr(found, "novelty", None),
+            novelty_=found.novelty,
+            cluster_names_=found.cluster_names,
         )
         if model is None:
             return cls.of(placed)

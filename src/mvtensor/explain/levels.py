@@ -34,8 +34,8 @@ def hierarchy(model: FittedModel, *, levels: Iterable[int] | None = None) -> pd.
     >>> import mvtensor as mvt
     >>> data = mvt.datasets.make_views(90, n_clusters=3, random_state=0)
     >>> model = mvt.MultiViewClustering(3, random_state=0).fit(data)
-    >>> model.n_clusters_
-    3
+    >>> mvt.explain.hierarchy(model, levels=[1, 2, 3])["n_clusters"].tolist()
+    [1, 2, 2, 3, 3, 3]
     """
     fit = Clustering.of(model)
     if not fit.max_cut_:

@@ -69,6 +69,8 @@ class Assignment(_AssignmentFields):
     novelty : ndarray of shape (n_samples,), or None
         The share of ordinary samples that fit their cluster better. Only the default method
         gives it.
+    cluster_names : list of str, or None
+        The name of each cluster, if the fit was given `known`.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class Assignment(_AssignmentFields):
     """
 
     novelty: np.ndarray | None = None
+    cluster_names: list[str] | None = None
 
 
 class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):

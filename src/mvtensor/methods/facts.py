@@ -1,11 +1,17 @@
 """The `batch` and `known` arguments, checked and numbered."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+
+# What scvi-tools, Seurat and their users write. scikit-learn has -1.
+_UNLABELLED = "unknown", "unlabeled", "unlabelled", "unassigned"
+_FEW_CLASSES = 10
 
 
 def batches_of(data: MultiViewData, batch: str | ArrayLike) -> pd.Categorical:
@@ -34,8 +40,23 @@ def fitted_batches(data: MultiViewData, batch: str | ArrayLike) -> pd.Categorica
 def known_classes(data: MultiViewData, known: str | ArrayLike) -> pd.Categorical:
     """Each sample's class, which is missing for the unlabelled."""
     values = data.per_sample(known, "known")
-    if not len((classes := _categories(values)).categories):
+    classes = _categories(values)
+    # Beside 1 alone, -1 is a class.
+    blanks = [*_UNLABELLED, *["-1"] * (set(classes.categories) != {"-1", "1"})]
+    if unlabelled := [name for name in classes.categories if name.casefold() in blanks]:
+        classes = classes.remove_categories(unlabelled)
+        message = (
+            f"In the known column {values.name!r}, {name_some(unlabelled)} was taken to mean "
+            "unlabelled. If it is a class, rename it."
+        )
+        warnings.warn(message, MvtensorWarning, stacklevel=3)
+    if not (n_classes := len(classes.categories)):
         raise InputError(f"The known column {values.name!r} is empty: no sample has a label.")
+    if n_classes > max(data.n_samples / 2, _FEW_CLASSES):
+        raise InputError(
+            f"The known column {values.name!r} has {n_classes:,} different values for "
+            f"{data.n_samples:,} samples, so it holds IDs or amounts, and no classes."
+        )
     return classes
 
 

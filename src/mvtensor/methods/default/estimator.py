@@ -263,7 +263,7 @@ class MultiViewClustering(MultiViewEstimator):
         if self._placer_.ordinary is not None:
             confidence, novelty, _ = self._placer_.ordinary.judge(confidence, placed.deviations)
         assignment = Assignment(data.sample_ids, placed.labels, confidence, placed.embedding)
-        assignment.novelty = novelty
+        assignment.novelty, assignment.cluster_names = novelty, self.cluster_names_
         return assignment
 
     @property

@@ -59,8 +59,8 @@ def scale_notice(name: str, ratio: float, was_aligned: bool) -> str:
     remedy = (
         "Check their units and any logarithm, or whether they are of a type that the model lacks."
         if was_aligned
-        else "If they are another cohort or batch, align them with --batch (in Python, batch=). "
-        "Else check their units and any logarithm."
+        else "If they are another cohort or batch, align them with --align, or with --batch COLUMN "
+        "for several (in Python, batch=). Else check their units and any logarithm."
     )
     return (
         f"The new samples are on another scale than the fitted ones in view {name!r}, or unlike "
