@@ -161,7 +161,7 @@ class ArrayOf:
     has_gaps: bool = False
 
     def write(self, value: object, place: Cursor) -> object:
-        place.arrays[place.path] = np.asarray(value)[*map(place.kept, self.shape), ...]
+        place.arrays[place.path] = np.asarray(value)[tuple(map(place.kept, self.shape))]
         return place.path
 
     def read(self, stored: object, place: Cursor) -> np.ndarray:
