@@ -1,9 +1,10 @@
 """Follow each tutorial as a reader would, and check what its text claims.
 
 Every `python`, `toml` and `sh` block runs in order. One that starts with a file's name in a comment
-is saved under that name. The cohort tutorial is followed in `tests/results`.
+is saved under that name.
 """
 
+import os
 import re
 import shlex
 import shutil
@@ -13,7 +14,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from docs.stand_ins import ANTIBODIES, make_up_cells, make_up_cohort
 from matplotlib import pyplot
+from sklearn.neighbors import kneighbors_graph
 
 from mvtensor import metrics
 from mvtensor.cli.app import main
@@ -45,7 +48,7 @@ def follow(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
 
-    def follow(page):
+    def follow(page, *, is_real=True):
         text, names = (DOCS / "tutorials" / page).read_text(encoding="utf-8"), {}
         for language, code in re.findall(r"^```(sh|python|toml)\n(.*?)^```", text, re.M | re.S):
             if file := re.match(r"# (\w+\.(py|toml))\n", code):
@@ -57,7 +60,7 @@ def follow(request, tmp_path, monkeypatch):
                     run_line(line)
         pictures = set(re.findall(r"\]\(\.\./images/(.*?)\)", text))
         assert pictures == {path.name for path in tmp_path.glob("*.png")} != set()
-        if request.config.getoption("--redraw"):
+        if is_real and request.config.getoption("--redraw"):
             for picture in pictures:
                 shutil.copy(picture, DOCS / "images")
         return names
@@ -66,6 +69,42 @@ def follow(request, tmp_path, monkeypatch):
     for module in tmp_path.glob("*.py"):
         sys.modules.pop(module.stem, None)
     pyplot.close("all")
+
+
+@pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
+def test_subtypes(follow, monkeypatch):
+    """On the cohort, where MVTENSOR_TEST_COHORT names its folder, or else on made-up patients."""
+    if folder := os.environ.get("MVTENSOR_TEST_COHORT"):
+        monkeypatch.setenv("MVTENSOR_DATA", folder)
+    else:
+        monkeypatch.setattr("mvtensor.datasets.load", lambda name: make_up_cohort())
+    names = follow("subtypes.md", is_real=bool(folder))
+    assert names["survival"].permutation_p_value < 0.05
+    assert names["related"]["p"].idxmin() == "subtype"
+    assert names["new"].sample_ids.tolist() == names["later"].tolist()
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*(not unique|intersecting)")
+@pytest.mark.parametrize("is_real", [False, True], ids=["made-up", "real"])
+def test_single_cells(follow, request, is_real):
+    pytest.importorskip("scanpy")
+    if is_real:
+        for path in (request.getfixturevalue("shared_data") / "practice/citeseq_pbmc").iterdir():
+            Path(path.name).symlink_to(path)
+    else:
+        make_up_cells()
+    names = follow("cite-seq.md", is_real=is_real)
+    antibodies = names["markers"].query("view == 'adt'").groupby("cluster").head(3)
+    assert set(ANTIBODIES) <= set(antibodies["feature"])
+    mdata = names["mudata"].read("cells.h5mu")
+    shares = pd.crosstab(mdata.obs["mvtensor"], mdata.obs["batch"], normalize="index")["first"]
+    assert len(shares) == 6
+    assert shares.between(0.3, 0.7).all()
+    # On the map, a cell's neighbours are of its own cluster, and of either batch.
+    near = kneighbors_graph(mdata.obsm["X_umap"], 10).tocoo()
+    cluster, batch = (mdata.obs[name].to_numpy() for name in ("mvtensor", "batch"))
+    assert (cluster[near.row] == cluster[near.col]).mean() > 0.9
+    assert (batch[near.row] == batch[near.col]).mean() < 0.6
 
 
 def test_embeddings(follow):
