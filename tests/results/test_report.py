@@ -141,3 +141,18 @@ def test_a_million_samples_on_disk_make_a_small_page(report, fit, tables, monkey
     text = report(large, [Stored()], truth=rows % 7, n_resamples=0)
     assert "1,000,000 samples in 3 clusters" in text
     assert len(text.encode()) < 5_000_000
+
+
+def test_known_names_and_batches_in_a_browser(report, open_report, tables, truth):
+    """The labels part one group in two, which no fit without them does."""
+    known = (MARKUP + truth).mask((truth == "a") & (tables["lipids"]["lipid0"] > 5), "high a")
+    batch = MARKUP + pd.Series(np.arange(120) % 2, truth.index).astype(str)
+    model = mvt.MultiViewClustering(random_state=0).fit(tables, batch=batch, known=known)
+    report(model, tables)
+    sections = [name for name in SECTIONS if name != "scores"]
+    page = open_report([sections[0], "batches", *sections[1:]])
+    found = page.inner_text("#found")
+    assert "The known labels led to 4; without them, 3 scored best" in found
+    assert "should not be interpreted" not in found
+    assert page.locator("figure.tree img").count() == 1
+    assert page.locator("#live").count() == 0

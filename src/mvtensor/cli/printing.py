@@ -7,6 +7,7 @@ import numpy as np
 from rich.console import Console
 
 from mvtensor import explain
+from mvtensor.cli.reading import count
 from mvtensor.cli.results import Counts, Written
 from mvtensor.core.errors import name_some
 from mvtensor.explain import Survival
@@ -20,7 +21,7 @@ _SIGNIFICANT = 0.05
 def print_fit(console: Console, written: Written, seconds: float) -> None:
     fit, study, counts = written.fit, written.study, written.counts
     chosen = " (number chosen from the data)" if fit.candidate_scores_ else ""
-    found = f"{len(fit.labels_):,} samples in {fit.n_clusters:,} clusters"
+    found = f"{count(len(fit.labels_), 'sample')} in {count(fit.n_clusters, 'cluster')}"
     console.print(f"\n{found}{chosen}, fitted in {seconds:.1f} s", style="bold")
     _print_sizes(console, counts)
     if fit._scalers_:
@@ -44,16 +45,13 @@ def print_fit(console: Console, written: Written, seconds: float) -> None:
 def print_prediction(
     console: Console, placed: Clustering, counts: Counts, n_novel: int, survival: Survival | None
 ) -> None:
-    n_assigned = np.sum(placed.labels_ != UNCLUSTERED)
-    console.print(
-        f"\n{n_assigned:,} samples assigned to {counts.n_clusters:,} clusters", style="bold"
-    )
+    assigned = count(int(np.sum(placed.labels_ != UNCLUSTERED)), "sample")
+    console.print(f"\n{assigned} assigned to {count(counts.n_clusters, 'cluster')}", style="bold")
     _print_sizes(console, counts)
     if n_novel:
         share = n_novel / counts.n_samples
-        _print_row(
-            console, "Novel", f"{n_novel:,} samples ({share:.0%}) are over 0.99, where 1% is usual"
-        )
+        novel = f"{count(n_novel, 'sample')} ({share:.0%}) over 0.99, where 1% is usual"
+        _print_row(console, "Novel", novel)
     _print_scores(console, counts)
     _print_survival(console, survival)
 
@@ -72,7 +70,7 @@ def _print_sizes(console: Console, counts: Counts) -> None:
     else:
         _print_row(console, "Sizes", "  ".join(f"{size:,}" for size in sizes))
     if n_left_out := counts.n_samples - sum(sizes):
-        _print_row(console, "No cluster", f"{n_left_out:,} samples, labelled {UNCLUSTERED}")
+        _print_row(console, "No cluster", f"{count(n_left_out, 'sample')}, labelled {UNCLUSTERED}")
 
 
 def _print_scores(console: Console, counts: Counts, caveat: str = "") -> None:
