@@ -7,6 +7,17 @@ from pathlib import Path
 import mvtensor
 from mvtensor.methods.registry import BUILT_IN
 
+# Each field of a stage is described where it is set, which autodoc reads by itself.
+STAGES_PAGE = """\
+mvtensor.methods.default
+========================
+
+.. automodule:: mvtensor.methods.default
+   :members:
+   :special-members: __call__
+   :member-order: bysource
+"""
+
 
 def public_modules(module=mvtensor):
     """The package, and the modules that its ``__all__`` and theirs list."""
@@ -66,6 +77,7 @@ def write_pages(app, config):
         stale.unlink()
     for module, objects in public_objects().items():
         (folder / f"{module}.rst").write_text(page(module, objects), encoding="utf-8")
+    (folder / "mvtensor.methods.default.rst").write_text(STAGES_PAGE, encoding="utf-8")
 
 
 def keep_trailing_underscores(app, what, name, value, options, lines):

@@ -1,4 +1,4 @@
-"""The default method's stages, which docs/default-method.md describes step by step."""
+"""The default method's stages, which `MultiViewClustering` takes as ``stages=Stages(...)``."""
 
 from mvtensor.methods.default.correction import Correct
 from mvtensor.methods.default.fusion import Fuse

@@ -332,6 +332,11 @@ class MultiViewClustering(MultiViewEstimator):
             )
 
     def _checked_stages(self) -> Stages:
+        if isinstance(self.stages, str):
+            raise InputError(
+                "stages is text, as in a loaded model, whose file keeps only a description of "
+                "them. Give them again with set_params(stages=Stages(...))."
+            )
         if not isinstance(self.stages, Stages | None):
             raise InputError(
                 f"stages must be a mvtensor.methods.default.Stages, not {self.stages!r}."
