@@ -19,6 +19,8 @@ FEWEST_TO_ALIGN = 10
 _N_LANDMARKS = 1000
 # A view is off scale if its median misfit is so many times the usual, or so small a share of it.
 _TOO_FAR, _TOO_CLOSE = 1.15, 0.1
+# Or if its misfits vary under this share of their usual reach; ordinary ones vary by half of it.
+_TOO_ALIKE, _FEWEST_TO_COMPARE = 0.1, 25
 
 
 def place_new_batch(
@@ -63,8 +65,8 @@ def _mean(view: Matrix) -> np.ndarray:
     return as_float64(to_host(dense(view))).sum(axis=0) / count
 
 
-def views_off_scale(placer: Placer, deviations: np.ndarray) -> dict[int, float]:
-    """The views in which most rows are unlike the fitted ones, with their ratios of misfit."""
+def views_off_scale(placer: Placer, deviations: np.ndarray) -> dict[int, str]:
+    """The views in which most rows are unlike the fitted ones, and how."""
     if (ordinary := placer.ordinary) is None:
         return {}
     found, n_views = {}, len(placer.used)
@@ -76,5 +78,10 @@ def views_off_scale(placer: Placer, deviations: np.ndarray) -> dict[int, float]:
             # The median of a few rows varies by chance.
             limit = ordinary.misfit_limits[position] + 6 / len(column) ** 0.75
             if (median > limit and ratio > _TOO_FAR) or (-median > limit and ratio < _TOO_CLOSE):
-                found[index] = ratio
+                found[index] = f"they lie {ratio**0.5:.2g} times as far from its clusters"
+            elif (
+                len(column) >= _FEWEST_TO_COMPARE
+                and np.median(abs(column - median)) < _TOO_ALIKE * ordinary.misfit_limits[position]
+            ):
+                found[index] = "they hardly differ from each other"
     return found

@@ -256,8 +256,8 @@ class MultiViewClustering(MultiViewEstimator):
             for whole, part in zip(placed, self._place_unseen(data[rows], compute), strict=True):
                 whole[rows] = part
         count_filled_cells(statistics)
-        for index, ratio in views_off_scale(self._placer_, placed.deviations).items():
-            notice = scale_notice(self.view_names_[index], ratio, bool(unseen))
+        for index, sign in views_off_scale(self._placer_, placed.deviations).items():
+            notice = scale_notice(self.view_names_[index], sign, bool(unseen))
             warnings.warn(notice, MvtensorWarning, stacklevel=2)
         confidence, novelty = placed.confidence, None
         if self._placer_.ordinary is not None:

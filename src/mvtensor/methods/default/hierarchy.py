@@ -35,8 +35,8 @@ def by_size(labels: np.ndarray) -> np.ndarray:
 def grow(terrain: Terrain, labels: np.ndarray) -> tuple[Hierarchy, dict[int, float]]:
     """The landmarks' hierarchy, and from 0 to 1 how well each of its upper levels is supported.
 
-    A level is supported if few walks leave its clusters, and the merge that ends it costs much
-    more than the one that made it.
+    Half of the support is earned if few walks pass between the two clusters that merge next, and
+    the rest if that merge also costs much more than the one before.
     """
     points = terrain.smoothed(max(50, 2 * labels.max()), 1)
     leaves = np.arange(len(labels))
@@ -54,9 +54,11 @@ def grow(terrain: Terrain, labels: np.ndarray) -> tuple[Hierarchy, dict[int, flo
 
     support = {}
     for count in range(2, min(len(merges), max(_LEVELS_JUDGED, labels.max() + 10)) + 1):
-        kept = 1 - cuts.leak(cuts.flows(terrain.fusion.graph, groups_after(merges, count)[leaves]))
+        groups = groups_after(merges, count)
+        pair = groups[merges[1 - count]]
+        kept = 1 - cuts.leak(cuts.flows(terrain.fusion.graph, groups[leaves])[np.ix_(pair, pair)])
         gap = 1 - costs[-count] / (costs[1 - count] + 1e-30)
-        support[count] = float(max(kept, 0) * np.clip(gap, 0, 1))
+        support[count] = float(max(kept, 0) * (1 + np.clip(gap, 0, 1)) / 2)
     return Hierarchy(leaves, merges), support
 
 

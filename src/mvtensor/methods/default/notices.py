@@ -55,7 +55,7 @@ def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
         yield f"Only {n_found} of the {n_clusters} clusters have samples: too few differ."
 
 
-def scale_notice(name: str, ratio: float, was_aligned: bool) -> str:
+def scale_notice(name: str, sign: str, was_aligned: bool) -> str:
     remedy = (
         "Check their units and any logarithm, or whether they are of a type that the model lacks."
         if was_aligned
@@ -64,7 +64,7 @@ def scale_notice(name: str, ratio: float, was_aligned: bool) -> str:
     )
     return (
         f"The new samples are on another scale than the fitted ones in view {name!r}, or unlike "
-        f"them: they lie {ratio**0.5:.2g} times as far from its clusters, so their labels may be "
+        f"them: {sign}, so their labels may be "
         f"wrong. {remedy}"
     )
 

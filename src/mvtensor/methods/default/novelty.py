@@ -1,7 +1,9 @@
 """How well a row fits its cluster, beside the ordinary samples of that cluster.
 
-Two things are measured in each view. The gap is the squared distance from where the row's
-neighbours or Gaussians expect it. The misfit is what the view's signal directions leave of it.
+Four things are measured in each view. The gap is the squared distance from where the row's
+neighbours or Gaussians expect it, and the offset that from the middle of its cluster. The misfit is
+what the view's signal directions leave of it. The dullness is the misfit over the signal, which
+tells a view that failed, however loud its noise, but not a new type.
 """
 
 from dataclasses import dataclass, replace
@@ -13,7 +15,8 @@ from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.ops.scaling import CACHED_CELLS
 from mvtensor.ops.scaling.probe import column_quantiles
 
-_N_QUANTILES = 2001
+N_MEASURES = 4
+_N_QUANTILES, _MOST_ROWS = 2001, 300
 # A cluster's own median counts as much as the overall one once it has this many samples.
 _PRIOR_ROWS = 5
 
@@ -23,22 +26,24 @@ def explained_shares(view: ReducedView) -> np.ndarray:
     return (1 - view.noise_edge / view.variances).clip(min=0) * view.unit
 
 
-def held_out_misfits(view: ReducedView, energies: np.ndarray, n_rows: int) -> np.ndarray:
+def held_out_misfits(view: ReducedView, energies: np.ndarray) -> np.ndarray:
     """The misfits of the sample's first rows, had the directions been found without each."""
-    squares, shares = view.scores[:n_rows].astype(float) ** 2, explained_shares(view)
-    misfits = energies[:n_rows] - squares @ shares
+    squares, shares = view.scores[: len(energies)].astype(float) ** 2, explained_shares(view)
+    misfits = energies - squares @ shares
     leverage = (1 + squares @ (shares / view.unit / view.variances)) / view.present.sum()
     return misfits / (1 - leverage.clip(max=0.7)) ** 2
 
 
 @dataclass(frozen=True)
 class Ordinary:
-    """The usual measures. These have a column for each view's gap, then for each view's misfit."""
+    """The usual measures. Their columns are the views' gaps, misfits, offsets and dullness."""
 
     shares: list[np.ndarray]
     """The `explained_shares` of each view that counts."""
     weights: np.ndarray
     """Of those views."""
+    middles: np.ndarray
+    """The median coordinates of each cluster."""
     centres: np.ndarray
     """The medians of the measures' logarithms, in a row for each cluster."""
     spreads: np.ndarray
@@ -53,7 +58,8 @@ class Ordinary:
 
     def strangeness(self, deviations: np.ndarray) -> np.ndarray:
         """One number a row. A view in which a row is very close cannot hide one where it is far."""
-        weights = np.tile(self.weights, 2) * ~np.isnan(deviations)
+        deviations = deviations[:, : -len(self.weights)]
+        weights = np.tile(self.weights, N_MEASURES - 1) * ~np.isnan(deviations)
         excess = np.logaddexp(0, np.nan_to_num(deviations))
         return np.sum(weights * excess, axis=1) / (weights.sum(axis=1) + 1e-30)
 
@@ -72,31 +78,39 @@ class Ordinary:
 
     def trust(self, deviations: np.ndarray) -> np.ndarray:
         """From 0 to 1 for each view: it falls to a half at three deviations."""
-        worst = np.maximum(*np.split(deviations, 2, axis=1))
+        worst = np.max(np.split(deviations, N_MEASURES, axis=1), axis=0)
         return np.nan_to_num(1 / (1 + np.exp(worst.clip(max=20) - 3)))
+
+
+def middles_of(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """`points` has NaN in the views that are absent or failed."""
+    middles = np.zeros((n_clusters, points.shape[1]), np.float32)
+    for cluster in np.unique(labels):
+        middles[cluster] = _medians(points[labels == cluster][:_MOST_ROWS])
+    return middles
 
 
 def ordinary_of(
     shares: list[np.ndarray],
     weights: np.ndarray,
+    middles: np.ndarray,
     measures: np.ndarray,
     labels: np.ndarray,
-    n_clusters: int,
 ) -> Ordinary:
     """From the measures of samples that had no hand in where they are expected."""
     logs = _logs(measures)
     overall = _medians(logs)
-    centres = np.tile(overall, (n_clusters, 1))
+    centres = np.tile(overall, (len(middles), 1))
     for cluster in np.unique(labels):
         own = logs[labels == cluster] - overall
         counts = np.count_nonzero(~np.isnan(own), axis=0)
         centres[cluster] += _medians(own) * counts / (counts + _PRIOR_ROWS)
     # Ties would make the spread 0.
     spreads = (1.48 * _medians(abs(logs - centres[labels]))).clip(min=0.02)
-    ordinary = Ordinary(shares, weights, centres, spreads, np.zeros(0), np.zeros(0))
+    ordinary = Ordinary(shares, weights, middles, centres, spreads, np.zeros(0), np.zeros(0))
     deviations = ordinary.deviations(measures, labels)
     strangeness = ordinary.strangeness(deviations)
-    limits = _medians(deviations[:, len(weights) :], 0.9)
+    limits = _medians(np.split(deviations, N_MEASURES, axis=1)[1], 0.9)
     quantiles = np.quantile(strangeness, np.linspace(0, 1, _N_QUANTILES), method="weibull")
     return replace(ordinary, quantiles=quantiles, misfit_limits=limits)
 

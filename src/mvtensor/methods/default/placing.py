@@ -10,7 +10,7 @@ from mvtensor.core.blocks import Block, Blocks, Partial, row_spans
 from mvtensor.core.types import Array, Matrix
 from mvtensor.methods.default.correction import UNKNOWN, Correction
 from mvtensor.methods.default.maps import ViewMap
-from mvtensor.methods.default.novelty import Ordinary
+from mvtensor.methods.default.novelty import N_MEASURES, Ordinary
 from mvtensor.methods.default.references import Mixture, Neighbourhood, filled
 from mvtensor.methods.default.scaling import energies
 from mvtensor.ops.linalg import squared_row_norms
@@ -79,11 +79,11 @@ class Placer:
         if axes is not None and axes.size:
             representation = to_host(filled(parts, expected) @ like(axes, expected))
         if self.ordinary is not None:
-            misfits = [
-                energies(view) - to_host(part**2) @ shares
-                for view, part, shares in zip(views, scores, self.ordinary.shares, strict=True)
-            ]
-            deviations = self.ordinary.deviations(measures(parts, expected, misfits), labels)
+            totals = np.array([energies(view) for view in views])
+            signals = zip(scores, self.ordinary.shares, strict=True)
+            misfits = totals - np.array([to_host(part**2) @ shares for part, shares in signals])
+            measured = measures(parts, expected, totals, misfits, self.ordinary.middles[labels])
+            deviations = self.ordinary.deviations(measured, labels)
             trust = self.ordinary.trust(deviations)
             is_failed = present & (trust < _FAILED) & (trust > _SOUND).any(axis=1, keepdims=True)
             if len(again := np.flatnonzero(is_failed.any(axis=1))):
@@ -106,11 +106,20 @@ class Placer:
         return [like(part, scores[0]) for part in np.split(joined, np.cumsum(self.widths)[:-1], 1)]
 
 
-def measures(parts: Parts, expected: Array, misfits: list[np.ndarray]) -> np.ndarray:
-    """Each view's gaps and then each view's misfits, with NaN where a row lacks the view."""
-    differences = parts.rows - expected
-    gaps = [to_host(squared_row_norms(differences[:, run])) for run in parts.runs]
-    return np.where(np.tile(parts.present, 2), np.column_stack([*gaps, *misfits]), np.nan)
+def measures(
+    parts: Parts, expected: Array, totals: np.ndarray, misfits: np.ndarray, middles: np.ndarray
+) -> np.ndarray:
+    """As `Ordinary` takes them, with NaN where a row lacks the view.
+
+    `totals` has the squared lengths of the scaled views, and `middles` that of each row's cluster.
+    """
+    gaps, offsets = (
+        [to_host(squared_row_norms(differences[:, run])) for run in parts.runs]
+        for differences in (parts.rows - expected, parts.rows - like(middles, expected))
+    )
+    dullness = misfits / (totals - misfits).clip(min=0.02 * totals + 1e-30)
+    measured = np.column_stack([*gaps, *misfits, *offsets, *dullness])
+    return np.where(np.tile(parts.present, N_MEASURES), measured, np.nan)
 
 
 def _place(block: Block, placer: Placer, scalers: list[Scaler], axes: np.ndarray | None) -> Partial:

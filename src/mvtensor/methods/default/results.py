@@ -11,7 +11,13 @@ from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.guidance import UNLABELLED
 from mvtensor.methods.default.hierarchy import Hierarchy, grow, leaves_of
 from mvtensor.methods.default.mixture import Place
-from mvtensor.methods.default.novelty import explained_shares, held_out_misfits, ordinary_of
+from mvtensor.methods.default.novelty import (
+    N_MEASURES,
+    explained_shares,
+    held_out_misfits,
+    middles_of,
+    ordinary_of,
+)
 from mvtensor.methods.default.placing import Placed, Placer, measures
 from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.references import Mixture, Neighbourhood, Placement, mean_of
@@ -134,15 +140,18 @@ def _placer(learnt: Learnt, place: Place | None, rng: np.random.Generator) -> tu
         reference = place(parts, labels, embedding, rng)
         own = reference.place(parts[:n_rows])
 
-    scaled = [learnt.sample.views[index].values for index in used]
-    misfits = [
-        held_out_misfits(view, energies(values[:n_rows, :]), n_rows)
-        for view, values in zip(views, scaled, strict=True)
-    ]
-    measured = measures(parts[:n_rows], own.expected, misfits)
-    sound = np.where(np.tile(fusion.trust[:, used], 2) > 0.5, measured, np.nan)
+    totals = np.array([energies(learnt.sample.views[i].values[:n_rows, :]) for i in used])
+    misfits = np.array([held_out_misfits(*pair) for pair in zip(views, totals, strict=True)])
+    is_sound = fusion.trust[:, used] > 0.5
+    points = np.where(np.repeat(is_sound, parts.widths, axis=1), fusion.points[:n_rows], np.nan)
+    middles = middles_of(points, own.labels, learnt.n_clusters)
+    measured = measures(parts[:n_rows], own.expected, totals, misfits, middles[own.labels])
+    # Each row drew the middle of its cluster towards itself.
+    sizes = np.bincount(own.labels)[own.labels, None]
+    measured[:, 2 * len(used) : 3 * len(used)] *= (sizes + 1.5) / (sizes - 0.5)
+    sound = np.where(np.tile(is_sound, N_MEASURES), measured, np.nan)
     shares = [explained_shares(view) for view in views]
-    ordinary = ordinary_of(shares, fusion.view_weights[used], sound, own.labels, learnt.n_clusters)
+    ordinary = ordinary_of(shares, fusion.view_weights[used], middles, sound, own.labels)
     is_used = np.repeat(fusion.view_weights > 0, [view.scores.shape[1] for view in learnt.views])
     placer = Placer(fusion.view_maps, reference, learnt.correction.of_columns(is_used), ordinary)
     return placer, Placed(*own[:3], ordinary.deviations(measured, own.labels), np.zeros(0))

@@ -78,6 +78,7 @@ _ORDINARY = Record(
     {
         "shares": ListOf(floats(None), "used views"),
         "weights": floats("used views"),
+        "middles": floats("clusters", "coordinates"),
         "centres": floats("clusters", "measures"),
         "spreads": floats("measures"),
         "quantiles": floats(None),

@@ -53,6 +53,7 @@ def flows(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
 
 def leak(flow: np.ndarray) -> float:
     """Walks that leave their cluster, as a share of those that would with shuffled labels."""
+    flow = flow / max(flow.sum(), 1e-30)
     shares = flow.sum(axis=1)
     return float((1 - np.trace(flow) + 1e-9) / (1 - shares @ shares + 1e-9))
 

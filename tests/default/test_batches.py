@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from mvtensor import Compute, InputError, MultiViewClustering, MvtensorWarning
+
+EVEN = np.full((3, 4), 60)
+# A row a batch and a column a type. The last type lies in one batch only.
+UNEVEN = np.array([[150, 40, 40, 0], [30, 120, 60, 0], [40, 0, 100, 80]])
+
+
+def cells(counts, shift=1.5, seed=0):
+    """Each batch moves all its cells, by more than types are apart, and each type a little more."""
+    rng = np.random.default_rng(seed)
+    pairs = rng.permutation(np.repeat(np.arange(counts.size), counts.ravel()))
+    batch, truth = np.divmod(pairs, counts.shape[1])
+    views = [
+        rng.normal(size=(counts.shape[1], width))[truth]
+        + shift * rng.normal(size=(len(counts), width))[batch]
+        + 0.2 * rng.normal(size=(counts.size, width))[pairs]
+        + rng.normal(size=(len(pairs), width))
+        for width in (40, 25)
+    ]
+    return views, truth, batch
+
+
+def fit(views, batch, n_clusters="auto", compute=None, **settings):
+    model = MultiViewClustering(n_clusters, random_state=0, **settings)
+    return model.fit(views, batch=batch, compute=compute)
+
+
+@pytest.mark.parametrize("counts", [EVEN, UNEVEN], ids=["even", "uneven"])
+def test_batches_are_removed(counts, n_landmarks):
+    views, truth, batch = cells(counts)
+    assert adjusted_rand_score(truth, fit(views, None, 4).labels_) < 0.5
+    model = fit(views, batch, n_landmarks=n_landmarks)
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+    assert np.mean(model.assign(views, batch=batch).labels == model.labels_) > 0.99
+
+
+def test_batches_of_one_type_each_stay_apart():
+    views, truth, batch = cells(np.array([[200, 0], [0, 200], [100, 100]]), shift=0.3)
+    assert adjusted_rand_score(truth, fit(views, batch).labels_) > 0.98
+
+
+@pytest.mark.parametrize("new_counts", [[50, 50, 50, 50], [120, 10, 0, 30]])
+def test_an_unseen_batch_is_aligned(new_counts, n_landmarks):
+    views, truth, batch = cells(np.vstack([EVEN, new_counts]), shift=2.5)
+    old, new = batch < 3, batch == 3
+    model = fit([view[old] for view in views], batch[old], 4, n_landmarks=n_landmarks)
+    placed = model.assign([view[new] for view in views], batch=batch[new])
+    labels = np.concatenate([model.labels_, placed.labels])
+    assert adjusted_rand_score(np.concatenate([truth[old], truth[new]]), labels) > 0.98
+    assert np.mean(placed.novelty > 0.99) < 0.1
+
+
+def test_blocks_and_row_order_change_nothing(n_landmarks):
+    views, _, batch = cells(UNEVEN)
+    whole = fit(views, batch, 4, n_landmarks=n_landmarks).labels_
+    turned = [view[::-1] for view in views]
+    blocked = fit(turned, batch[::-1], 4, Compute(block_rows=77), n_landmarks=n_landmarks).labels_
+    np.testing.assert_array_equal(blocked[::-1], whole)
+
+
+def test_a_batch_of_a_few_cells_breaks_nothing(n_landmarks):
+    views, truth, batch = cells(np.vstack([EVEN, [1, 0, 0, 0], [1, 1, 0, 1]]), shift=0.7)
+    assert adjusted_rand_score(truth, fit(views, batch, n_landmarks=n_landmarks).labels_) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("batch", "message"),
+    [(np.arange(720), "its own"), ([None, *"a" * 719], "no value for 1 of"), ("site", "'site'")],
+)
+def test_an_unfit_batch_is_named(batch, message):
+    with pytest.raises(InputError, match=message):
+        fit(cells(EVEN)[0], batch)
+
+
+@pytest.mark.parametrize("change", [lambda v: v + 8, lambda v: 3 * v, lambda v: v / 50])
+def test_a_cohort_on_another_scale_gets_a_warning(change, n_landmarks):
+    (first, second), _, _ = cells(EVEN, shift=0)
+    model = fit([first[:600], second[:600]], None, 4, n_landmarks=n_landmarks)
+    with pytest.warns(MvtensorWarning, match="another scale.*'view2'"):
+        model.predict([first[600:], change(second[600:])])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_shifted_cohort_is_aligned_by_a_model_without_batches(n_landmarks):
+    (first, second), _, _ = cells(EVEN, shift=0)
+    model = fit([first[:600], second[:600]], None, 4, n_landmarks=n_landmarks)
+    aligned = model.assign([first[600:] + 8, second[600:]], batch=["new"] * 120)
+    assert np.mean(aligned.labels == model.predict([first[600:], second[600:]])) > 0.98
