@@ -30,6 +30,9 @@ docs: develop
 
 pictures: develop
 	$(BIN)/pytest tests/docs/test_tutorials.py --redraw
+	$(BIN)/mvtensor demo -o build/demo
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1200,800 \
+		--screenshot=docs/images/report.png file://$(CURDIR)/build/demo/report.html
 
 # The quick tests reach every dependency: each docstring's example, each file format, old models.
 lowest: develop

@@ -17,7 +17,7 @@ from mvtensor.core.blocks import Blocks, Partial
 from mvtensor.core.blocks.cluster import connect
 
 TALL = Clusters(10_000_000, (100, 100, 100), 20)
-WIDE = Clusters(50_000, (512, 2048, 1024), 20, unit_rows=True, sorted_by_class=True)
+WIDE = Clusters(140_000, (512, 2048, 1024), 20, unit_rows=True, sorted_by_class=True)
 LINK_BYTES_A_SECOND = 1.25e9
 
 
@@ -67,7 +67,7 @@ def tall() -> None:
 
 
 def wide() -> None:
-    """SLR-MVTC on 50,000 × (512, 2048, 1024), 25 iterations. Goal: the same 1.6 times."""
+    """SLR-MVTC on 140,000 × (512, 2048, 1024), 25 iterations. Goal: the same 1.6 times."""
     with TemporaryDirectory() as folder:
         compare(WIDE.save(Path(folder)), SLRMVTC(20, max_iter=25, tol=0, random_state=0))
 

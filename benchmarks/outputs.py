@@ -1,6 +1,6 @@
 """What `mvtensor cluster` spends after the fit, on three .npy views of 100 float32 columns.
 
-python benchmarks/outputs.py [N_SAMPLES]
+python benchmarks/outputs.py [N_SAMPLES [FLAG...]]
 
 The goals: a report under 5 MB at a million samples, and under 3 GB of private memory for the
 whole command at ten million, whose input takes 12 GB of the temporary folder.
@@ -27,6 +27,8 @@ from mvtensor.cli.app import main as run_command
 PARTS = {
     "Writing labels.csv": "labels.csv",
     "Writing embedding.csv": "embedding.csv",
+    "Writing labels.parquet": "labels.parquet",
+    "Writing embedding.parquet": "embedding.parquet",
     "Writing model.npz": "model.npz",
     "Sampling for the report": "report.html",
 }
@@ -54,10 +56,10 @@ class Watch(threading.Thread):
             before = now
 
 
-def main(n_samples: int = 1_000_000) -> None:
+def main(n_samples: str = "1000000", *more_flags: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, out = Path(name), Path(name) / "out"
-        data = Clusters(n_samples, (100, 100, 100), 20)
+        data = Clusters(int(n_samples), (100, 100, 100), 20)
         files = map(str, data.save(folder))
         np.save(folder / "truth.npy", data.labels())
         flags = ["-k", str(data.n_clusters), "--truth", str(folder / "truth.npy"), "-o", str(out)]
@@ -67,7 +69,7 @@ def main(n_samples: int = 1_000_000) -> None:
             patch("mvtensor.cli.cluster.progress_bar", nullcontext),
             progress.listening(watch.hear),
         ):
-            if status := run_command(["cluster", *files, *flags]):
+            if status := run_command(["cluster", *files, *flags, *more_flags]):
                 sys.exit(status)
         fit = json.loads((out / "summary.json").read_text())["seconds"]
         print(f"\n{'Part':<22}{'Seconds':>8}{'× the fit':>11}{'Peak GB':>9}{'File MB':>9}")
@@ -79,4 +81,4 @@ def main(n_samples: int = 1_000_000) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

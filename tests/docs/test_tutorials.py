@@ -121,7 +121,7 @@ def test_larger_than_memory(follow):
     assert sum(path.stat().st_size for path in Path().glob("*.npy")) // 10**6 == 192
     assert metrics.score(names["truth"], labels)["macro_f1"] > 0.98
     assert (names["labels"] == labels[-50_000:]).mean() > 0.999
-    assert (pd.read_csv("out/labels.csv")["cluster"] == labels).mean() > 0.999
+    assert (pd.read_parquet("out/labels.parquet")["cluster"] == labels).mean() > 0.999
 
 
 def test_comparing_methods(follow, named_sets):
