@@ -14,10 +14,6 @@ from mvtensor.bench.tables import Best, TextTable, as_markdown, percent
 from mvtensor.evaluation import Method, benchmark, summarize
 from mvtensor.methods.traits import has_trait
 
-VARIANTS = {
-    "dtcmvsc-rbf": Method("dtcmvsc-rbf", "dtcmvsc", {"kernel": "rbf"}),
-    **{name: name for name in ("slrmvtc-graph", "kmeans", "spectral")},
-}
 # The papers print nothing for these, which show what is to be had without tuning.
 YARDSTICKS = ["kmeans", "auto"]
 CLOSE_ENOUGH = 5
@@ -45,8 +41,7 @@ class Board:
             return benchmark(sets, chosen, output=self.options.output, **settings)
 
     def at_defaults(self):
-        chosen = [VARIANTS.get(name, name) for name in self.options.methods]
-        limit = self.options.time_limit
+        chosen, limit = self.options.methods, self.options.time_limit
         return self.run(self.sets, chosen, order="both", time_limit=limit, skip_larger=True)
 
     def against_print(self, set_name, printed):
@@ -188,7 +183,7 @@ def tables(board):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-o", "--output", type=Path, default=Path("out/leaderboard"))
-    parser.add_argument("--methods", nargs="+", default=[*methods.names(), *VARIANTS])
+    parser.add_argument("--methods", nargs="+", default=[*methods.names(), "kmeans"])
     parser.add_argument("--runs", type=int, default=1, help="how many seeds")
     parser.add_argument("--time-limit", type=float, default=600, help="CPU seconds for one fit")
     parser.add_argument("--page", type=Path, help="a page whose tables to replace")

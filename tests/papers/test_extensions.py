@@ -205,13 +205,20 @@ def test_known_is_matched_by_id_or_names_an_annotation():
     assert model.fit(tables, truth).cluster_names_ is None
 
 
+def test_numbered_classes_keep_their_numbers_and_minus_one_is_unlabelled():
+    known = np.r_[np.arange(12), np.full(68, -1)]
+    with pytest.warns(mvt.MvtensorWarning, match="'-1' was taken to mean unlabelled"):
+        model = DTCMVSC(12, max_iter=0).fit(clustered(80, (12, 9))[0], known=known)
+    assert_array_equal(model.labels_[:12], known[:12])
+
+
 def test_known_that_cannot_be_used_is_named():
     views, truth = clustered(80, (12, 9))
-    with pytest.raises(mvt.InputError, match=r"5 classes, '-1'.*None or NaN"):
-        MAKERS["linear"]().fit(views, known=np.where(np.arange(80) < 40, truth, -1))
+    with pytest.raises(mvt.InputError, match=r"5 classes, '0'.*None or NaN"):
+        MAKERS["linear"]().fit(views, known=np.where(np.arange(80) < 40, truth, 9))
     with pytest.raises(mvt.InputError, match="known has 9 rows for 80"):
         MAKERS["linear"]().fit(views, known=truth[:9])
     with pytest.warns(mvt.MvtensorWarning, match="no samples for 2 of the 4 clusters"):
         MAKERS["linear"]().fit(views, known=truth % 2)
-    with pytest.warns(mvt.MvtensorWarning, match="labels no sample"):
+    with pytest.raises(mvt.InputError, match="no sample has a label"):
         MAKERS["linear"]().fit(views, known=[None, " "] * 40)

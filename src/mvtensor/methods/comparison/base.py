@@ -130,7 +130,7 @@ class ComparisonMethod(MultiViewEstimator):
         """The method itself. It leaves the scaled `views` unchanged."""
 
     def _working_cells(self, n_samples: int, widths: list[int]) -> float:
-        """How many numbers the solver holds at its peak, beyond three copies of the views."""
+        """How many numbers the solver holds at its peak, beyond four copies of the views."""
         return 12 * n_samples * len(widths) * self.n_clusters
 
     def search_grid(self) -> Grid:
@@ -218,7 +218,7 @@ class ComparisonMethod(MultiViewEstimator):
                 f"{name} runs in this process's memory alone. {_DEFAULT} runs on a GPU or on Dask."
             )
         widths = [int(view.shape[1]) for view in data.views]
-        needed = 8 * (3 * n_samples * sum(widths) + self._working_cells(n_samples, widths))
+        needed = 8 * (4 * n_samples * sum(widths) + self._working_cells(n_samples, widths))
         room = parse_memory(compute.memory) if compute.memory else psutil.virtual_memory().available
         if needed > room:
             raise InputError(

@@ -1,4 +1,4 @@
-"""The views' main directions, on which our extensions of the labelling regress."""
+"""The views' main directions, which our extensions work with."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,9 @@ import numpy as np
 from mvtensor.core.arrays import as_float64, like, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
 from mvtensor.methods.papers import n_directions
-from mvtensor.ops.linalg import top_singular_pairs
+from mvtensor.ops.linalg.singular import SingularPairs, top_singular_pairs
+
+_TIE = 1.0001
 
 
 class Directions(NamedTuple):
@@ -24,10 +26,20 @@ class Directions(NamedTuple):
         return [reducer.shape[1] for reducer in self.reducers]
 
 
+def leading_pairs(blocks: Blocks, n_clusters: int, rng: np.random.Generator) -> list[SingularPairs]:
+    """Each view's main directions. Rounding would pick among those that tie with the first one
+    left out, so they are zero."""
+    count, pairs = n_directions(n_clusters), []
+    for values, vectors in top_singular_pairs(blocks, count + 1, rng):
+        kept = values > _TIE * values[count:].max(initial=0)
+        pairs.append(SingularPairs((values * kept)[:count], (vectors * kept)[:, :count]))
+    return pairs
+
+
 def main_directions(
     blocks: Blocks, landmarks: np.ndarray, n_clusters: int, rng: np.random.Generator
 ) -> Directions:
-    pairs = top_singular_pairs(blocks, n_directions(n_clusters), rng)
+    pairs = leading_pairs(blocks, n_clusters, rng)
     scale = np.sqrt(blocks.n_rows / len(pairs))
     reducers = [scale * pair.vectors / (np.linalg.norm(pair.values) or np.inf) for pair in pairs]
     return Directions(reducers, blocks.sweep(_reduce_rows, reducers, landmarks).sums.joined())

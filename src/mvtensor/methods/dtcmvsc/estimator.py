@@ -7,7 +7,6 @@ from itertools import count, islice
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from mvtensor.core.arrays import off_device
@@ -20,6 +19,7 @@ from mvtensor.methods.dtcmvsc.admm import DTCMVSCSettings
 from mvtensor.methods.dtcmvsc.kernel import KernelMap
 from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller
 from mvtensor.methods.dtcmvsc.solve import solve
+from mvtensor.methods.facts import known_classes
 from mvtensor.methods.papers import Callback, PaperEstimator, ScalingChoice, Solver
 from mvtensor.methods.state import (
     ListOf,
@@ -243,19 +243,16 @@ class DTCMVSC(PaperEstimator):
 
 def _classes(
     data: MultiViewData, known: str | ArrayLike, n_clusters: int
-) -> tuple[np.ndarray | None, list[str] | None]:
+) -> tuple[np.ndarray, list[str]]:
     """Each sample's class as a number from 0, or −1; and the clusters' names."""
-    values = data.per_sample(off_device(known), "known")
-    codes, classes = pd.factorize(values.mask(values.astype(str).str.strip() == ""), sort=True)
-    # A gap turns whole numbers into floats.
-    names = [str(int(c) if isinstance(c, float) and c.is_integer() else c) for c in classes]
+    classes = known_classes(data, off_device(known))
+    # Shorter first, so that 2 comes before 10.
+    names = sorted(classes.categories, key=lambda name: (name.isdigit() and len(name), name))
     if len(names) > n_clusters:
         raise InputError(
             f"known has {len(names):,} classes, {name_some(names)}, for {n_clusters} clusters. "
             "Ask for more clusters, or mark the unlabelled samples with None or NaN."
         )
-    if not names:
-        warnings.warn("known labels no sample, so it has no effect.", MvtensorWarning, stacklevel=3)
-        return None, None
     spare = (name for number in count(1) if (name := f"new {number}") not in names)
+    codes = classes.reorder_categories(names).codes.astype(np.intp)
     return codes, [*names, *islice(spare, n_clusters - len(names))]

@@ -8,10 +8,10 @@ from mvtensor.core import progress
 from mvtensor.core.arrays import as_float64, like, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial, map_ordered, row_spans
 from mvtensor.core.types import Matrix
-from mvtensor.methods.papers import n_directions
+from mvtensor.methods.dtcmvsc.directions import leading_pairs
 from mvtensor.ops.anchors import squared_distances
 from mvtensor.ops.graph import choose_landmarks
-from mvtensor.ops.linalg import leading_eigenpairs, top_singular_pairs, unit_rows
+from mvtensor.ops.linalg import leading_eigenpairs, unit_rows
 
 N_LANDMARKS = 700
 _LANDMARKS_A_CLUSTER = 7
@@ -67,7 +67,7 @@ def kernel_views(
     blocks: Blocks, present: np.ndarray, n_clusters: int, width: int, rng: np.random.Generator
 ) -> tuple[list[KernelMap], list[np.ndarray]]:
     """Each view's map, and up to `width` features of every sample; zeros where it is absent."""
-    reducers = [pair.vectors for pair in top_singular_pairs(blocks, n_directions(n_clusters), rng)]
+    reducers = [pair.vectors for pair in leading_pairs(blocks, n_clusters, rng)]
     reduced = blocks.sweep(_reduce, reducers, stage="Reducing").rows
     n_landmarks = max(N_LANDMARKS, _LANDMARKS_A_CLUSTER * n_clusters)
     maps: list[KernelMap] = []
