@@ -199,12 +199,19 @@ def test_awmvc_lowers_its_objective_under_fixed_weights():
 
 
 def test_fpmvs_cag_lowers_its_objective_under_its_constraints():
-    model, found = fit("fpmvs-cag", scaling=None)
+    model, found = fit("fpmvs-cag", scaling=None, exact_step=True)
     assert_rows_on_simplex(found["Z"], found["a"])
     assert_orthonormal_columns(found["A"], *(w.T for w in found["W"]))
     parts = zip(VIEWS, found["W"], found["a"], strict=True)
     fits = (a**2 * squared(x - found["Z"] @ found["A"] @ w) for x, w, a in parts)
     assert_falls_to(model, sum(fits))
+
+
+def test_fpmvs_cag_is_not_decided_by_a_narrow_view():
+    views, truth = clustered(160, (60, 50), separation=1)
+    model, found = fit("fpmvs-cag", [*views, np.random.default_rng(0).normal(size=(160, 4))])
+    assert_rows_on_simplex(found["Z"], found["a"])
+    assert mvt.metrics.score(truth, model.labels_)["acc"] > 0.95
 
 
 def test_s2mvtc_keeps_z_scores_and_low_frequencies():

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mvtensor.methods.comparison.base import ComparisonMethod, Count, Factors, Loop, Weight
+from mvtensor.methods.comparison.base import ComparisonMethod, Count, Factors, Loop, Switch, Weight
 from mvtensor.methods.papers import ScalingChoice
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.linalg import left_vectors, polar, project_simplex, unit_rows
@@ -23,13 +23,16 @@ class FPMVSCAG(ComparisonMethod):
 
     Steps 1 and 2 are Procrustes steps for W_v (k × d_v) and A (k × k), step 3 is a projection for
     Z, and step 4 sets the view weights. The labels come from k-means on the unit rows of Z's left
-    singular vectors. The authors' solver is not published as source. Ours takes each step's exact
-    minimiser, and starts Z from k-means on the joined views.
+    singular vectors. The authors' solver is not published as source. Ours follows that of their
+    SMVSC, and starts Z from k-means on the joined views.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
+    exact_step : bool
+        Weight the views in step 3, so that the objective never rises. SMVSC's code does not. With
+        the weights, a narrow view has the least error and may decide alone.
     max_iter, tol : int, float
 
     References
@@ -46,6 +49,7 @@ class FPMVSCAG(ComparisonMethod):
     """
 
     scaling: ScalingChoice = "standard"
+    exact_step: Switch = False
     max_iter: Count = 51
     tol: Weight = 1e-3
 
@@ -53,7 +57,7 @@ class FPMVSCAG(ComparisonMethod):
         source="Wang et al., Fast Parameter-Free Multi-View Subspace Clustering (2022)",
         cost="linear",
     )
-    _grid: ClassVar[Grid] = {"scaling": ["standard", "unit", "auto"]}
+    _grid: ClassVar[Grid] = {"scaling": ["standard", "unit", "auto"], "exact_step": [False, True]}
 
     def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
         k, totals = self.n_clusters, np.array([np.vdot(x, x) for x in views])
@@ -66,7 +70,8 @@ class FPMVSCAG(ComparisonMethod):
             anchors = polar(np.tensordot(shares, targets, 1), anchors)  # Step 2
             bases = [anchors @ w for w in maps]
             products = np.stack([x @ basis.T for x, basis in zip(views, bases, strict=True)])
-            graph = project_simplex(np.tensordot(shares, products, 1))  # Step 3
+            pulls = shares if self.exact_step else np.full(len(views), 1 / np.sum(weights**2))
+            graph = project_simplex(np.tensordot(pulls, products, 1))  # Step 3
             gram = graph.T @ graph
             fits = [np.vdot(gram, basis @ basis.T) for basis in bases]
             errors = totals - 2 * np.tensordot(products, graph) + fits
