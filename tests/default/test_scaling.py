@@ -4,7 +4,7 @@ from scipy import sparse, stats
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from mvtensor import InputError, MultiViewClustering
+from mvtensor import InputError, MultiViewClustering, metrics
 from mvtensor.core.blocks import open_blocks
 from mvtensor.core.data import absent_rows
 from mvtensor.ops.linalg import dense
@@ -87,3 +87,15 @@ def test_scalings_can_be_overridden(data, scaling, expected):
 def test_a_scaling_that_does_not_fit_the_views_is_named(data, scaling, message):
     with pytest.raises(InputError, match=message):
         MultiViewClustering(5, scaling=scaling).fit(data.views)
+
+
+@pytest.mark.parametrize("normalised", [False, True])
+def test_a_few_marker_genes_among_thousands_are_found(normalised):
+    rng = np.random.default_rng(0)
+    truth, rates = rng.integers(4, size=600), np.tile(rng.lognormal(-3, 2, 6000), (4, 1))
+    for cell_type, markers in enumerate(rng.permutation(6000)[:100].reshape(4, 25)):
+        rates[cell_type, markers] += 1
+    counts = rng.poisson(rates[truth] * rng.lognormal(0, 0.4, (600, 1)))
+    view = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True)) if normalised else counts
+    labels = MultiViewClustering(random_state=0).fit_predict([sparse.csr_array(view)])
+    assert metrics.score(truth, labels)["ari"] > 0.95

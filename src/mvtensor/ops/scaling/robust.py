@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_by_rows
 from mvtensor.ops.scaling.probe import Probe, column_quantiles
 from mvtensor.ops.scaling.scalers import Scaler, centred_on, first_scaler, zero_rows
+from mvtensor.ops.scaling.statistics import ViewStatistics
 
 # Values are clipped this many times a column's 5% to 95% range beyond it: 6.6 deviations.
 _REACH, _UNLIMITED = 1.5, 1e37
 # Zero rows mark a failure if independent zeros would give them to under this share of samples.
 _CHANCE_OF_A_ZERO_ROW = 1e-3
+# In a smaller panel the genes were chosen already.
+_FEWEST_GENES, _GENES_A_LEVEL, _FLOOR = 500, 101, 0.05
 
 
 def cleaned(view: Matrix, has_other_views: bool) -> tuple[Scaler, Probe]:
@@ -36,7 +40,25 @@ def robust_scaler(view: Matrix, name: str | None, has_other_views: bool) -> tupl
     if not is_sparse(probe.rows):
         scaler = _from_quantiles(scaler, probe.rows)
     uncentred = replace(scaler, centre=None, factors=None)
-    return centred_on(scaler, Probe(uncentred.apply(probe.rows)).statistics), kind
+    transformed = Probe(uncentred.apply(probe.rows)).statistics
+    scaler = centred_on(scaler, transformed)
+    is_logged = name == "log" or (kind, name) == ("log counts", "centre")
+    if is_logged and np.count_nonzero(transformed.deviations) >= _FEWEST_GENES:
+        scaler = replace(scaler, factors=_variable_gene_factors(transformed))
+    return scaler, kind
+
+
+def _variable_gene_factors(genes: ViewStatistics) -> np.ndarray:
+    """Z-scores, weighed by the share of a gene's variance that genes of its level do not have.
+
+    This stands in for choosing highly variable genes. The floor keeps a few reads from counting.
+    """
+    order = np.argsort(genes.means, stable=True)
+    order = order[genes.deviations[order] > 0]
+    variances, factors = genes.deviations[order] ** 2, np.zeros(genes.width)
+    excess = 1 - median_filter(variances, _GENES_A_LEVEL, mode="nearest") / variances
+    factors[order] = np.sqrt(excess.clip(min=_FLOOR) / (variances + _FLOOR * variances.mean()))
+    return factors
 
 
 def _from_quantiles(scaler: Scaler, rows: np.ndarray) -> Scaler:
