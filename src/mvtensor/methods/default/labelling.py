@@ -34,6 +34,8 @@ class Partition:
     """Smaller leaks count as none, so that one perfectly split graph cannot decide alone."""
     leak_costs: tuple[float, float] = (0.3, 0.05)
     """Of the log leaks in the wide and the close graph, which guard clusters that are not round."""
+    clean_bonus: float = 0.5
+    """For a cut that the close graph hardly crosses, as between curved clusters."""
     valleys_advantage: float = 1.0
     """In nats a sample, for joining the nearest groups rather than others, since smoothing hides
     how far apart they are. A partition that splits a group has a quarter of this to beat."""
@@ -119,7 +121,12 @@ class Partition:
         wide = self._leak(terrain, labels) + self.leak_floor
         close = cuts.mean_leak(cuts.flows(fusion.close_graph, labels)) + self.leak_floor
         smoothed = log_likelihood(terrain.smoothed(labels.max() + 1, 0), labels)
-        return float(smoothed - np.dot(self.leak_costs, np.log([wide, close])))
+        # Outliers are easy to cut off, so only clusters of some size earn this.
+        sizes = np.bincount(labels)
+        is_clean = close < 2 * self.leak_floor and sizes.min() > sizes.mean() / 5
+        return float(
+            smoothed - np.dot(self.leak_costs, np.log([wide, close])) + self.clean_bonus * is_clean
+        )
 
     def _leak(self, terrain: Terrain, labels: np.ndarray) -> float:
         return cuts.leak(cuts.flows(terrain.fusion.graph, labels))

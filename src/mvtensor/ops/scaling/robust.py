@@ -15,8 +15,9 @@ from mvtensor.ops.scaling.statistics import ViewStatistics
 _REACH, _UNLIMITED = 1.5, 1e37
 # Zero rows mark a failure if independent zeros would give them to under this share of samples.
 _CHANCE_OF_A_ZERO_ROW = 1e-3
-# In a smaller panel the genes were chosen already.
-_FEWEST_GENES, _GENES_A_LEVEL, _FLOOR = 500, 101, 0.05
+# Narrower counts are no transcriptome. So many genes count in full, as in scanpy and Seurat.
+_FEWEST_GENES, _VARIABLE_GENES = 500, 2000
+_GENES_A_LEVEL, _FLOOR = 101, 0.05
 
 
 def cleaned(view: Matrix, has_other_views: bool) -> tuple[Scaler, Probe]:
@@ -49,15 +50,18 @@ def robust_scaler(view: Matrix, name: str | None, has_other_views: bool) -> tupl
 
 
 def _variable_gene_factors(genes: ViewStatistics) -> np.ndarray:
-    """Z-scores, weighed by the share of a gene's variance that genes of its level do not have.
+    """Z-scores, in which a gene counts less if it varies little more than others of its level.
 
-    This stands in for choosing highly variable genes. The floor keeps a few reads from counting.
+    The floor keeps a few stray reads from counting.
     """
     order = np.argsort(genes.means, stable=True)
     order = order[genes.deviations[order] > 0]
     variances, factors = genes.deviations[order] ** 2, np.zeros(genes.width)
     excess = 1 - median_filter(variances, _GENES_A_LEVEL, mode="nearest") / variances
-    factors[order] = np.sqrt(excess.clip(min=_FLOOR) / (variances + _FLOOR * variances.mean()))
+    weights = np.ones(len(order))
+    if len(order) > _VARIABLE_GENES:
+        weights = (excess / max(np.sort(excess)[-_VARIABLE_GENES], 1e-9)).clip(_FLOOR, 1)
+    factors[order] = np.sqrt(weights / (variances + _FLOOR * variances.mean()))
     return factors
 
 
