@@ -1,40 +1,73 @@
 """The default method's speed and memory goals. Each is a ratio within one run.
 
-python benchmarks/default_speed.py [kmeans] [memory] [growth] [auto] [landmarks]
+python benchmarks/default_speed.py [kmeans] [auto] [memory] [growth] [counts] [landmarks]
+
+The kmeans part shows faiss too if `faiss-cpu` is installed.
 """
+
+import importlib.util
 
 import numpy as np
 from default_sets import fit, named_set, percent
-from measure import Clusters, isolated, run_parts, timed
+from measure import GB, Clusters, isolated, run_parts, timed
+from scipy import sparse
 
 MILLION = Clusters(1_000_000, (100, 100, 100), 20)
 SEEDS = range(3)
 
 
-def _runs(clusters, fit_with_seed):
-    """The mean seconds, and the ACC of each seed."""
-    runs = [timed(fit_with_seed, seed) for seed in SEEDS]
-    accuracies = [round(clusters.accuracy(model.labels_), 1) for _, model in runs]
-    return np.mean([seconds for seconds, _ in runs]), accuracies
+def _runs(clusters, labels_with_seed):
+    """The median seconds, and the ACC of each seed."""
+    runs = [timed(labels_with_seed, seed) for seed in SEEDS]
+    accuracies = [round(clusters.accuracy(labels), 1) for _, labels in runs]
+    return np.median([seconds for seconds, _ in runs]), accuracies
 
 
 def _default_runs(clusters, views, n_clusters):
-    return _runs(clusters, lambda seed: fit(views, n_clusters, seed))
+    return _runs(clusters, lambda seed: fit(views, n_clusters, seed).labels_)
+
+
+def _on_a_sample(table, seed):
+    from sklearn.cluster import KMeans
+
+    rows = np.random.default_rng(seed).choice(len(table), 20_000, replace=False)
+    return KMeans(MILLION.n_clusters, n_init=1, random_state=seed).fit(table[rows]).predict(table)
+
+
+def _mini_batch(table, seed):
+    from sklearn.cluster import MiniBatchKMeans
+
+    return MiniBatchKMeans(MILLION.n_clusters, random_state=seed).fit(table).labels_
+
+
+def _faiss(table, seed):
+    import faiss
+
+    means = faiss.Kmeans(table.shape[1], MILLION.n_clusters, seed=seed)
+    means.train(table)
+    return means.assign(table)[1]
 
 
 def kmeans():
-    """3 times faster than one start of scikit-learn's KMeans, within 1 point of its best ACC."""
-    from sklearn.cluster import KMeans
-
+    """At most 3 times as long as k-means fitted on 20,000 rows. All sides work in float32."""
     views = MILLION.views()
-    ours = _default_runs(MILLION, views, MILLION.n_clusters)
-    joined = np.hstack(views)
-    theirs = _runs(
-        MILLION, lambda seed: KMeans(MILLION.n_clusters, n_init=1, random_state=seed).fit(joined)
-    )
-    for name, (seconds, accuracies) in {"default": ours, "KMeans": theirs}.items():
-        print(f"  {name}: {seconds:.1f} s, ACC {accuracies}")
-    print(f"  {theirs[0] / ours[0]:.1f} times faster")
+    runs = {"the default": _default_runs(MILLION, views, MILLION.n_clusters)}
+    table = np.hstack(views)
+    peers = {"k-means on a sample": _on_a_sample, "mini-batch k-means": _mini_batch}
+    for name, peer in (peers | ({"faiss": _faiss} if importlib.util.find_spec("faiss") else {})).items():
+        runs[name] = _runs(MILLION, lambda seed, peer=peer: peer(table, seed))
+    for name, (seconds, accuracies) in runs.items():
+        ratio = runs["the default"][0] / seconds
+        print(f"  {name}: {seconds:.2f} s, ACC {accuracies}; the default takes {ratio:.1f} times")
+
+
+def auto():
+    """Choosing k takes at most 1.3 times as long as a fit with it given; 1.5 on 20,000 rows."""
+    for clusters in (MILLION, MILLION._replace(n_samples=20_000)):
+        views = clusters.views()
+        given, chosen = (_default_runs(clusters, views, k) for k in (clusters.n_clusters, "auto"))
+        ratio = f"{chosen[0]:.1f} s, {chosen[0] / given[0]:.2f} times"
+        print(f"  {clusters.n_samples:,} rows: {ratio}; ACC {chosen[1]} against {given[1]}")
 
 
 def _fit_a_million():
@@ -53,11 +86,43 @@ def growth():
     print(f"  {small:.1f} s and {large:.1f} s: {large / small:.1f} times")
 
 
-def auto():
-    """Choosing the number of clusters takes at most 3 times as long as a fit with it given."""
-    views = MILLION.views()
-    given, chosen = (_default_runs(MILLION, views, k) for k in (MILLION.n_clusters, "auto"))
-    print(f"  {chosen[0] / given[0]:.1f} times; ACC {chosen[1]} against {given[1]}")
+def simulated_cells(n_cells, n_genes=20_000, n_types=15, n_batches=10):
+    """Sparse genes, about 5% non-zero, and antibodies; with each cell's type and batch."""
+    rng = np.random.default_rng(0)
+    types, batches = rng.integers(n_types, size=n_cells), rng.integers(n_batches, size=n_cells)
+    rates = rng.lognormal(0, 1.5, n_genes) * np.where(rng.random((n_types, n_genes)) < 0.03, 6, 1)
+    effects, n_reads = rng.lognormal(0, 0.3, (n_batches, n_genes)), n_genes // 15
+    genes = np.empty((n_cells, n_reads), np.int32)
+    for kind, batch in np.ndindex(n_types, n_batches):
+        rows, odds = np.flatnonzero((types == kind) & (batches == batch)), rates[kind] * effects[batch]
+        pool = rng.choice(n_genes, 2**20, p=odds / odds.sum()).astype(np.int32)
+        genes[rows] = pool[rng.integers(2**20, size=(len(rows), n_reads))]
+    starts = np.arange(0, genes.size + 1, n_reads, dtype=np.int32)
+    reads = sparse.csr_array((np.ones(genes.size, np.float32), genes.ravel(), starts), (n_cells, n_genes))
+    reads.sum_duplicates()
+    levels = rng.normal(3, 1, (n_types, 30))[types] + rng.normal(0, 0.3, (n_batches, 30))[batches]
+    antibodies = rng.poisson(rng.lognormal(levels, 0.7)).astype(np.float32)
+    return [reads.copy(), antibodies], types, batches
+
+
+def _fit_cells():
+    from pathlib import Path
+
+    import psutil
+
+    views, types, batches = simulated_cells(200_000)
+    # Forget the peak of making the data.
+    Path("/proc/self/clear_refs").write_text("5")
+    before = psutil.Process().memory_info().rss
+    seconds, model = timed(fit, views, "auto", 0, batches)
+    density = views[0].nnz / np.prod(views[0].shape)
+    return before, f"{density:.1%} non-zero: {seconds:.0f} s, ARI {percent(types, model.labels_, 'ari'):.1f}"
+
+
+def counts():
+    """200,000 cells × 20,000 genes with antibodies and ten batches: under 3 GB beyond the input."""
+    (before, summary), peak, _ = isolated(_fit_cells)
+    print(f"  {summary}, {(peak - before) / GB:.2f} GB more")
 
 
 def landmarks():
@@ -76,4 +141,4 @@ def landmarks():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, kmeans, memory, growth, auto, landmarks)
+    run_parts(__doc__, kmeans, auto, memory, growth, counts, landmarks)
