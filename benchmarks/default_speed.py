@@ -54,7 +54,9 @@ def kmeans():
     runs = {"the default": _default_runs(MILLION, views, MILLION.n_clusters)}
     table = np.hstack(views)
     peers = {"k-means on a sample": _on_a_sample, "mini-batch k-means": _mini_batch}
-    for name, peer in (peers | ({"faiss": _faiss} if importlib.util.find_spec("faiss") else {})).items():
+    for name, peer in (
+        peers | ({"faiss": _faiss} if importlib.util.find_spec("faiss") else {})
+    ).items():
         runs[name] = _runs(MILLION, lambda seed, peer=peer: peer(table, seed))
     for name, (seconds, accuracies) in runs.items():
         ratio = runs["the default"][0] / seconds
@@ -94,11 +96,16 @@ def simulated_cells(n_cells, n_genes=20_000, n_types=15, n_batches=10):
     effects, n_reads = rng.lognormal(0, 0.3, (n_batches, n_genes)), n_genes // 15
     genes = np.empty((n_cells, n_reads), np.int32)
     for kind, batch in np.ndindex(n_types, n_batches):
-        rows, odds = np.flatnonzero((types == kind) & (batches == batch)), rates[kind] * effects[batch]
+        rows, odds = (
+            np.flatnonzero((types == kind) & (batches == batch)),
+            rates[kind] * effects[batch],
+        )
         pool = rng.choice(n_genes, 2**20, p=odds / odds.sum()).astype(np.int32)
         genes[rows] = pool[rng.integers(2**20, size=(len(rows), n_reads))]
     starts = np.arange(0, genes.size + 1, n_reads, dtype=np.int32)
-    reads = sparse.csr_array((np.ones(genes.size, np.float32), genes.ravel(), starts), (n_cells, n_genes))
+    reads = sparse.csr_array(
+        (np.ones(genes.size, np.float32), genes.ravel(), starts), (n_cells, n_genes)
+    )
     reads.sum_duplicates()
     levels = rng.normal(3, 1, (n_types, 30))[types] + rng.normal(0, 0.3, (n_batches, 30))[batches]
     antibodies = rng.poisson(rng.lognormal(levels, 0.7)).astype(np.float32)
@@ -116,7 +123,10 @@ def _fit_cells():
     before = psutil.Process().memory_info().rss
     seconds, model = timed(fit, views, "auto", 0, batches)
     density = views[0].nnz / np.prod(views[0].shape)
-    return before, f"{density:.1%} non-zero: {seconds:.0f} s, ARI {percent(types, model.labels_, 'ari'):.1f}"
+    return (
+        before,
+        f"{density:.1%} non-zero: {seconds:.0f} s, ARI {percent(types, model.labels_, 'ari'):.1f}",
+    )
 
 
 def counts():

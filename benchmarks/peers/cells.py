@@ -54,7 +54,8 @@ def main(sizes):
         views, types, batches = simulated_cells(n_cells)
         runs = {method.__name__: timed(method, views, batches) for method in (default, pipeline)}
         for name, (seconds, labels) in runs.items():
-            print(f"{n_cells:,} cells, {name}: {seconds:.1f} s, ARI {percent(types, labels, 'ari'):.1f}")
+            ari = percent(types, labels, "ari")
+            print(f"{n_cells:,} cells, {name}: {seconds:.1f} s, ARI {ari:.1f}")
         print(f"  {runs['pipeline'][0] / runs['default'][0]:.1f} times faster", flush=True)
 
 

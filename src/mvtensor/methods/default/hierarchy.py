@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.blocks import row_spans
 from mvtensor.methods.default.terrain import Terrain
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import cuts
@@ -52,11 +51,11 @@ def grow(terrain: Terrain, labels: np.ndarray) -> tuple[Hierarchy, dict[int, flo
     families[leaves] = labels
     merges, costs = ward_merges(points, leaves, families=families)
 
-    support = {}
+    support, flows = {}, cuts.flows(terrain.fusion.graph, leaves)
     for count in range(2, min(len(merges), max(_LEVELS_JUDGED, labels.max() + 10)) + 1):
         groups = groups_after(merges, count)
-        pair = groups[merges[1 - count]]
-        kept = 1 - cuts.leak(cuts.flows(terrain.fusion.graph, groups[leaves])[np.ix_(pair, pair)])
+        pair = (groups == groups[merges[1 - count]][:, None]).astype(float)
+        kept = 1 - cuts.leak(pair @ flows @ pair.T)
         gap = 1 - costs[-count] / (costs[1 - count] + 1e-30)
         support[count] = float(max(kept, 0) * (1 + np.clip(gap, 0, 1)) / 2)
     return Hierarchy(leaves, merges), support
@@ -70,9 +69,9 @@ def leaves_of(
     families[leaves] = labels[rows]
     found = np.zeros(len(labels), np.int32)
     if len(rows) < len(labels):
-        costs = np.where(families == np.arange(labels.max() + 1)[:, None], 0, np.inf)
-        costs = (costs + squared_row_norms(centres) / 2).astype(np.float32)
-        for span in row_spans(points, len(centres), 2**18):
-            found[span] = np.argmin(costs[labels[span]] - points[span] @ centres.T, axis=1)
+        for cluster in np.unique(families):
+            own, members = np.flatnonzero(families == cluster), np.flatnonzero(labels == cluster)
+            closeness = points[members] @ centres[own].T - squared_row_norms(centres[own]) / 2
+            found[members] = own[closeness.argmax(axis=1)]
     found[rows] = leaves
     return found

@@ -43,7 +43,7 @@ def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
     n_clusters = len(result.numbers)
     if choice is not None and not choice.has_clusters:
         yield (
-            f"The data shows no clusters: its best split, into {n_clusters}, is little cleaner "
+            "The data shows no clusters: its best split is little cleaner "
             "than a split of one shapeless cloud or continuum. Treat the labels as arbitrary."
         )
     if apart := _views_apart([view.present for view in sample.views], data.view_names):

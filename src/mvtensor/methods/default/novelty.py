@@ -7,6 +7,7 @@ tells a view that failed, however loud its noise, but not a new type.
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -54,14 +55,17 @@ class Ordinary:
 
     def deviations(self, measures: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """In robust standard deviations; NaN where a row lacks the view."""
-        return ((_logs(measures) - self.centres[labels]) / self.spreads).astype(np.float32)
+        centres, spreads = (part.astype(np.float32) for part in (self.centres, self.spreads))
+        return (_logs(measures).astype(np.float32) - centres[labels]) / spreads
 
     def strangeness(self, deviations: np.ndarray) -> np.ndarray:
         """One number a row. A view in which a row is very close cannot hide one where it is far."""
-        deviations = deviations[:, : -len(self.weights)]
-        weights = np.tile(self.weights, N_MEASURES - 1) * ~np.isnan(deviations)
-        excess = np.logaddexp(0, np.nan_to_num(deviations))
-        return np.sum(weights * excess, axis=1) / (weights.sum(axis=1) + 1e-30)
+        # Sums along the few columns of a long array are slow, and products are not.
+        weights = np.tile(self.weights, N_MEASURES - 1).astype(np.float32)
+        deviations = deviations[:, : len(weights)]
+        excess = np.fmax(np.log1p(np.exp(np.minimum(deviations, 20))), 0)
+        excess += np.fmax(deviations - 20, 0)
+        return excess @ weights / (~np.isnan(deviations) @ weights + 1e-30)
 
     def judge(self, confidence: np.ndarray, deviations: np.ndarray) -> tuple[np.ndarray, ...]:
         """The rows' confidence, novelty, and how far beyond nearly all ordinary ones they are.
@@ -78,8 +82,8 @@ class Ordinary:
 
     def trust(self, deviations: np.ndarray) -> np.ndarray:
         """From 0 to 1 for each view: it falls to a half at three deviations."""
-        worst = np.max(np.split(deviations, N_MEASURES, axis=1), axis=0)
-        return np.nan_to_num(1 / (1 + np.exp(worst.clip(max=20) - 3)))
+        worst = reduce(np.maximum, np.split(deviations, N_MEASURES, axis=1))
+        return np.fmax(1 / (1 + np.exp(np.minimum(worst, 20) - 3)), 0)
 
 
 def middles_of(points: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Placing any row in the fitted clusters, in one pass."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -86,7 +87,7 @@ class Placer:
             deviations = self.ordinary.deviations(measured, labels)
             trust = self.ordinary.trust(deviations)
             is_failed = present & (trust < _FAILED) & (trust > _SOUND).any(axis=1, keepdims=True)
-            if len(again := np.flatnonzero(is_failed.any(axis=1))):
+            if len(again := np.unique(np.nonzero(is_failed)[0])):
                 rest = Parts(
                     take_rows(parts.rows, again), (present & ~is_failed)[again], self.widths
                 )
@@ -123,19 +124,27 @@ def measures(
 
 
 def _place(block: Block, placer: Placer, scalers: list[Scaler], axes: np.ndarray | None) -> Partial:
-    batches = (
-        np.full(block.n_rows, UNKNOWN) if block.inputs is None else to_host(block.inputs)[:, 0]
-    )
-    used = [(block.views[index], scalers[index]) for index in placer.used]
+    batches = None if block.inputs is None else to_host(block.inputs)[:, 0]
+    return Partial(rows=list(place_rows(placer, scalers, block.views, batches, axes)))
+
+
+def place_rows(
+    placer: Placer,
+    scalers: list[Scaler],
+    views: Sequence[Matrix],
+    batches: np.ndarray | None,
+    axes: np.ndarray | None,
+) -> Placed:
+    """For unscaled views in memory."""
+    codes = np.full(views[0].shape[0], UNKNOWN) if batches is None else batches
+    used = [(views[index], scalers[index]) for index in placer.used]
 
     def place_span(rows: slice) -> Placed:
         present = np.column_stack([~scaler.lacking(view[rows, :]) for view, scaler in used])
-        views = [scaler.apply(view[rows, :]) for view, scaler in used]
-        return placer.place(views, present, batches[rows], axes)
+        scaled = [scaler.apply(view[rows, :]) for view, scaler in used]
+        return placer.place(scaled, present, codes[rows], axes)
 
     # Scalers with limits make sparse rows dense.
     dense_width = sum(len(scaler.fill) for _, scaler in used if scaler.limits is not None)
-    spans = row_spans(block.views[0], max(sum(placer.widths), dense_width // 4), CACHED_CELLS)
-    return Partial(
-        rows=[np.concatenate(pieces) for pieces in zip(*map(place_span, spans), strict=True)]
-    )
+    spans = row_spans(views[0], max(sum(placer.widths), dense_width // 2), CACHED_CELLS)
+    return Placed(*map(np.concatenate, zip(*map(place_span, spans), strict=True)))

@@ -18,7 +18,7 @@ from mvtensor.methods.default.novelty import (
     middles_of,
     ordinary_of,
 )
-from mvtensor.methods.default.placing import Placed, Placer, measures
+from mvtensor.methods.default.placing import Placed, Placer, measures, place_rows
 from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.references import Mixture, Neighbourhood, Placement, mean_of
 from mvtensor.methods.default.scaling import Sample, energies
@@ -82,13 +82,16 @@ def results_of(
     width = min(_REPRESENTATION_WIDTH, _REPRESENTATION_CELLS // blocks.n_rows)
     axes = leading_axes(fusion.mended, width if is_exact or width > learnt.n_clusters else 0)
     own = own._replace(representation=fusion.mended @ axes)
-    if len(rows) == blocks.n_rows:
-        placed = Placed(*(part[np.argsort(rows)] for part in own))
+    if is_exact:
+        order, parts = [rows], [own]
+        if len(others := np.sort(np.concatenate([sample.repeats, sample.outliers]))):
+            codes = None if batches is None else batches[others]
+            parts.append(place_rows(placer, sample.scalers, blocks.take(others), codes, axes))
+            order.append(others)
+        places = np.argsort(np.concatenate(order))
+        placed = Placed(*(np.concatenate(part)[places] for part in zip(*parts, strict=True)))
     else:
         placed = placer.assign(blocks, sample.scalers, batches, axes)
-        if is_exact:
-            for whole, part in zip(placed, own, strict=True):
-                whole[rows] = part
     if known is not None:
         placed.labels[known != UNLABELLED] = numbers[known[known != UNLABELLED]]
 

@@ -127,6 +127,12 @@ class Count:
             for done, k in enumerate(waiting, 1):
                 found[k] = self._assess(terrain, starts[k].astype(int))
                 progress.report("Choosing the number of clusters", done, len(waiting))
+                # Many clusters cost the most, and a score that has fallen so far stays down.
+                if (
+                    k > self.prepared_for[0] * 2
+                    and found[k].score < max(c.score for c in found.values()) / 3
+                ):
+                    break
             tried = sorted(found)
             best = max(tried, key=lambda k: found[k].score)
             middles = {sum(pair) // 2 for pair in pairwise(tried) if best in pair}

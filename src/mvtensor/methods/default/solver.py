@@ -1,7 +1,7 @@
 """The stages of the default method, in order."""
 
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from mvtensor.core import progress
 from mvtensor.core.blocks import Blocks, map_ordered
 from mvtensor.methods.default.correction import Correct, Correction, joined_scores
-from mvtensor.methods.default.fusion import Fuse
+from mvtensor.methods.default.fusion import Fuse, Fusion
 from mvtensor.methods.default.guidance import Guide
 from mvtensor.methods.default.labelling import Partition
 from mvtensor.methods.default.linking import Link
@@ -97,18 +97,23 @@ def _solve_once(
         views = _reduced(stages.reduce, sample, n_directions, task, blocks)
         return views, *_corrected(stages.correct, views, sample, task)
 
+    @lru_cache(1)
+    def fused(n_directions: int, link: Link) -> Fusion:
+        return stages.fuse(reduced(n_directions)[1], len(rows), link)
+
     def surveyed(n_clusters: int, n_neighbors: float) -> Terrain:
-        views = reduced(stages.reduce.count_for(n_clusters))[1]
-        fusion = stages.fuse(views, len(rows), link.at_most(n_neighbors))
+        fusion = fused(stages.reduce.count_for(n_clusters), link.at_most(n_neighbors))
         return stages.partition.survey(fusion, n_clusters)
 
+    # A landmark's neighbours lie farther off than a row's would, so fewer reach as far. Counting
+    # then takes as many, and its graph serves again.
+    has_all = blocks.n_rows <= task.n_landmarks
+    most = link.n_neighbors / (1 if has_all else 2)
     choice, n_clusters = None, task.n_clusters
     if n_clusters is None:
-        most = min(stages.count.n_neighbors, len(rows) / 8)
-        choice = stages.count(lambda expected: surveyed(min(expected, len(rows) // 10), most))
+        few = min(stages.count.n_neighbors if has_all else most, len(rows) / 8)
+        choice = stages.count(lambda expected: surveyed(min(expected, len(rows) // 10), few))
         n_clusters = max(choice.n_clusters, 0 if task.known is None else task.known.max() + 1)
-    # A landmark's neighbours lie farther off than a row's would, so fewer reach as far.
-    most = link.n_neighbors / (1 if blocks.n_rows <= task.n_landmarks else 2)
     terrain = surveyed(n_clusters, min(most, len(rows) / n_clusters))
     plain, views, correction = reduced(stages.reduce.count_for(n_clusters))
     progress.report("Clustering", 0, 1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.special import xlogy
 
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition.cuts import consecutive, indicators, means
@@ -74,29 +75,34 @@ def ward_merges(
         within = regularised((residuals.T @ residuals).astype(float), points)
         within /= max(len(points) - len(sizes), 1)
         centres = centres @ np.linalg.cholesky(np.linalg.inv(within))
-    is_left = np.ones(len(sizes), bool)
+    norms, shares = squared_row_norms(centres), xlogy(sizes, sizes)
+    # Merged pieces get the family -1, which matches none.
+    families = np.zeros(len(sizes), int) if families is None else families.copy()
 
-    def costs(group: int | np.integer) -> np.ndarray:
-        own, both = sizes[group], sizes[group] + sizes
-        spread = own * sizes / both * squared_row_norms(centres - centres[group]) / 2
-        spread -= growth * (both * np.log(both) - own * np.log(own) - sizes * np.log(sizes))
-        is_allowed = is_left & (np.arange(len(sizes)) != group)
-        if families is not None:
-            is_allowed &= families == families[group]
-        return np.where(is_allowed, spread, np.inf)
+    def costs(groups: np.ndarray) -> np.ndarray:
+        own, both = sizes[groups, None], sizes[groups, None] + sizes
+        squares = (norms[groups, None] + norms - 2 * centres[groups] @ centres.T).clip(min=0)
+        spread = own * sizes / both * squares / 2
+        if growth:
+            spread -= growth * (both * np.log(both) - shares[groups, None] - shares)
+        spread[families[groups, None] != families] = np.inf
+        spread[np.arange(len(groups)), groups] = np.inf
+        return spread
 
-    table, pairs, paid = np.array([costs(group) for group in range(len(sizes))]), [], []
+    table, pairs, paid = costs(np.arange(len(sizes))), [], []
     for _ in range(len(sizes) - 1):
         if np.isinf(table.flat[best := table.argmin()]):
-            families = None
-            table[is_left] = [costs(group) for group in np.flatnonzero(is_left)]
+            families[left := np.flatnonzero(families >= 0)] = 0
+            table[left] = costs(left)
             best = table.argmin()
-        kept, gone = pair = sorted(divmod(int(best), len(sizes)))
-        pairs.append(pair)
+        kept, gone = sorted(divmod(int(best), len(sizes)))
+        pairs.append((kept, gone))
         paid.append(table[kept, gone])
-        centres[kept] = sizes[pair] @ centres[pair] / sizes[pair].sum()
-        sizes[kept], is_left[gone] = sizes[pair].sum(), False
-        table[kept] = table[:, kept] = costs(kept)
+        size = sizes[kept] + sizes[gone]
+        centres[kept] += (centres[gone] - centres[kept]) * (sizes[gone] / size)
+        sizes[kept], shares[kept], families[gone] = size, size * np.log(size), -1
+        norms[kept] = centres[kept] @ centres[kept]
+        table[kept] = table[:, kept] = costs(np.array([kept]))[0]
         table[gone] = table[:, gone] = np.inf
     return np.array(pairs, int).reshape(-1, 2), np.array(paid)
 

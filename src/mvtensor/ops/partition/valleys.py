@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dtrtri
 from scipy.special import xlogy
 
 from mvtensor.ops.partition import cuts
@@ -35,19 +36,21 @@ def separated_groups(
         touches &= (owners == np.arange(len(owners))) & (owners != group)
         return np.where(touches, cuts.average_linkage(between[group], volumes[group], volumes), 0)
 
-    untried, labels = np.array([linkages(group) for group in owners]), pieces.copy()
+    untried = np.array([linkages(group) for group in owners])
+    members = [np.flatnonzero(pieces == piece) for piece in owners]
     while untried.any():
         kept, gone = np.unravel_index(untried.argmax(), untried.shape)
-        found, ratio = valley(points[labels == kept], points[labels == gone])
+        found, ratio = valley(points[members[kept]], points[members[gone]])
         if found > evidence and ratio < depth:
             untried[kept, gone] = untried[gone, kept] = 0
             continue
         between[kept] = between[:, kept] = between[kept] + between[gone]
         volumes[kept] += volumes[gone]
-        owners[owners == gone] = labels[labels == gone] = kept
+        owners[owners == gone] = kept
+        members[kept] = np.sort(np.concatenate([members[kept], members[gone]]))
         untried[kept] = untried[:, kept] = linkages(kept)
         untried[gone] = untried[:, gone] = 0
-    return cuts.consecutive(labels)
+    return cuts.consecutive(owners)[pieces]
 
 
 def valley(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
@@ -61,7 +64,7 @@ def valley(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
         return 0.0, 1.0
     weights = [max(1, len(group) / _MOST_ROWS) for group in (one, other)]
     groups = _projected(one[:_MOST_ROWS], other[:_MOST_ROWS])
-    low, high = (np.median(group) for group in groups)
+    low, high = ((g[len(g) // 2] + g[(len(g) - 1) // 2]) / 2 for g in groups)
     if high <= low:
         return 0.0, 1.0
     peaks = np.array([group[[len(group) // 8, -1 - len(group) // 8]] for group in groups])
@@ -70,7 +73,8 @@ def valley(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
     counts = np.dot(
         weights, [g.searchsorted(ends, "right") - g.searchsorted(starts) for g in groups]
     )
-    widths = np.diff(windows)[:, 0] + 0.02 * (high - low) * np.array([1, 1] + [0] * len(_STRETCHES))
+    widths = ends - starts
+    widths[:2] += 0.02 * (high - low)
     peak, dip = counts[:2, None], counts[2:]
     share, total = widths[2:] / (widths[2:] + widths[:2, None]), peak + dip
     evidence = xlogy(dip, dip / (total * share)) + xlogy(peak, peak / (total * (1 - share)))
@@ -88,17 +92,17 @@ def _projected(one: np.ndarray, other: np.ndarray) -> list[np.ndarray]:
     n_rows, width = residuals.shape
     scatter = residuals.T @ residuals
     scatter.flat[:: width + 1] += (0.1 + 2 * width / n_rows) * np.trace(scatter) / width + 1e-12
-    inverse = np.linalg.inv(scatter)
-    gap = means[1] - means[0]
-    direction = inverse @ gap
-    along, leverage = residuals @ direction, np.einsum("ij,ij->i", residuals @ inverse, residuals)
+    # With the scatter made white, its inverse drops out of all that follows.
+    whitening = dtrtri(np.linalg.cholesky(scatter), lower=True)[0].T
+    gap, residuals = (means[1] - means[0]) @ whitening, residuals @ whitening
+    along, leverage = residuals @ gap, np.einsum("ij,ij->i", residuals, residuals)
     sizes = np.repeat([len(one), len(other)], [len(one), len(other)])
     signs, inflation = np.where(np.arange(n_rows) < len(one), -1, 1), sizes / (sizes - 1)
     # Without a point, its group's mean moves by −r/(m−1) and the scatter loses r rᵀ m/(m−1).
     gap_r = along - signs * leverage / (sizes - 1)
-    gap_gap = gap @ direction - 2 * signs * along / (sizes - 1) + leverage / (sizes - 1) ** 2
+    gap_gap = gap @ gap - 2 * signs * along / (sizes - 1) + leverage / (sizes - 1) ** 2
     boost = inflation / (1 - inflation * leverage).clip(min=1e-3)
     offsets = inflation * gap_r * (1 + boost * leverage)
     scores = offsets + signs * (gap_gap + boost * gap_r**2) / 2
     scores = scores / (gap_gap + boost * gap_r**2 + 1e-300) ** 0.5
-    return [np.sort(part) for part in np.split(scores, [len(one)])]
+    return [np.sort(scores[: len(one)]), np.sort(scores[len(one) :])]

@@ -8,13 +8,14 @@ import numpy as np
 from mvtensor.core.arrays import as_float64, take_rows, to_host
 from mvtensor.core.data import absent_rows
 from mvtensor.core.types import Matrix, is_sparse
+from mvtensor.ops.linalg import dense
 from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
 
 # Enough rows to know a column's 5% and 95% points, within a limit on the cells.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 300, 3_000_000
 # A code lies this many times as far from a column's other values as those do from each other.
 _CODE_GAP = 3
-_FEWEST_CODED_CELLS = 3
+_FEWEST_CODED_CELLS, _COLUMNS_JUDGED = 3, 200
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Probe:
         """Values such as −999, which repeat far from all the others in their columns."""
         if not len(self.values):
             return []
-        ends = (np.unique(self.values)[[0, -1]]).tolist()
+        ends = float(self.values.min()), float(self.values.max())
         found = [end for end in dict.fromkeys(ends) if self._is_code(end)]
         if not found:
             return []
@@ -61,10 +62,15 @@ class Probe:
         return found + Probe(rest).codes()
 
     def _is_code(self, value: float) -> bool:
-        rows = self.rows[: _FEWEST_ROWS * 4].toarray() if is_sparse(self.rows) else self.rows
         if np.count_nonzero(self.values == value) < _FEWEST_CODED_CELLS:
             return False
-        columns = rows[:, (rows == value).any(axis=0)]
+        rows = self.rows
+        holders = (
+            np.unique(rows.indices[rows.data == value])
+            if is_sparse(rows)
+            else np.flatnonzero((rows == value).any(axis=0))
+        )
+        columns = dense(rows[:, holders[:: 1 + len(holders) // _COLUMNS_JUDGED]])
         others = np.where(columns == value, np.nan, columns)
         low, high = np.fmin.reduce(others), np.fmax.reduce(others)
         if not (varies := high > low).any():

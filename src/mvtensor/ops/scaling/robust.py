@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
+from mvtensor.core.data import absent_rows
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_by_rows
 from mvtensor.ops.scaling.probe import Probe, column_quantiles
@@ -23,9 +24,11 @@ _GENES_A_LEVEL, _FLOOR = 101, 0.05
 def cleaned(view: Matrix, has_other_views: bool) -> tuple[Scaler, Probe]:
     """A scaler that only knows what in the view is no measurement, and a probe without that."""
     first = Probe.of(view)
-    fails = has_other_views and _zero_rows_are_failures(first.rows)
+    fails = has_other_views and _zero_rows_are_failures(first)
     scaler = Scaler(None, np.zeros(0), codes=first.codes(), zero_rows_lack=fails)
     lacking = scaler.lacking(view)
+    if not scaler.codes and np.array_equal(lacking, absent_rows(view)):
+        return scaler, first
     return scaler, Probe(scaler.decoded(Probe.of(view, lacking).rows))
 
 
@@ -84,9 +87,10 @@ def _from_quantiles(scaler: Scaler, rows: np.ndarray) -> Scaler:
     return replace(scaler, limits=np.array([low - reach, high + reach]))
 
 
-def _zero_rows_are_failures(rows: Matrix) -> bool:
-    others = Probe(rows[np.flatnonzero(~zero_rows(rows))])
-    if others.rows.shape[0] < 2 or rows.shape[1] < 2 or len(np.unique(others.values)) < 3:
+def _zero_rows_are_failures(probe: Probe) -> bool:
+    is_zero = zero_rows(probe.rows)
+    others = Probe(probe.rows[np.flatnonzero(~is_zero)]) if is_zero.any() else probe
+    if min(others.rows.shape) < 2 or len(np.unique(others.values[:20_000])) < 3:
         return False
     statistics = others.statistics
     zero_shares = 1 - statistics.n_nonzero / (statistics.counts + 1)
