@@ -1,105 +1,60 @@
-"""What each part of the default method is worth: mean ACC in percent with that part taken out.
+"""What each part of the default method is worth: mean ARI in percent with that part taken out.
 
-    python benchmarks/default_ablation.py [--seeds N] [--parts N ...] [FILE ...]
+    python benchmarks/default_ablation.py
 
-The columns are the named sets of up to 5,000 samples; the same with classes thinned to unequal
-sizes; and any other labelled files. The last leaves each named set out in turn, thinned or not, and
-counts how often the rest still favour the whole method.
+k is given. The columns are the named sets of up to 2,000 samples, the cohorts, and 60 of the
+simulator's odd seeds. Only the last played no part in the design.
 """
 
-import argparse
-from contextlib import nullcontext
-from functools import partial
-from unittest.mock import patch
+from dataclasses import dataclass
 
 import numpy as np
-from default_sets import MOST_SMALL_SAMPLES, fit, labelled, named_sets, percent
+from default_sets import Labelled, cohorts, fit, named_sets, percent
+from simulator import draw_case
 
-import mvtensor as mvt
-from mvtensor.methods.default import fusion, labelling, reduction
-from mvtensor.ops.partition import cuts
-from mvtensor.ops.scaling import kinds
-
-SMALLEST_SHARE, FEWEST_ROWS = 0.1, 5
+from mvtensor.methods.default import Fuse, Partition, Stages
 
 
-def thinned(one):
-    """Class sizes fall in even ratios, in a random order of the classes."""
-    classes = np.random.default_rng(0).permutation(np.unique(one.truth))
-    rows = []
-    for name, share in zip(classes, np.geomspace(1, SMALLEST_SHARE, len(classes)), strict=True):
-        members = np.flatnonzero(one.truth == name)
-        rows.extend(members[: max(FEWEST_ROWS, round(share * len(members)))])
-    return one.rows(np.sort(rows))
+@dataclass(frozen=True)
+class Unsharpened(Fuse):
+    def sharpen(self, coordinates, own, shared):
+        return np.eye(coordinates.shape[1])
 
 
-def unsharpened(self, coordinates, *arguments, sharpen=fusion.Fuse.sharpen):
-    return np.eye(coordinates.shape[1]), sharpen(self, coordinates, *arguments)[1]
+@dataclass(frozen=True)
+class Unweighted(Fuse):
+    def weigh(self, views):
+        return np.ones(len(views)) / len(views)
 
 
-def first_start(points, fits):
-    return fits[0]
-
-
-def unwhitened(view):
-    return np.eye(len(view.variances))
-
-
-def instead(owner, name, value):
-    return partial(patch.object, owner, name, value)
+@dataclass(frozen=True)
+class FirstCandidate(Partition):
+    def candidates(self, terrain, n_clusters, rng):
+        yield next(super().candidates(terrain, n_clusters, rng))
 
 
 PARTS = {
-    "Nothing: the whole method": nullcontext,
-    "Scaling by kind (z-scores for all but words)": partial(
-        patch.dict,
-        kinds.SCALING_OF_KIND,
-        {kind: "standard" for kind, name in kinds.SCALING_OF_KIND.items() if name != "tfidf"},
-    ),
-    "Half whitening": instead(reduction.ReducedView, "half_whitening", property(unwhitened)),
-    "Sharpening by the other views": instead(fusion.Fuse, "sharpen", unsharpened),
-    "View weights (equal ones)": instead(fusion, "weigh", lambda a: np.ones(len(a)) / len(a)),
-    "Smoothing": instead(fusion.Fuse, "smooth", lambda _, walk, points: points),
-    "The mixture (its starts only)": instead(
-        labelling.Partition, "refined", lambda _, points, start: start
-    ),
-    "The mixture's second start": instead(labelling, "better_fit", first_start),
-    "The neighbours' vote": instead(cuts, "vote", lambda graph, labels: cuts.consecutive(labels)),
-    "The merge": instead(labelling.Partition, "choose", lambda _, fused, mixed, merged: mixed),
-    "The mixture (the merge only)": instead(
-        labelling.Partition, "choose", lambda _, fused, mixed, merged: merged
-    ),
+    "Nothing: the whole method": {},
+    "Scaling by kind (z-scores for all)": {"scaling": "standard"},
+    "The noise edge": {"stages": Stages(fuse=Fuse(noise_share=np.inf, most_noise_weight=1))},
+    "View weights (equal ones)": {"stages": Stages(fuse=Unweighted())},
+    "Sharpening by the other views": {"stages": Stages(fuse=Unsharpened())},
+    "Smoothing": {"stages": Stages(fuse=Fuse(smoothing_steps=0))},
+    "All partitions but the first": {"stages": Stages(partition=FirstCandidate())},
 }
 
 
-def accuracies(sets, n_seeds):
-    def accuracy(one, seed):
-        return percent(one.truth, fit(one.views, one.n_classes, seed).labels_)
-
-    return np.mean([[accuracy(one, seed) for one in sets] for seed in range(n_seeds)], axis=0)
-
-
-def folds_won(gains):
-    return f"{np.sum(gains.sum() - gains > 0)} of {len(gains)}"
+def mean_ari(sets, settings):
+    fits = (fit(one.views, one.n_classes, 0, **settings).labels_ for one in sets)
+    return np.mean([percent(one.truth, labels, "ari") for one, labels in zip(sets, fits, strict=True)])
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="*")
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--parts", type=int, nargs="+", default=range(1, len(PARTS)))
-    options = parser.parse_args()
-    named = named_sets(MOST_SMALL_SAMPLES)
-    others = [labelled(path, mvt.read_views(path)) for path in options.files]
-    groups = [group for group in (named, list(map(thinned, named)), others) if group]
-    totals = []
-    for name, taken_out in (list(PARTS.items())[index] for index in [0, *options.parts]):
-        with taken_out():
-            columns = [accuracies(group, options.seeds) for group in groups]
-        totals.append(columns[0] + columns[1])
-        figures = [f"{column.mean():.1f}" for column in columns]
-        folds = folds_won(totals[0] - totals[-1]) if len(totals) > 1 else ""
-        print("|", " | ".join([name, *figures, folds]), "|", flush=True)
+    simulated = [Labelled("", *draw_case(seed)[:2]) for seed in range(1, 120, 2)]
+    columns = named_sets(2000), cohorts(), simulated
+    for name, settings in PARTS.items():
+        figures = [f"{mean_ari(sets, settings):.1f}" for sets in columns]
+        print("|", " | ".join([name, *figures]), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
     benchmarks/.peers/bin/python benchmarks/peers/cells.py [N_CELLS ...]
 
 The pipeline's graph is built on the joined components of both views, which is quicker than
-weighted nearest neighbours. Its code is compiled before the clock starts.
+weighted nearest neighbours. Its neighbours are exact, and its code is compiled
+before the clock starts.
 """
 
 import sys
@@ -37,7 +38,7 @@ def pipeline(views, batches):
     genes.obs["batch"] = batches.astype(str)
     corrected = harmonypy.run_harmony(joined, genes.obs, "batch", verbose=False).Z_corr
     genes.obsm["X_harmony"] = np.asarray(corrected, np.float32)
-    scanpy.pp.neighbors(genes, use_rep="X_harmony")
+    scanpy.pp.neighbors(genes, use_rep="X_harmony", transformer="sklearn")
     scanpy.tl.leiden(genes, flavor="igraph", n_iterations=2)
     return genes.obs["leiden"].cat.codes.to_numpy()
 
@@ -48,8 +49,7 @@ def default(views, batches):
 
 def main(sizes):
     warnings.simplefilter("ignore")
-    # scanpy's approximate neighbours, which take long to compile, start at 8,192 cells.
-    pipeline(*simulated_cells(8200, 3000)[::2])
+    pipeline(*simulated_cells(600, 3000)[::2])
     for n_cells in sizes:
         views, types, batches = simulated_cells(n_cells)
         runs = {method.__name__: timed(method, views, batches) for method in (default, pipeline)}

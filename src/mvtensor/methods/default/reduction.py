@@ -48,6 +48,8 @@ class Reduce:
     """Spare directions, without which the last wanted ones come out poorly."""
     power_steps: int = 4
     """Enough to tell directions apart where the spectrum is flat, as that of words is."""
+    fewest_early_rows: int = 4000
+    """All but the last two steps use a quarter of the rows, or this many."""
     exact_size: int = 420
     """Up to this many rows or columns, exact directions cost no more than approximate ones."""
 
@@ -106,9 +108,14 @@ class Reduce:
         if n_rows <= exact_size:
             sketch = like(_eigenpairs(_row_gram(centred), size)[1], model)
         else:
-            sketch = like(rng.standard_normal((n_rows, size)), model)
-            for _ in range(self.power_steps):
-                sketch = _orthonormal(centred @ cross_product(centred, sketch))
+            # The early steps need only come close, which some of the rows allow.
+            some = centred[: max(n_rows // 4, self.fewest_early_rows), :]
+            sketch = like(rng.standard_normal((some.shape[0], size)), model)
+            for step in range(self.power_steps, 0, -1):
+                sketch = _orthonormal(
+                    (some if step > 2 else centred)
+                    @ cross_product(some if step > 1 else centred, sketch)
+                )
         return as_float64(to_host(_orthonormal(cross_product(centred, sketch))))
 
 

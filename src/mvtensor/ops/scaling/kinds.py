@@ -114,6 +114,8 @@ def _sparse_kind(probe: Probe, is_natural: bool) -> str:
     n_nonzero = view.density * view.width
     if view.width >= 5000 and n_nonzero > 50 and probe.share(values > 4) < 0.01:
         return "peak counts"
+    if view.means.sum() > 1000 and view.width >= 5000:
+        return "counts"
     # A few driver genes are hit far more often than the rest. Words fall off more gently.
     hits = np.sort(view.n_nonzero / view.counts.clip(min=1))
     return "mutations" if hits[-1] > max(0.1, 4 * hits[-20]) else "words"

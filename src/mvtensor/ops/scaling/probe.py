@@ -29,7 +29,8 @@ class Probe:
         """The first rows of a view whose order is random."""
         rows = np.flatnonzero(~(absent_rows(view) if lacking is None else lacking))
         if is_sparse(view):
-            return cls(view[rows[: 2 * _MOST_ROWS]].astype(float))
+            count = _MOST_CELLS * view.shape[0] // max(view.nnz, 1)
+            return cls(view[rows[: np.clip(count, _FEWEST_ROWS, 2 * _MOST_ROWS)]].astype(float))
         count = np.clip(_MOST_CELLS // view.shape[1], _FEWEST_ROWS, _MOST_ROWS)
         return cls(as_float64(to_host(take_rows(view, rows[:count]))))
 
@@ -64,7 +65,7 @@ class Probe:
     def _is_code(self, value: float) -> bool:
         if np.count_nonzero(self.values == value) < _FEWEST_CODED_CELLS:
             return False
-        rows = self.rows
+        rows = self.rows[: _MOST_ROWS // 4] if is_sparse(self.rows) else self.rows
         holders = (
             np.unique(rows.indices[rows.data == value])
             if is_sparse(rows)
