@@ -46,7 +46,9 @@ PARTS = {
 
 def mean_ari(sets, settings):
     fits = (fit(one.views, one.n_classes, 0, **settings).labels_ for one in sets)
-    return np.mean([percent(one.truth, labels, "ari") for one, labels in zip(sets, fits, strict=True)])
+    return np.mean(
+        [percent(one.truth, labels, "ari") for one, labels in zip(sets, fits, strict=True)]
+    )
 
 
 def main():

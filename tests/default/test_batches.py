@@ -90,3 +90,29 @@ def test_a_shifted_cohort_is_aligned_by_a_model_without_batches(n_landmarks):
     model = fit([first[:600], second[:600]], None, 4, n_landmarks=n_landmarks)
     aligned = model.assign([first[600:] + 8, second[600:]], batch=["new"] * 120)
     assert np.mean(aligned.labels == model.predict([first[600:], second[600:]])) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("counts", "shift"),
+    [
+        ([[60, 60, 0, 0], [0, 60, 60, 0], [0, 0, 60, 60]], 0),
+        ([[60, 60, 60, 0], [0, 0, 0, 60]], 0),
+        ([[60, 60, 0, 0], [0, 0, 60, 60]], 0),
+        ([[60, 60, 60], [100, 0, 0], [0, 100, 0]], 0.7),
+    ],
+)
+@pytest.mark.parametrize("seed", range(2))
+def test_batches_of_other_types_are_not_laid_over_each_other(counts, shift, seed):
+    views, truth, batch = cells(np.array(counts), shift, seed)
+    assert adjusted_rand_score(truth, fit(views, batch).labels_) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
+@pytest.mark.parametrize("new_counts", [[50, 5, 0, 0, 0], [10, 0, 0, 0, 60]])
+def test_a_lopsided_new_batch_keeps_its_labels_and_its_novelty(new_counts):
+    views, truth, batch = cells(np.array([[80, 80, 80, 80, 0], new_counts]), shift=0)
+    model = fit([view[batch == 0] for view in views], None, 4)
+    new, is_novel = [view[batch == 1] for view in views], truth[batch == 1] == 4
+    placed = model.assign(new, batch=batch[batch == 1])
+    np.testing.assert_array_equal(placed.labels[~is_novel], model.predict(new)[~is_novel])
+    assert np.mean((placed.novelty > 0.99) == is_novel) > 0.9

@@ -124,3 +124,52 @@ def test_cuts_nest_and_hold_the_fitted_labels(data, n_landmarks):
         assert len(set(zip(coarse, fine, strict=True))) == len(set(fine)) == count + 1
     with pytest.raises(InputError, match="the hierarchy ends at"):
         model.cut(601)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_replicates_are_no_clusters(seed):
+    rng = np.random.default_rng(seed)
+    truth, rows = hard_cases.groups(rng, (20, 20, 20)), np.arange(240) // 4
+    patients = hard_cases.clear(rng, truth)[rows]
+    for views in ([patients, hard_cases.clear(rng, truth[rows])], [rng.normal(patients, 0.05)]):
+        assert adjusted_rand_score(truth[rows], fit(views).labels_) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_levels_of_a_form_do_not_split_the_groups(seed):
+    rng = np.random.default_rng(seed)
+    truth, sex = hard_cases.groups(rng, [60] * 4), rng.integers(2, size=240)
+    site, person = np.eye(5)[rng.integers(5, size=240)], np.c_[sex, rng.normal(60, 9, 240)]
+    body = rng.normal(np.outer(sex, [12, 12]), [7, 11])
+    for forms in ([site], [person, body]):
+        assert adjusted_rand_score(truth, fit([hard_cases.clear(rng, truth), *forms]).labels_) > 0.9
+
+
+def test_tumours_without_copy_number_changes_are_a_group():
+    rng = np.random.default_rng(0)
+    truth, profiles = hard_cases.groups(rng, (80, 80, 80)), rng.choice([-1, 0, 0, 0, 1], (3, 100))
+    changes = (profiles * [[0], [1], [1]])[truth] * rng.choice([0, 1, 1, 1, 2], (240, 100))
+    faint = 0.25 * rng.normal(size=(3, 40))[truth] + rng.normal(size=(240, 40))
+    assert adjusted_rand_score(truth, fit([changes, faint], 3).labels_) > 0.95
+
+
+def test_columns_of_loud_noise_do_not_drown_the_others():
+    rng = np.random.default_rng(0)
+    truth = hard_cases.groups(rng)
+    telling = 1.5 * rng.normal(size=(3, 12))[truth] + rng.normal(size=(300, 12))
+    falling_units = np.c_[rng.normal(size=(300, 2)), telling] * np.geomspace(1000, 0.1, 14)
+    for view in (np.c_[telling, rng.normal(0, 4, (300, 30))], falling_units):
+        assert adjusted_rand_score(truth, fit([view], 3).labels_) > 0.9
+
+
+def test_one_cloud_of_four_factors_has_no_clusters():
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(300, 4))
+    views = [factors @ rng.normal(size=(4, w)) + rng.normal(size=(300, w)) for w in (40, 20)]
+    assert fit(views).has_clusters_ is False
+
+
+def test_wines_have_clusters():
+    from sklearn.datasets import load_wine
+
+    assert fit([load_wine().data]).has_clusters_ is True

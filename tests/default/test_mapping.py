@@ -86,3 +86,21 @@ def test_the_graph_of_many_points_is_nearly_the_exact_one(monkeypatch):
     exact = connectivities(points)
     monkeypatch.setitem(connectivities.__globals__, "_EXACT_POINTS", 100)
     assert (connectivities(points).multiply(exact)).nnz > 0.95 * exact.nnz
+
+
+@pytest.mark.parametrize(
+    ("given", "names"),
+    [(["a" * 10, "b" * 10, "a"], ["a", "b", "new 1"]), (["a" * 100, "b", "c"], ["a", "b", "c"])],
+    ids=["one slip", "one label a class"],
+)
+def test_a_single_label_counts_only_if_its_class_has_few(given, names):
+    data = make_views(330, n_clusters=3, separation=2, random_state=0)
+    known = np.full(330, None)
+    for group, labels in enumerate(given):
+        rows = np.flatnonzero(data.labels == group)[: len(labels)]
+        known[rows] = labels[0]
+    model = fit(data.views, "auto", known)
+    assert (
+        np.mean(np.array(model.cluster_names_)[model.labels_] == np.array(names)[data.labels])
+        > 0.99
+    )

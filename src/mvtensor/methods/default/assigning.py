@@ -19,8 +19,8 @@ FEWEST_TO_ALIGN = 10
 _N_LANDMARKS = 1000
 # A view is off scale if its median misfit is so many times the usual, or so small a share of it.
 _TOO_FAR, _TOO_CLOSE = 1.15, 0.1
-# Or if its misfits vary under this share of their usual reach; ordinary ones vary by half of it.
-_TOO_ALIKE, _FEWEST_TO_COMPARE = 0.1, 25
+# Or if its misfits vary under this share of their usual reach; ordinary ones span twice that.
+_TOO_ALIKE, _FEWEST_TO_COMPARE = 0.3, 25
 
 
 def place_new_batch(
@@ -34,21 +34,24 @@ def place_new_batch(
     assert placer.correction is not None
     rng = np.random.default_rng(0)
     drawn = draw_sample(blocks, statistics, _N_LANDMARKS, rng)
-    scores, present, means = [], [], []
+    scores, present, views = [], [], []
     for index in placer.used:
         # A shifted batch may lie wholly beyond the limits.
         view = replace(scalers[index], limits=None).apply(drawn.views[index])
         present.append(~scalers[index].lacking(drawn.views[index]))
         scores.append(to_host(placer.view_maps[index].scores(view)) * present[-1][:, None])
-        means.append(_mean(rows_of(view, np.flatnonzero(present[-1]))))
+        views.append(view)
     cells = np.repeat(np.column_stack(present), placer.widths, axis=1).astype(np.float32)
     if not cells.any():
         return placer.assign(blocks, scalers)
-    overall, correction = correct.for_new_batch(placer.correction, np.hstack(scores), cells, rng)
+    overall, correction, rows = correct.for_new_batch(
+        placer.correction, np.hstack(scores), cells, rng
+    )
 
     scalers, parts = list(scalers), np.split(overall, np.cumsum(placer.widths)[:-1])
-    for index, mean, part in zip(placer.used, means, parts, strict=True):
-        # Outside the fitted directions no cluster differs, so the batch's mean is its shift there.
+    for index, view, has, part in zip(placer.used, views, present, parts, strict=True):
+        mean = _mean(rows_of(view, rows[has[rows]]))
+        # Outside the fitted directions no cluster differs, so those rows' mean is the shift there.
         directions = placer.view_maps[index].matrix
         scalers[index] = scalers[index].shifted(
             mean + (part - mean @ directions) @ np.linalg.pinv(directions)
@@ -81,7 +84,8 @@ def views_off_scale(placer: Placer, deviations: np.ndarray) -> dict[int, str]:
                 found[index] = f"they lie {ratio**0.5:.2g} times as far from its clusters"
             elif (
                 len(column) >= _FEWEST_TO_COMPARE
-                and np.median(abs(column - median)) < _TOO_ALIKE * ordinary.misfit_limits[position]
+                and np.ptp(np.quantile(column, [0.1, 0.9]))
+                < _TOO_ALIKE * ordinary.misfit_limits[position]
             ):
                 found[index] = "they hardly differ from each other"
     return found

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
+from mvtensor.methods.default.overlay import MOST_ROWS, cover_of, overlay
 from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import cuts, kmeans
@@ -121,23 +122,29 @@ class Correct:
 
     def for_new_batch(
         self, fitted: Correction, scores: np.ndarray, present: np.ndarray, rng: np.random.Generator
-    ) -> tuple[np.ndarray, Correction]:
-        """The overall shift of a batch's scores, and the correction of that batch after it.
+    ) -> tuple[np.ndarray, Correction, np.ndarray]:
+        """A batch's overall shift, its correction after that, and the rows of fitted types.
 
-        The clusters stay where they were fitted.
+        The clusters stay where they were fitted. Only those rows show how the batch is shifted.
         """
         points, centres = scores * fitted.scales, fitted.centres
         columns, overall = present.any(axis=0), np.zeros(len(fitted.scales), np.float32)
         whole = present[:, columns].all(axis=1)
-        rows = points[whole] if whole.mean() > 0.2 else points
-        overall[columns] = self._offset(rows[:, columns], centres[:, columns], rng)
-        corrected = points = points - overall * present
+        rows = np.flatnonzero(whole | (whole.mean() <= 0.2))[:MOST_ROWS]
+        cover = cover_of(points[rows][:, columns], rng)
+        overall[columns], matches = overlay(cover, centres[:, columns])
+        rows = rows[matches[cover.labels]]
+        corrected = points = (points - overall * present)[rows]
         for _ in range(self.n_rounds // 3):
-            memberships = _soft(_closeness(corrected, present, centres) / fitted.temperature)
-            shifts = self._local_shifts(points, present, memberships, centres, 0 * overall)
-            corrected = points - memberships @ shifts * present
-        shares = memberships.mean(axis=0)
-        return overall / fitted.scales, replace(fitted, shifts=shifts[None], shares=shares[None])
+            memberships = _soft(_closeness(corrected, present[rows], centres) / fitted.temperature)
+            shifts = self._local_shifts(points, present[rows], memberships, centres, 0 * overall)
+            corrected = points - memberships @ shifts * present[rows]
+        shares = (memberships.sum(axis=0) + 0.1) / (len(rows) + 0.1 * len(centres))
+        return (
+            overall / fitted.scales,
+            replace(fitted, shifts=shifts[None], shares=shares[None]),
+            rows,
+        )
 
     def for_one_batch(self, views: list[ReducedView], pieces: np.ndarray) -> Correction:
         """No shifts, but clusters that a later batch can be brought to."""
@@ -164,52 +171,26 @@ class Correct:
         return overall + residuals / (counts + self.prior_rows)
 
     def _overall_shifts(self, batches: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-        """Each batch is laid over those before it, starting from the most varied."""
-        variety = [
-            points.var(axis=0).sum() * len(points) / (len(points) + 50) if len(points) else -1
-            for points in batches
-        ]
-        shifts, centres = np.zeros((len(batches), batches[0].shape[1]), np.float32), None
-        for batch in np.argsort(variety)[::-1]:
-            if not len(points := batches[batch]):
-                continue
-            if centres is not None:
-                shifts[batch] = self._offset(points, centres, rng)
-            own = self._cover(points, rng)[0] - shifts[batch]
-            centres = own if centres is None else np.vstack([centres, own])[:1000]
-        sizes = np.array([len(points) for points in batches])
-        return shifts - (sizes @ shifts / sizes.sum()).astype(np.float32)
+        """Each batch is laid over those before it, starting from the most varied.
 
-    def _cover(self, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        points = points[:1000]
-        count = min(len(points), int(np.clip(len(points) // 15, 8, 30)))
-        found = kmeans(points, count, rng, 1, 5)
-        return found.centres, np.bincount(found.labels, minlength=count) / len(points)
-
-    def _offset(
-        self, points: np.ndarray, centres: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        """The shift that lays a batch over `centres`, judged by the parts that match both ways.
-
-        The difference of the means would be wrong for a batch of another make-up. It serves as a
-        second start, for shifts so large that the nearest parts are not the matching ones.
+        One that matches nothing waits for the others, which may bring the types that it has.
         """
-        own, shares = self._cover(points, rng)
-        trials = []
-        for shift in (0 * own[0], points.mean(axis=0) - centres.mean(axis=0)):
-            for _ in range(8):
-                moved = own - shift
-                squares = squared_row_norms(moved)[:, None] - 2 * _closeness(moved, None, centres)
-                nearest = squares.argmin(axis=1)
-                is_mutual = squares.argmin(axis=0)[nearest] == np.arange(len(own))
-                distances = squares.min(axis=1).clip(min=1e-12)
-                weights = (
-                    (is_mutual + 0.1) * shares / (distances + np.quantile(distances, 0.25)) ** 2
-                )
-                shift = weights @ (own - centres[nearest]) / weights.sum()
-            misfit = np.exp(shares @ np.log(distances))
-            trials.append((np.log(misfit) + 0.25 * np.log(shift @ shift + misfit), shift))
-        return min(trials, key=lambda trial: trial[0])[1]
+        sizes = np.array([len(points) for points in batches])
+        covers = {b: cover_of(batches[b], rng) for b in np.flatnonzero(sizes)}
+        first, *waiting = sorted(
+            covers, key=lambda b: -batches[b].var(axis=0).sum() * sizes[b] / (sizes[b] + 50)
+        )
+        shifts = np.zeros((len(batches), batches[0].shape[1]), np.float32)
+        centres, have_waited = covers[first].centres, set()
+        while waiting:
+            batch = waiting.pop(0)
+            shifts[batch], matches = overlay(covers[batch], centres)
+            if matches.any() or batch in have_waited:
+                centres = np.vstack([centres, covers[batch].centres - shifts[batch]])[:MOST_ROWS]
+            else:
+                waiting.append(batch)
+                have_waited.add(batch)
+        return shifts - (sizes @ shifts / sizes.sum()).astype(np.float32)
 
 
 def joined_scores(
@@ -234,10 +215,9 @@ def scales_of(views: list[ReducedView]) -> np.ndarray:
     return np.concatenate(scales).astype(np.float32)
 
 
-def _closeness(points: np.ndarray, present: np.ndarray | None, centres: np.ndarray) -> np.ndarray:
+def _closeness(points: np.ndarray, present: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Minus half the squared distances over the present cells, up to a constant for each row."""
-    is_whole = present is None or present.all()
-    squares = squared_row_norms(centres) if is_whole else present @ (centres**2).T
+    squares = squared_row_norms(centres) if present.all() else present @ (centres**2).T
     return points @ centres.T - squares / 2
 
 

@@ -34,7 +34,8 @@ class Fusion:
     mended: np.ndarray
     """The landmarks' `points`, in which the views that failed for them are filled in too."""
     linear: np.ndarray
-    """The landmarks before rows were brought near length 1, which can open gaps in a continuum."""
+    """The landmarks before rows were brought near length 1, which can open gaps in a continuum.
+    The levels of a narrow table's columns, which would do so too, are blurred."""
     trust: np.ndarray
     """For each landmark and view, from 0 where it is absent or failed, to 1."""
     graph: sparse.csr_array
@@ -47,6 +48,10 @@ class Fusion:
     components: np.ndarray
     """Orthonormal principal components of the landmarks' smoothed views."""
     strengths: np.ndarray
+
+    @property
+    def is_blurred(self) -> bool:
+        return any(v.has_ties and w for v, w in zip(self.views, self.view_weights, strict=True))
 
 
 class _Alone(NamedTuple):
@@ -132,7 +137,7 @@ class Fuse:
             mended.append(_mended(part[:n_landmarks], trust[:, i], outside[i].graph))
             part[:n_landmarks][~present[i]] = mended[-1][~present[i]]
             parts.append(part)
-            plain = views[i].scores[:n_landmarks] @ np.asarray(view_maps[i].rotation, np.float32)
+            plain = views[i].blurred(n_landmarks) @ np.asarray(view_maps[i].rotation, np.float32)
             linear.append(
                 _mended(plain, trust[:, i], outside[i].graph) * np.float32(weights[i] ** 0.5)
             )

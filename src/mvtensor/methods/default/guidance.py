@@ -52,8 +52,13 @@ class Guide:
             return np.lexsort((-sizes, labelled / sizes))[:count]
         groups = np.bincount(terrain.groups[known != UNLABELLED], minlength=terrain.n_groups)
         is_apart = np.bincount(clusters, groups[terrain.groups] == 0) > 0.8 * sizes
+        # One label may be a slip, unless it is most of what its class has.
+        is_lacking = labelled <= np.maximum(expected / 10, expected >= 2 * self.surprising_lack)
+        counts = np.zeros((len(sizes), known.max() + 2))
+        np.add.at(counts, (clusters, known), 1)
+        is_home = np.any(counts[:, :-1] > counts[:, :-1].sum(axis=0) / 3, axis=1)
         return np.flatnonzero(
-            (labelled <= expected / 10) & ((expected >= self.surprising_lack) | is_apart)
+            is_lacking & ~is_home & ((expected >= self.surprising_lack) | is_apart)
         )
 
     def extend(self, terrain: Terrain, clusters: np.ndarray, seeds: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from mvtensor.ops.linalg import CentredSparse, cross_product, dense, squared_row
 
 # Directions with less than this share of the largest variance are rounding noise in float32.
 _SMALLEST_VARIANCE = 1e-5
+# With more columns, rows seldom tie.
+_MOST_TIED_COLUMNS = 30
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,24 @@ class ReducedView:
     @property
     def n_signal(self) -> int:
         return int(np.sum(self.variances > self.noise_edge))
+
+    @property
+    def has_ties(self) -> bool:
+        return len(self.directions) <= _MOST_TIED_COLUMNS and bool(self.grain.any())
+
+    def blurred(self, n_rows: int) -> np.ndarray:
+        """The first rows' scores, without the gaps between the levels of a few discrete columns."""
+        scores = self.scores[:n_rows]
+        if not self.has_ties:
+            return scores
+        return (scores + blur(self.grain, len(scores))).astype(np.float32)
+
+
+def blur(grain: np.ndarray, n_rows: int) -> np.ndarray:
+    """Noise of that covariance. It is always the same, since the rows' order is random."""
+    variances, axes = np.linalg.eigh(grain)
+    root = axes * np.sqrt(variances.clip(min=0)) @ axes.T
+    return np.random.default_rng(1).standard_normal((n_rows, len(grain))) @ root
 
 
 @dataclass(frozen=True)
@@ -86,11 +106,18 @@ class Reduce:
         # Scores near 1 fit in float32, whatever the view's unit.
         unit = float(variances[0]) if variances.size else 1.0
         directions = directions / np.sqrt(unit)
-        offset, blur = mean @ directions, directions * (view.steps[:, None] / 2)
+        offset, steps = mean @ directions, directions * (view.steps[:, None] / 2)
         scores = to_host(values @ like(directions, model) - like(offset, model))
         scores = scores.astype(np.float32) * present[:, None]
         return ReducedView(
-            scores, present, directions, offset, variances / unit, edge / unit, blur.T @ blur, unit
+            scores,
+            present,
+            directions,
+            offset,
+            variances / unit,
+            edge / unit,
+            steps.T @ steps,
+            unit,
         )
 
     def _leading_subspace(

@@ -41,6 +41,10 @@ class _Candidate(NamedTuple):
         return self.silhouette * self.retention**1.5 * prior
 
     @property
+    def is_clean(self) -> bool:
+        return self.silhouette > 0.5 and self.retention > 0.95
+
+    @property
     def evidence(self) -> float:
         """A cloud cut in k has a silhouette that falls about as k^-0.4."""
         return self.silhouette * self.retention * min(self.n_clusters, 25) ** 0.4
@@ -54,11 +58,13 @@ class Count:
     """The numbers that the views are fused for, one after the other while scores hold up."""
     n_neighbors: int = 15
     """Few enough for small clusters to show."""
+    replicates: int = 10
+    """Smaller groups are likely a sample's replicates, if larger ones are clean too."""
     n_steps: int = 6
     """Of k-means, for each number that is tried."""
     chance_evidence: float = 0.26
     """What splits of Gaussian and uniform clouds in many directions stay below."""
-    few_directions: float = 3.5
+    few_directions: float = 5.0
     """A continuum in so few directions splits cleanly, so only a valley shows a cluster there."""
     faint_valley: float = 6.0
     """The log likelihood ratio that such a valley needs. Chance gaps in a line stay below it."""
@@ -71,7 +77,12 @@ class Count:
                 break
         best = max(candidates, key=lambda candidate: candidate.score)
         scores = {candidate.n_clusters: candidate.score for candidate in candidates}
-        if terrain.groups_outdo(best.labels):
+        by_valleys, n_rows = terrain.groups_outdo(best.labels), len(terrain.pieces)
+        if n_rows < self.replicates * (terrain.n_groups if by_valleys else best.n_clusters):
+            large = [c for c in candidates if n_rows >= 2.5 * self.replicates * c.n_clusters]
+            if large and (coarse := max(large, key=lambda c: c.score)).is_clean:
+                return Choice(coarse.n_clusters, {c.n_clusters: c.score for c in large}, True)
+        if by_valleys:
             # A split that valleys confirm has the best score of all added to its own.
             groups = self._scored(terrain, terrain.groups).score
             return Choice(
@@ -85,7 +96,11 @@ class Count:
         if terrain.n_groups > 1:
             return True
         variances = terrain.linear.var(axis=0, dtype=float)
-        if variances.sum() ** 2 < self.few_directions * variances @ variances:
+        n_directions = variances.sum() ** 2 / (variances @ variances + 1e-300)
+        if n_directions < self.few_directions:
+            # Beyond a sheet, no continuum falls into a few parts as cleanly as this.
+            if n_directions > 2.5 and any(c.evidence > 0.7 for c in every if c.n_clusters <= 4):
+                return True
             centres = cuts.means(terrain.linear, best.labels)
             # Faint clusters can hide from the pieces, and still show between whole clusters.
             parts = [terrain.linear[best.labels == label] for label in range(len(centres))]

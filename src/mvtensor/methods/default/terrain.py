@@ -1,7 +1,6 @@
 """What partitioning and counting both start from: small pieces, and the valleys between them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -37,12 +36,11 @@ class Terrain:
 
         Where clusters overlap they do not: most samples then fall into one sprawling group.
         """
-        return self._likelihood_of_groups > log_likelihood(self.points, labels) - _TOLERANCE
-
-    @cached_property
-    def _likelihood_of_groups(self) -> float:
         clearness = silhouette(self.smoothed(max(self.n_groups, 2), 0.5), self.groups)
-        return log_likelihood(self.points, self.groups) if clearness > _SPRAWLING else -np.inf
+        return clearness > _SPRAWLING and any(
+            log_likelihood(points, self.groups) > log_likelihood(points, labels) - _TOLERANCE
+            for points in (self.points, self.linear)[: 1 + self.fusion.is_blurred]
+        )
 
 
 # In nats a sample: what cutting up a cluster gains when it is not quite Gaussian.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from mvtensor.methods.default.reduction import ReducedView
+from mvtensor.methods.default.reduction import ReducedView, blur
 from mvtensor.ops.graph import random_walk
 from mvtensor.ops.linalg import squared_row_norms, unit_rows
 
@@ -24,9 +24,7 @@ def clarity(scores: np.ndarray, grain: np.ndarray, n_signal: int) -> float:
         return 0.0
     width = min(scores.shape[1], _MOST_DIRECTIONS, len(scores) // 8)
     width = max(1, min(width, n_signal) if scores.shape[1] > 5 else width)
-    variances, axes = np.linalg.eigh(grain[:width, :width])
-    blur = rng.standard_normal((len(scores), width)) * np.sqrt(variances.clip(min=0)) @ axes.T
-    points = scores[:, :width] + blur
+    points = scores[:, :width] + blur(grain[:width, :width], len(scores))
     points = _white(points + 1e-3 * points.std() * rng.standard_normal(points.shape))
     # The cloud's estimate has the same bias, which grows with the width.
     cloud, squares = _white(rng.standard_normal(points.shape)), squared_row_norms(points)

@@ -101,7 +101,19 @@ def kind_by_rows(probe: Probe) -> str:
     if _are_components(view, high - low):
         return "components"
     spans = np.quantile(high - low, [0.05, 0.95])
-    return "one unit" if is_wide and spans[1] < 5 * spans[0] else "continuous"
+    is_one_unit = is_wide and spans[1] < 5 * spans[0] and not _wide_columns_are_noise(probe.rows)
+    return "one unit" if is_one_unit else "continuous"
+
+
+def _wide_columns_are_noise(rows: np.ndarray) -> bool:
+    """Whether the columns that vary most have the least in common with the others."""
+    rows = rows[:300, :: 1 + rows.shape[1] // 500]
+    centred = np.nan_to_num(rows - column_quantiles(rows, [0.5]))
+    centred -= centred.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    directions = centred / (lengths + 1e-300)
+    shared = np.sum((directions.T @ directions) ** 2, axis=0)
+    return bool(np.cov(lengths, shared)[0, 1] < -0.3 * lengths.std() * shared.std())
 
 
 def _sparse_kind(probe: Probe, is_natural: bool) -> str:
@@ -145,8 +157,10 @@ def _is_log_normal(rows: np.ndarray) -> bool:
 
 
 def _are_components(view: ViewStatistics, spans: np.ndarray) -> bool:
-    """Whether the columns are centred, and ordered by their spread."""
+    """Whether the columns are centred, and ordered by a spread too even for mixed units."""
     if view.width < 5 or np.mean(abs(view.means) < view.deviations) < 0.8:
+        return False
+    if spans.max() > 100 * np.quantile(spans, 0.1):
         return False
     ranks = np.argsort(np.argsort(-view.deviations, stable=True))
     return bool(np.corrcoef(ranks, np.arange(view.width))[0, 1] > 0.8)

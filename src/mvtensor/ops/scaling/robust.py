@@ -16,6 +16,8 @@ from mvtensor.ops.scaling.statistics import ViewStatistics
 _REACH, _UNLIMITED = 1.5, 1e37
 # Zero rows mark a failure if independent zeros would give them to under this share of samples.
 _CHANCE_OF_A_ZERO_ROW = 1e-3
+# A tumour may well have none of these.
+_QUIET_KINDS = ("copy numbers", "mutations")
 # Narrower counts are no transcriptome. So many genes count in full, as in scanpy and Seurat.
 _FEWEST_GENES, _VARIABLE_GENES = 500, 2000
 _GENES_A_LEVEL, _FLOOR = 101, 0.05
@@ -38,7 +40,7 @@ def robust_scaler(view: Matrix, name: str | None, has_other_views: bool) -> tupl
     kind = kind_by_rows(probe)
     name = SCALING_OF_KIND[kind] if name == "auto" else name
     scaler = replace(first_scaler(name, probe.statistics), codes=cleaner.codes)
-    scaler = replace(scaler, zero_rows_lack=cleaner.zero_rows_lack)
+    scaler = replace(scaler, zero_rows_lack=cleaner.zero_rows_lack and kind not in _QUIET_KINDS)
     if name is None:
         return scaler, kind
     if not is_sparse(probe.rows):
