@@ -146,5 +146,5 @@ def place_rows(
 
     # Scalers with limits make sparse rows dense.
     dense_width = sum(len(scaler.fill) for _, scaler in used if scaler.limits is not None)
-    spans = row_spans(views[0], max(sum(placer.widths), dense_width // 2), CACHED_CELLS)
+    spans = row_spans(views[0], max(sum(placer.widths), dense_width // 4), CACHED_CELLS)
     return Placed(*map(np.concatenate, zip(*map(place_span, spans), strict=True)))

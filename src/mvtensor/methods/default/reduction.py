@@ -73,11 +73,6 @@ class Reduce:
     exact_size: int = 420
     """Up to this many rows or columns, exact directions cost no more than approximate ones."""
 
-    rows_a_column: int = 50
-    """With more, nothing hides far under the noise edge, and directions there only cost time."""
-    spare_directions: int = 5
-    """Those that are kept under the edge then."""
-
     def count_for(self, n_clusters: int) -> int:
         return max(self.n_directions, min(2 * n_clusters, 200))
 
@@ -99,9 +94,6 @@ class Reduce:
         columns = _column_squares(centred) / n_present
         squares = as_float64(to_host(image @ like(rotation[:, : len(variances)], image))) ** 2
         edge = _noise_edge(columns, energies(centred), directions**2 * variances, squares)
-        if len(columns) > count and n_present > self.rows_a_column * len(columns):
-            n_kept = int(np.sum(variances > edge)) + self.spare_directions
-            variances, directions = variances[:n_kept], directions[:, :n_kept]
 
         # Scores near 1 fit in float32, whatever the view's unit.
         unit = float(variances[0]) if variances.size else 1.0

@@ -37,7 +37,7 @@ class _Candidate(NamedTuple):
     @property
     def score(self) -> float:
         """The prior offsets how clear any split in two looks, and any into dozens of cliques."""
-        prior = cuts.entropy(np.bincount(self.labels)) ** 1.6 / self.n_clusters**0.65
+        prior = cuts.entropy(np.bincount(self.labels)) ** 1.6 / self.n_clusters**0.6
         return self.silhouette * self.retention**1.5 * prior
 
     @property

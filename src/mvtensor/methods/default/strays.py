@@ -14,7 +14,7 @@ _MOST_STRAYS, _N_COMPARED = 1000, 1000
 # A group needs this many rows to show as a cluster once they are landmarks.
 _FEWEST_IN_A_GROUP, _N_NEIGHBOURS = 8, 5
 # Strays form a group if their squared distances are under this share of those to ordinary rows.
-_CLOSER = 0.75
+_CLOSER = 0.9
 
 
 def stray_groups(

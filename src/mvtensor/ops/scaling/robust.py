@@ -18,8 +18,8 @@ _REACH, _UNLIMITED = 1.5, 1e37
 _CHANCE_OF_A_ZERO_ROW = 1e-3
 # A tumour may well have none of these.
 _QUIET_KINDS = ("copy numbers", "mutations")
-# Narrower counts are no transcriptome. So many genes count in full, as in scanpy and Seurat.
-_FEWEST_GENES, _VARIABLE_GENES = 500, 2000
+# Narrower counts are no transcriptome. Of wider ones so many genes count, as in Seurat.
+_FEWEST_GENES, _VARIABLE_GENES = 500, 3000
 _GENES_A_LEVEL, _FLOOR = 101, 0.05
 
 
@@ -55,7 +55,7 @@ def robust_scaler(view: Matrix, name: str | None, has_other_views: bool) -> tupl
 
 
 def _variable_gene_factors(genes: ViewStatistics) -> np.ndarray:
-    """Z-scores, in which a gene counts less if it varies little more than others of its level.
+    """Z-scores, weighed in a whole transcriptome by how much more a gene varies than its like.
 
     The floor keeps a few stray reads from counting.
     """
@@ -65,7 +65,7 @@ def _variable_gene_factors(genes: ViewStatistics) -> np.ndarray:
     excess = 1 - median_filter(variances, _GENES_A_LEVEL, mode="nearest") / variances
     weights = np.ones(len(order))
     if len(order) > _VARIABLE_GENES:
-        weights = (excess / max(np.sort(excess)[-_VARIABLE_GENES], 1e-9)).clip(_FLOOR, 1)
+        weights = excess.clip(min=_FLOOR) * (excess >= np.sort(excess)[-_VARIABLE_GENES])
     factors[order] = np.sqrt(weights / (variances + _FLOOR * variances.mean()))
     return factors
 

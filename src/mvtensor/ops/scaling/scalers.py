@@ -61,7 +61,11 @@ class Scaler:
             return view
         if is_sparse(view):
             offset = self.centre if self.factors is None else self.centre * self.factors
-            return CentredSparse(_times_columns(view, self.factors), like(offset, view))
+            view = _times_columns(view, self.factors)
+            if self.factors is not None and np.mean(self.factors == 0) > 0.5:
+                view = view.copy()
+                view.eliminate_zeros()
+            return CentredSparse(view, like(offset, view))
         view = view - like(self.centre, view)
         if self.factors is not None:
             view *= like(self.factors, view)
