@@ -36,7 +36,7 @@ class FirstCandidate(Partition):
 PARTS = {
     "Nothing: the whole method": {},
     "Scaling by kind (z-scores for all)": {"scaling": "standard"},
-    "The noise edge": {"stages": Stages(fuse=Fuse(noise_share=np.inf, most_noise_weight=1))},
+    "The noise edge": {"stages": Stages(fuse=Fuse(noise_share=1e9, most_noise_weight=1))},
     "View weights (equal ones)": {"stages": Stages(fuse=Unweighted())},
     "Sharpening by the other views": {"stages": Stages(fuse=Unsharpened())},
     "Smoothing": {"stages": Stages(fuse=Fuse(smoothing_steps=0))},

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 def plain_labels(views, n_clusters):
     """Labels by k-means, Ward and spectral clustering, on components of the joined z-scores."""
     joined = np.hstack(views)
-    joined = np.nan_to_num((joined - np.nanmean(joined, 0)) / (np.nanstd(joined, 0) + 1e-300))
+    joined = np.nan_to_num((joined - np.nanmean(joined, 0)) / (np.nanstd(joined, 0) + 1e-30))
     points = PCA(min(30, *joined.shape), random_state=0).fit_transform(joined)
     leading = points[:, : max(n_clusters, 5)]
     spectral = SpectralClustering(

@@ -173,3 +173,11 @@ def test_wines_have_clusters():
     from sklearn.datasets import load_wine
 
     assert fit([load_wine().data]).has_clusters_ is True
+
+
+@pytest.mark.parametrize("n_samples", [200, 600])
+def test_two_moons_are_not_cut_across(n_samples):
+    from sklearn.datasets import make_moons
+
+    points, truth = make_moons(n_samples, noise=0.06, random_state=0)
+    assert adjusted_rand_score(truth, fit([points], 2).labels_) > 0.98

@@ -42,3 +42,10 @@ def test_the_silhouette_is_that_of_root_mean_square_distances():
     own, other = distances[members], np.where(members, np.inf, distances).min(axis=1)
     expected = np.mean((other - own) / np.maximum(own, other))
     assert silhouette(points, labels) == pytest.approx(expected)
+
+
+def test_many_faint_round_clusters_are_counted():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(20, size=8000)
+    views = [rng.normal(0, 0.25, (20, 100))[truth] + rng.normal(size=(8000, 100)) for _ in range(3)]
+    assert MultiViewClustering(n_landmarks=7000, random_state=0).fit(views).n_clusters_ == 20

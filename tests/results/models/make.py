@@ -12,12 +12,13 @@ import mvtensor as mvt
 from mvtensor.methods.state import FORMAT_VERSION
 
 N_FITTED, N_NEW = 60, 12
-# Between them, these hold every kind of record and every scaling.
+# Between them, these hold the records and scalings of the three main methods.
 MODELS = {
     "default": mvt.MultiViewClustering(scaling=["standard", "log", "clr"]),
     "default-landmarks": mvt.MultiViewClustering(
         3, scaling=["centre", "sqrt", "log"], n_landmarks=40
     ),
+    "default-guided": mvt.MultiViewClustering(3, scaling=["damped", "shifted-log", "peaks"]),
     "dtcmvsc": mvt.DTCMVSC(3, scaling=[None, "tfidf", "unit"], max_iter=5, tol=0),
     "slrmvtc-graph": mvt.SLRMVTC(3, basis="graph", max_iter=5, tol=0),
     "slrmvtc-fourier": mvt.SLRMVTC(3, max_iter=5, tol=0),
@@ -41,7 +42,9 @@ def main():
         for name, view in zip("abc", views, strict=True)
     }
     for name, model in MODELS.items():
-        mvt.save(model.set_params(random_state=0).fit(fitted), folder / f"{name}.npz")
+        facts = {"batch": np.arange(N_FITTED) % 2, "known": ["first", *[None] * (N_FITTED - 1)]}
+        model.set_params(random_state=0).fit(fitted, **(facts if "guided" in name else {}))
+        mvt.save(model, folder / f"{name}.npz")
         expected = {"fitted_labels": model.labels_}
         if name != "slrmvtc-fourier":
             new = {key: view[N_FITTED:].copy() for key, view in zip("abc", views, strict=True)}

@@ -6,32 +6,61 @@ A neighbour graph of such data is mostly noise, and smoothing on it adds that no
 import numpy as np
 
 from mvtensor.methods.default.fusion import Fusion
+from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.terrain import leading
 from mvtensor.ops.partition import cuts, kmeans
 from mvtensor.ops.partition.likelihood import log_likelihood, settled
 
 _N_STARTS = _N_STEPS = 10
+_FEWEST_IN_A_CLUSTER = 50
 
 
 def plain_mixture(
     fusion: Fusion, labels: np.ndarray, least_gain: float, rng: np.random.Generator
 ) -> np.ndarray:
     """A mixture's labels if it leaves nothing but noise and is likelier; else the given ones."""
-    n_clusters, n_rows = labels.max() + 1, len(labels)
-    views = [fusion.views[index] for index in np.flatnonzero(fusion.view_weights)]
-    if any(view.n_signal >= n_clusters for view in views):
+    n_clusters = labels.max() + 1
+    if any(view.n_signal >= n_clusters for view in _used(fusion)):
         return labels
     joined = _in_units_of_noise(fusion, labels)
     points = leading(joined, n_clusters + 1)
-    starts = [labels, cuts.consecutive(kmeans(points, n_clusters, rng, _N_STARTS).labels)]
-    fits = [settled(points, start, _N_STEPS) for start in starts if start.max() == labels.max()]
-    best = max(fits, key=lambda fit: log_likelihood(points, fit))
-
-    residuals = joined - cuts.means(joined, best)[best]
-    edge = (1 + np.sqrt(sum(len(view.directions) for view in views) / n_rows)) ** 2
-    leaves_noise = np.linalg.eigvalsh(residuals.T @ residuals / n_rows)[-1] < edge
+    best = _likeliest(points, n_clusters, [labels], rng)
     gain = log_likelihood(points, best) - log_likelihood(points, labels)
-    return best if leaves_noise and gain > least_gain else labels
+    return best if gain > least_gain and not _n_signal(fusion, joined, best) else labels
+
+
+def plain_count(fusion: Fusion, labels: np.ndarray) -> np.ndarray | None:
+    """The labels of one more cluster than there are directions of signal, if only noise is left."""
+    if any(view.n_signal == len(view.variances) for view in _used(fusion)):
+        return None
+    joined = _in_units_of_noise(fusion, labels)
+    n_clusters = _n_signal(fusion, joined, 0 * labels) + 1
+    if not labels.max() + 1 < n_clusters < len(labels) / _FEWEST_IN_A_CLUSTER:
+        return None
+    best = _likeliest(leading(joined, n_clusters + 1), n_clusters, [], np.random.default_rng(0))
+    return None if _n_signal(fusion, joined, best) else best
+
+
+def _likeliest(
+    points: np.ndarray, n_clusters: int, starts: list[np.ndarray], rng: np.random.Generator
+) -> np.ndarray:
+    starts = [*starts, cuts.consecutive(kmeans(points, n_clusters, rng, _N_STARTS).labels)]
+    fits = [settled(points, start, _N_STEPS) for start in starts]
+    return max(fits, key=lambda fit: (fit.max(), log_likelihood(points, fit)))
+
+
+def _n_signal(fusion: Fusion, joined: np.ndarray, labels: np.ndarray) -> int:
+    """The directions in which rows vary about their clusters by more than noise would."""
+    residuals, width = (
+        joined - cuts.means(joined, labels)[labels],
+        sum(len(view.directions) for view in _used(fusion)),
+    )
+    variances = np.linalg.eigvalsh(residuals.T @ residuals / len(labels))
+    return int(np.sum(variances > (1 + np.sqrt(width / len(labels))) ** 2))
+
+
+def _used(fusion: Fusion) -> list[ReducedView]:
+    return [fusion.views[index] for index in np.flatnonzero(fusion.view_weights)]
 
 
 def _in_units_of_noise(fusion: Fusion, labels: np.ndarray) -> np.ndarray:

@@ -39,6 +39,8 @@ class Partition:
     valleys_advantage: float = 1.0
     """In nats a sample, for joining the nearest groups rather than others, since smoothing hides
     how far apart they are. A partition that splits a group has a quarter of this to beat."""
+    faint_leak: float = 0.05
+    """Clusters that the close graph parts better are not faint, and may be curved."""
     plain_gain: float = 0.01
     """In nats a sample: what a plain mixture must gain where no valley shows."""
 
@@ -76,7 +78,8 @@ class Partition:
             merged = ward(terrain.linear, terrain.groups, n_clusters)
             if self._prefers_groups(terrain, merged, best):
                 return merged
-        if terrain.n_groups == 1:
+        close_leak = cuts.mean_leak(cuts.flows(terrain.fusion.close_graph, best))
+        if terrain.n_groups == 1 and close_leak > self.faint_leak:
             return plain_mixture(terrain.fusion, best, self.plain_gain, rng)
         return best
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mvtensor.core import progress
+from mvtensor.methods.default.faint import plain_count
 from mvtensor.methods.default.terrain import Terrain, lloyd, silhouette
 from mvtensor.ops.partition import cuts
 from mvtensor.ops.partition.valleys import valley
@@ -82,14 +83,14 @@ class Count:
             large = [c for c in candidates if n_rows >= 2.5 * self.replicates * c.n_clusters]
             if large and (coarse := max(large, key=lambda c: c.score)).is_clean:
                 return Choice(coarse.n_clusters, {c.n_clusters: c.score for c in large}, True)
-        if by_valleys:
-            # A split that valleys confirm has the best score of all added to its own.
-            groups = self._scored(terrain, terrain.groups).score
-            return Choice(
-                terrain.n_groups,
-                dict(sorted((scores | {terrain.n_groups: best.score + groups}).items())),
-                True,
-            )
+        confirmed = terrain.groups if by_valleys else None
+        if terrain.n_groups == 1:
+            confirmed = plain_count(terrain.fusion, best.labels)
+        if confirmed is not None:
+            # A split that valleys or a plain mixture confirm has the best score added to its own.
+            found = self._scored(terrain, confirmed)
+            scores[found.n_clusters] = best.score + found.score
+            return Choice(found.n_clusters, dict(sorted(scores.items())), True)
         return Choice(best.n_clusters, scores, self._has_clusters(terrain, best, candidates))
 
     def _has_clusters(self, terrain: Terrain, best: _Candidate, every: list[_Candidate]) -> bool:

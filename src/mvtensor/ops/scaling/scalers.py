@@ -61,11 +61,7 @@ class Scaler:
             return view
         if is_sparse(view):
             offset = self.centre if self.factors is None else self.centre * self.factors
-            view = _times_columns(view, self.factors)
-            if self.factors is not None and np.mean(self.factors == 0) > 0.5:
-                view = view.copy()
-                view.eliminate_zeros()
-            return CentredSparse(view, like(offset, view))
+            return CentredSparse(_times_columns(view, self.factors), like(offset, view))
         view = view - like(self.centre, view)
         if self.factors is not None:
             view *= like(self.factors, view)
@@ -141,7 +137,12 @@ def _times_columns(view: Matrix, factors: np.ndarray | None) -> Matrix:
     if factors is None:
         return view
     if is_sparse(view):
-        return _with_values(view, view.data * like(factors, view)[view.indices])
+        product = _with_values(view, view.data * like(factors, view)[view.indices])
+        if np.mean(factors == 0) > 0.5:
+            # Most genes do not count, and later products need not visit them.
+            product = product.copy()
+            product.eliminate_zeros()
+        return product
     return view * like(factors, view)
 
 
