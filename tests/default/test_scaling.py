@@ -99,3 +99,10 @@ def test_a_few_marker_genes_among_thousands_are_found(normalised):
     view = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True)) if normalised else counts
     labels = MultiViewClustering(random_state=0).fit_predict([sparse.csr_array(view)])
     assert metrics.score(truth, labels)["ari"] > 0.95
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rare_one_among_small_values_is_no_code():
+    view = np.random.default_rng(0).normal(0, 0.01, (N, 6))
+    view[:30, 0] = 1
+    assert MultiViewClustering(2, random_state=0).fit([view]).n_filled_cells_ == 0

@@ -54,7 +54,8 @@ class Probe:
         if not len(self.values):
             return []
         ends = float(self.values.min()), float(self.values.max())
-        found = [end for end in dict.fromkeys(ends) if self._is_code(end)]
+        # Nobody codes a gap as 1 or 2, but a column of small counts may stand apart.
+        found = [end for end in dict.fromkeys(ends) if not 0 < end < 9 and self._is_code(end)]
         if not found:
             return []
         rest = self.rows.copy()
