@@ -15,6 +15,7 @@ from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
 from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.pitfalls import outcome_notices
+from mvtensor.methods.scaler_state import SCALER, SCALING
 from mvtensor.methods.state import (
     Kind,
     ListOf,
@@ -28,22 +29,8 @@ from mvtensor.methods.state import (
     for_each_view,
 )
 from mvtensor.methods.traits import Traits
-from mvtensor.ops.scaling import SCALINGS, Scaler, ViewStatistics, survey
+from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
 
-_SCALING = Maybe(Scalar(str, choices=tuple(name for name in SCALINGS if name)))
-_SCALER = Record(
-    Scaler,
-    {
-        "name": _SCALING,
-        "fill": floats("features[]"),
-        "weights": Maybe(floats("features[]")),
-        "centre": Maybe(floats("features[]")),
-        "factors": Maybe(floats("features[]")),
-        "codes": Since(2, ListOf(Scalar(float)), default=[]),
-        "limits": Since(2, Maybe(floats(None, "features[]")), default=None),
-        "zero_rows_lack": Since(2, Scalar(bool), default=False),
-    },
-)
 _GUESS = Record(
     Guess,
     dict.fromkeys(("place", "flag", "value", "reason"), Scalar(str)) | {"is_weak": Scalar(bool)},
@@ -121,8 +108,8 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         "view_names_": for_each_view(Scalar(str)),
         "n_features_": for_each_view(Scalar(int, size="features[]")),
         "feature_names_": for_each_view(Maybe(ListOf(Scalar(str), "features[]"))),
-        "scaling_": for_each_view(_SCALING),
-        "_scalers_": for_each_view(_SCALER),
+        "scaling_": for_each_view(SCALING),
+        "_scalers_": for_each_view(SCALER),
         "n_filled_cells_": Scalar(int),
         "reading_options_": Since(2, Scalar(dict), default={}),
         "guesses_": Since(2, ListOf(_GUESS), default=[]),

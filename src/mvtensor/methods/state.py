@@ -14,7 +14,7 @@ import numpy as np
 
 from mvtensor.ops.partition import Prototypes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 T = TypeVar("T")
 
 
