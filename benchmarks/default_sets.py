@@ -27,6 +27,9 @@ class Labelled(NamedTuple):
     views: list
     truth: np.ndarray
     batch: np.ndarray | None = None
+    field: str = ""
+    kinds: list | None = None
+    """What a user would declare: coordinates are never guessed."""
 
     @property
     def n_classes(self):
@@ -34,7 +37,9 @@ class Labelled(NamedTuple):
 
     def rows(self, rows):
         batch = None if self.batch is None else self.batch[rows]
-        return Labelled(self.name, [view[rows] for view in self.views], self.truth[rows], batch)
+        square = (len(self.truth),) * 2
+        views = [view[rows][:, rows] if view.shape == square else view[rows] for view in self.views]
+        return self._replace(views=views, truth=self.truth[rows], batch=batch)
 
     def shuffled(self, seed):
         return self.rows(np.random.default_rng(seed).permutation(len(self.truth)))
@@ -74,6 +79,27 @@ def cohorts():
 
 def cells():
     return [read(path.stem, [path], "cell_type") for path in sorted(folder("cells").glob("*.h5mu"))]
+
+
+def corpus(part):
+    """The "design" sets are free to use. Of the "check" sets, look only at the mean."""
+    table = pd.read_csv(folder("corpus") / "sets.csv").query("part == @part")
+    return [corpus_set(row.set, row.views, row.field) for row in table.itertuples()]
+
+
+def corpus_set(name, listed, field):
+    names = [entry.partition(":")[0] for entry in listed.split()]
+    views = [stored_view(folder("corpus") / name / f"{view}.npz") for view in names]
+    classes = pd.read_csv(folder("corpus") / name / "truth.csv")["class"]
+    kinds = ["coordinates" if view == "xy" else "auto" for view in names]
+    return labelled(name, views, classes)._replace(
+        field=field, kinds=kinds * ("xy" in names) or None
+    )
+
+
+def stored_view(path):
+    with np.load(path) as arrays:
+        return arrays["x"] if "x" in arrays else sparse.load_npz(path)
 
 
 def other_sets():

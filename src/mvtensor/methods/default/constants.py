@@ -1,0 +1,1 @@
+"""Every tuned constant of the default method, with its reason."""
