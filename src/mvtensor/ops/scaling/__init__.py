@@ -3,6 +3,7 @@
 from mvtensor.ops.scaling.robust import robust_scaler
 from mvtensor.ops.scaling.scalers import (
     SCALINGS,
+    TABLE_KINDS,
     Scaler,
     choose_scalings,
     fit_scalers,
@@ -15,6 +16,7 @@ from mvtensor.ops.scaling.summary import ViewSummary, describe_views
 __all__ = [
     "CACHED_CELLS",
     "SCALINGS",
+    "TABLE_KINDS",
     "Scaler",
     "ViewStatistics",
     "ViewSummary",

@@ -22,6 +22,7 @@ SCALINGS = (
     *("auto", "standard", "unit", "centre", "sqrt", "tfidf", "log", "clr"),
     *("damped", "shifted-log", "presence", "peaks", None),
 )
+TABLE_KINDS = {"mixed": "standard", "counts": "log", "words": "tfidf", "measurements": "standard"}
 ScalingSetting: TypeAlias = str | Sequence[str | None] | Mapping[str, str | None] | None
 # These are centred on the mean of the changed values, which takes a pass to find.
 _CHANGING_VALUES = ("sqrt", "tfidf", "log", "clr", "shifted-log", "presence", "peaks")
@@ -164,8 +165,13 @@ def _shares(view: Matrix) -> Matrix:
     return view / totals[:, None]
 
 
-def choose_scalings(scaling: ScalingSetting, view_names: Sequence[str]) -> list[str | None]:
-    """Check the `scaling` setting, and spread it to one entry a view."""
+def choose_scalings(
+    scaling: ScalingSetting, view_names: Sequence[str], kinds: Sequence[str] | None = None
+) -> list[str | None]:
+    """Check the `scaling` setting, and spread it to one entry a view.
+
+    `kinds` has "auto" or one of `TABLE_KINDS` for each view, and decides where `scaling` is "auto".
+    """
     if isinstance(scaling, Mapping):
         if unknown := [name for name in scaling if name not in view_names]:
             known = name_some(view_names, 20)
@@ -177,7 +183,8 @@ def choose_scalings(scaling: ScalingSetting, view_names: Sequence[str]) -> list[
         raise InputError(f"scaling has {len(scaling)} entries for {len(view_names)} views.")
     for name in scaling:
         check_choice("scaling", name, SCALINGS)
-    return list(scaling)
+    pairs = zip(scaling, kinds or ["auto"] * len(scaling), strict=True)
+    return [TABLE_KINDS.get(kind, "auto") if name == "auto" else name for name, kind in pairs]
 
 
 def name_scalings(
