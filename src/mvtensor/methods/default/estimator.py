@@ -95,6 +95,10 @@ class MultiViewClustering(MultiViewEstimator):
     has_clusters_ : bool or None
         False if even the best candidate is no clearer than a split of one shapeless cloud. None
         when `n_clusters` was given.
+    p_value_ : float or None
+        Against the null hypothesis that there are no clusters.
+    split_support_ : dict or None
+        For each number of clusters, how far each view supports the split that leads to it.
     n_clusters_, n_filled_cells_ : int
     sample_ids_ : ndarray of shape (n_samples,), or None
         The order of the results.
@@ -295,6 +299,8 @@ class MultiViewClustering(MultiViewEstimator):
         self.sample_view_weights_ = result.sample_view_weights
         self.candidate_scores_ = {} if choice is None else choice.scores
         self.has_clusters_ = None if choice is None else choice.has_clusters
+        self.p_value_: float | None = None
+        self.split_support_: dict[int, np.ndarray] | None = None
         self._hierarchy_, self.level_support_ = result.hierarchy, result.level_support
         self.max_cut_ = len(result.hierarchy.merges) + 1
         self._placer_ = result.placer
