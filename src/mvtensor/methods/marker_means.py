@@ -1,0 +1,107 @@
+"""Each cluster's mean of the marker features, which a model keeps to compare cohorts by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import array_api_compat
+import numpy as np
+from scipy import sparse
+
+from mvtensor.core.arrays import to_host
+from mvtensor.core.data import absent_rows, is_stored, select_rows
+from mvtensor.core.types import Matrix, View
+from mvtensor.methods.state import ArrayOf, ListOf, Maybe, Record, Since
+from mvtensor.ops.linalg import CentredSparse, dense
+from mvtensor.ops.scaling import Scaler
+
+# A mean of fewer samples would say too much about each of them.
+FEWEST_MEMBERS = 5
+_ENOUGH_MEMBERS, _MOST_MEMBERS, _MOST_CELLS_READ = 20, 200, 8_000_000
+_FEWEST_KEPT, _MOST_KEPT, _MOST_CELLS_KEPT = 50, 500, 5_000
+_N_RUNS = 4
+
+
+@dataclass(frozen=True)
+class MarkerMeans:
+    """`z_scores` has a row a cluster, and a column for each of one view's `columns`.
+
+    A cluster that has too few samples with the view has a row of NaN.
+    """
+
+    columns: np.ndarray
+    z_scores: np.ndarray
+
+
+@dataclass(frozen=True)
+class ClusterSummary:
+    """The clusters' sizes, and for each view their means."""
+
+    sizes: np.ndarray
+    views: list[MarkerMeans]
+
+
+_MEANS = {
+    "columns": ArrayOf("iu", ("markers[]",), below="features[]"),
+    "z_scores": ArrayOf("f", ("clusters", "markers[]"), has_gaps=True),
+}
+_FIELDS = {
+    "sizes": ArrayOf("iu", ("clusters",)),
+    "views": ListOf(Record(MarkerMeans, _MEANS), "views"),
+}
+SUMMARY = Since(3, Maybe(Record(ClusterSummary, _FIELDS)), default=None)
+
+
+def summarise(
+    views: Sequence[View], scalers: Sequence[Scaler], labels: np.ndarray, n_clusters: int
+) -> ClusterSummary:
+    """From up to 200 members of each cluster, so that it is quick at any size."""
+    sizes = np.bincount(labels, minlength=n_clusters)
+    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    means = []
+    for view, scaler in zip(views, scalers, strict=True):
+        affordable = _MOST_CELLS_READ // (view.shape[1] * n_clusters)
+        n_each = int(np.clip(affordable, _ENOUGH_MEMBERS, _MOST_MEMBERS))
+        rows = np.sort(np.concatenate([_in_runs(each, n_each) for each in members]))
+        means.append(_marker_means(view, scaler, rows, labels[rows], sizes))
+    return ClusterSummary(sizes, means)
+
+
+def _in_runs(rows: np.ndarray, n_rows: int) -> np.ndarray:
+    """A few runs of consecutive members, spread over the file, take few reads from disk."""
+    if len(rows) <= n_rows:
+        return rows
+    return np.concatenate([part[: n_rows // _N_RUNS] for part in np.array_split(rows, _N_RUNS)])
+
+
+def read_rows(view: View, rows: np.ndarray) -> Matrix:
+    picked = select_rows(view, rows)
+    picked = picked[0 : len(rows)] if is_stored(picked) else picked
+    picked = picked.compute() if array_api_compat.is_dask_array(picked) else picked
+    picked = sparse.csr_array(picked) if sparse.issparse(picked) else to_host(picked)
+    return picked.astype(np.result_type(picked.dtype, np.float32), copy=False)
+
+
+def _marker_means(
+    view: View, scaler: Scaler, rows: np.ndarray, labels: np.ndarray, sizes: np.ndarray
+) -> MarkerMeans:
+    raw = read_rows(view, rows)
+    present = np.flatnonzero(~absent_rows(raw))
+    scaled, labels = scaler.apply(raw[present]), labels[present]
+    scaled = (scaled.matrix if isinstance(scaled, CentredSparse) else scaled).astype(np.float64)
+    counts = np.bincount(labels, minlength=len(sizes))
+    known = counts >= FEWEST_MEMBERS
+    averaging = sparse.csr_array((labels == np.flatnonzero(known)[:, None]) / counts[known, None])
+    means, squares = dense(averaging @ scaled), dense(averaging @ (scaled * scaled))
+    shares = sizes[known] / sizes[known].sum()
+    centre, energy = shares @ means, shares @ squares
+    variance = energy - centre**2
+    columns = np.flatnonzero(variance > 1e-12 * energy)
+    z_scores = (means - centre)[:, columns] / np.sqrt(variance[columns])
+
+    # The clusters take turns to choose, so that a faint one has its markers too.
+    n_kept = np.clip(_MOST_CELLS_KEPT // len(sizes), _FEWEST_KEPT, _MOST_KEPT)
+    turns = np.argsort(-np.abs(z_scores), axis=1, kind="stable")[:, :n_kept].T.ravel()
+    kept = np.sort(turns[np.sort(np.unique(turns, return_index=True)[1])][:n_kept])
+    table = np.full((len(sizes), len(kept)), np.nan, np.float32)
+    table[known] = z_scores[:, kept]
+    return MarkerMeans(columns[kept], table)
