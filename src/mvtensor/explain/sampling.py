@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import array_api_compat
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import clone
 
 from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import open_blocks
@@ -50,6 +52,19 @@ class Subsample:
     data: MultiViewData
     whole: MultiViewData
     order: np.ndarray
+
+    @property
+    def tables(self) -> MultiViewData:
+        """The sampled rows as the solver saw them, for new fits on some of them."""
+        return self.data
+
+    @property
+    def whole_tables(self) -> MultiViewData:
+        return self.whole
+
+    def unfitted(self) -> Any:
+        """A copy of the estimator, set to take `tables`."""
+        return clone(self.fit.estimator, safe=False)
 
     def views(self) -> Iterator[SampledView]:
         """Where the model keeps no scalers, each view is scaled by its kind."""

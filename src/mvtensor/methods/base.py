@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,6 +17,7 @@ from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
 from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.pitfalls import outcome_notices
+from mvtensor.methods.relations import RELATION_KINDS, Covariates, declared_kinds
 from mvtensor.methods.scaler_state import SCALER, SCALING
 from mvtensor.methods.state import (
     Kind,
@@ -29,7 +32,7 @@ from mvtensor.methods.state import (
     for_each_view,
 )
 from mvtensor.methods.traits import Traits
-from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
+from mvtensor.ops.scaling import Scaler, ViewStatistics, choose_scalings, survey
 
 _GUESS = Record(
     Guess,
@@ -134,7 +137,9 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
         """Labels, confidence and embedding, for checked and unscaled blocks of new samples."""
 
-    def assign(self, views: ViewsLike, *, compute: Compute | None = None) -> Assignment:
+    def assign(
+        self, views: ViewsLike, *, regress_out: Covariates = None, compute: Compute | None = None
+    ) -> Assignment:
         """Place new samples in the fitted clusters.
 
         Parameters
@@ -143,6 +148,9 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
             As for `fit`. Named columns may come in any order, and up to half of a view's may be
             absent. A view that is left out of a dict, or is None in a list, is one that all these
             samples lack.
+        regress_out : str, list of str or DataFrame, optional
+            The new samples' covariates, if the fit removed some. By default, their annotations of
+            the same names.
         compute : Compute, optional
 
         Returns
@@ -151,7 +159,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
             A named tuple of `sample_ids`, `labels`, `confidence` and `embedding`.
         """
         check_is_fitted(self, "labels_")
-        data = line_up(views, self.view_names_, self.feature_names_, self.n_features_)
+        data = self._new_tables(views, compute, regress_out=regress_out)
         with open_blocks(data.views, compute) as blocks:
             statistics = survey(blocks, data)
             assignment = Assignment(data.sample_ids, *self._assign(blocks, statistics))
@@ -201,6 +209,30 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         ndarray of shape (n_samples, n_dimensions)
         """
         return self.fit(views, **options).embedding_
+
+    def _tables(
+        self,
+        data: MultiViewData,
+        compute: Compute | None,
+        *,
+        batches: pd.Categorical | None = None,
+        regress_out: Covariates = None,
+    ) -> tuple[MultiViewData, list[Any]]:
+        """A plain table for each view, and the scaling that each table is to get."""
+        kinds = declared_kinds(getattr(self, "kinds", None), data.view_names)
+        kinds = ["auto" if kind in RELATION_KINDS else kind for kind in kinds]
+        return data, choose_scalings(getattr(self, "scaling", "auto"), data.view_names, kinds)
+
+    def _new_tables(
+        self,
+        views: ViewsLike,
+        compute: Compute | None,
+        *,
+        batch: str | ArrayLike | None = None,
+        regress_out: Covariates = None,
+    ) -> MultiViewData:
+        """New samples, lined up with the fitted views and made into tables as those were."""
+        return line_up(views, self.view_names_, self.feature_names_, self.n_features_)
 
     def _survey(self, blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
         statistics = survey(blocks, data)

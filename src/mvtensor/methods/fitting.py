@@ -1,5 +1,7 @@
 """Fitting any registered estimator, be it one of ours or a plain one that only sets `labels_`."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
@@ -10,10 +12,16 @@ from mvtensor.core.data import MultiViewData, is_stored
 from mvtensor.core.errors import InputError, MvtensorError
 from mvtensor.core.types import Matrix, View
 from mvtensor.methods.base import MultiViewEstimator
+from mvtensor.methods.relations import KindsSetting
 
 
 def fit_on(
-    estimator: BaseEstimator, data: MultiViewData, compute: Compute | None = None, **columns: str
+    estimator: BaseEstimator,
+    data: MultiViewData,
+    compute: Compute | None = None,
+    *,
+    kinds: KindsSetting = None,
+    **columns: Any,
 ) -> None:
     """Ours get `data`. A plain one gets a list of arrays in memory, and so no true classes.
 
@@ -21,6 +29,8 @@ def fit_on(
     """
     name = type(estimator).__name__
     if isinstance(estimator, MultiViewEstimator):
+        if kinds:
+            estimator.set_params(kinds=kinds)
         estimator.fit(data, compute=compute, **columns)  # type: ignore[arg-type]
     elif compute not in (None, Compute()):
         raise InputError(f"{name} runs in memory alone, so leave out the flags for large data.")
