@@ -15,6 +15,7 @@ from mvtensor.core.blocks import Blocks, Compute, open_blocks
 from mvtensor.core.data import Guess, MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
+from mvtensor.methods.marker_means import SUMMARY, ClusterSummary, summarise
 from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.pitfalls import outcome_notices
 from mvtensor.methods.relations import RELATION_KINDS, Covariates, declared_kinds
@@ -102,6 +103,8 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     labels_: np.ndarray
     confidence_: np.ndarray
     embedding_: np.ndarray
+    n_clusters_: int
+    _summary_: ClusterSummary | None = None
     saved_state: ClassVar[dict[str, Kind]] = {
         "n_clusters_": Scalar(int, size="clusters"),
         "labels_": clusters_of("samples"),
@@ -116,6 +119,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         "n_filled_cells_": Scalar(int),
         "reading_options_": Since(2, Scalar(dict), default={}),
         "guesses_": Since(2, ListOf(_GUESS), default=[]),
+        "_summary_": SUMMARY,
     }
 
     @abstractmethod
@@ -256,6 +260,10 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         self.scaling_ = [scaler.name for scaler in scalers]
         self.n_features_ = [view.width for view in statistics]
         self._scalers_ = scalers
+
+    def _summarise(self, data: MultiViewData) -> None:
+        """Call once `labels_` is set, with the data that `_remember_input` was given."""
+        self._summary_ = summarise(data.views, self._scalers_, self.labels_, self.n_clusters_)
 
 
 def require_samples(labels: np.ndarray) -> None:
