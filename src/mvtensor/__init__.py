@@ -2,8 +2,6 @@
 
 from importlib import import_module
 
-from mvtensor import _moved  # noqa: F401
-
 __version__ = "0.2.0"
 
 # Not typing's: its import would treble the time in which the command cannot catch Ctrl-C.

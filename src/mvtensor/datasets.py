@@ -2,5 +2,3 @@
 
 from mvtensor.bench.datasets import *  # noqa: F403
 from mvtensor.bench.datasets import __all__ as __all__
-
-__path__: list[str] = []  # A package, so that `_moved` is asked for the modules below it.

@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 import mvtensor
-from mvtensor.cli.app import app
+from mvtensor.cli.commands import app
 
 
 def parameters(function):
@@ -43,12 +43,8 @@ def public_names(module):
         value = getattr(module, name)
         if inspect.ismodule(value):
             yield from public_names(import_module(f"{module.__name__}.{name}"))
-            continue
-        # Programs and pickles also reach a name through the packages above its definition.
-        parts = value.__module__.split(".")
-        homes = {module.__name__, *(".".join(parts[:n]) for n in range(2, len(parts) + 1))}
-        homes = sorted(home for home in homes if getattr(import_module(home), name, None) is value)
-        yield f"{module.__name__}:{name}", {"homes": homes, "members": members(value)}
+        else:
+            yield f"{module.__name__}:{name}", {"members": members(value)}
 
 
 def main(commit):

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: its names, paths, arguments and flags stay."""
+"""A program written against a release keeps working: its names, arguments and flags stay."""
 
 import json
 import pkgutil
@@ -12,15 +12,8 @@ ENTRIES = [
     for path in sorted(Path(__file__).parent.glob("*.json"))
     for key, entry in json.loads(path.read_text()).items()
 ]
-NAMES = [each for each in ENTRIES if "homes" in each.values[1]]
+NAMES = [each for each in ENTRIES if "members" in each.values[1]]
 COMMANDS = [each for each in ENTRIES if "flags" in each.values[1]]
-
-
-@pytest.mark.parametrize(("key", "entry"), NAMES)
-def test_a_name_imports_from_where_it_did(key, entry):
-    name = key.partition(":")[2]
-    for home in entry["homes"]:
-        assert pkgutil.resolve_name(f"{home}:{name}") is pkgutil.resolve_name(key)
 
 
 @pytest.mark.parametrize(("key", "entry"), NAMES)

@@ -7,7 +7,6 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,12 +40,6 @@ def _comes_from_interrupt(error: BaseException | None) -> bool:
         isinstance(error, KeyboardInterrupt)
         or _comes_from_interrupt(error.__cause__ or error.__context__)
     )
-
-
-def __getattr__(name: str) -> object:
-    if name == "app":  # Its released home.
-        return import_module("mvtensor.cli.commands").app
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 @contextmanager
