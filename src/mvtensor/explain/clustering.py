@@ -49,6 +49,8 @@ class Clustering:
     _scalers_: Sequence[Scaler] = ()
     candidate_scores_: Mapping[int, float] = field(default_factory=dict)
     has_clusters_: bool | None = None
+    p_value_: float | None = None
+    kinds_: Sequence[str | None] = ()
     n_filled_cells_: int = 0
     history_: Sequence[Mapping[str, float]] = ()
     n_iter_: int | None = None
@@ -79,7 +81,7 @@ class Clustering:
         if labels.dtype.kind not in "biuf" or (labels.dtype.kind == "f" and (labels % 1).any()):
             raise InputError(f"The labels_ of {name} must be whole numbers.")
         names = [each.name for each in fields(cls) if each.name.endswith("_")]
-        found = {name: getattr(model, name) for name in names if hasattr(model, name)}
+        found = {name: value for name in names if (value := getattr(model, name, None)) is not None}
         found["labels_"] = labels = labels.astype(np.intp, copy=False)
         if data is not None and "view_names_" not in found:
             found |= {"sample_ids_": data.sample_ids, "view_names_": data.view_names}
