@@ -1,6 +1,10 @@
-"""Every method on the 14 named sets, and the papers' tables rebuilt. Run it again to resume."""
+"""Every method on the 14 named sets, and the papers' tables rebuilt. Run it again to resume.
+
+The published methods run in their published forms, some of which read the row order.
+"""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +16,6 @@ from mvtensor.bench.methods import grid_points
 from mvtensor.bench.summary import mean_ranks
 from mvtensor.bench.tables import Best, TextTable, as_markdown, percent
 from mvtensor.evaluation import Method, benchmark, summarize
-from mvtensor.methods.traits import has_trait
 
 # The papers print nothing for these, which show what is to be had without tuning.
 YARDSTICKS = ["kmeans", "auto"]
@@ -41,7 +44,7 @@ class Board:
             return benchmark(sets, chosen, output=self.options.output, **settings)
 
     def at_defaults(self):
-        chosen, limit = self.options.methods, self.options.time_limit
+        chosen, limit = list(map(published, self.options.methods)), self.options.time_limit
         return self.run(self.sets, chosen, order="both", time_limit=limit, skip_larger=True)
 
     def against_print(self, set_name, printed):
@@ -58,15 +61,17 @@ class Board:
         names = [name for name in (*printed, *YARDSTICKS) if name in self.options.methods]
         if not names:
             return pd.DataFrame(), {}
-        at_defaults = scores(names, "both")
+        at_defaults = scores(list(map(published, names)), "both")
         gaps = {
             n: shortfall(at_defaults.loc[n, "filed"], printed[n]) for n in names if n in printed
         }
         tried = [
-            Method(f"{name} {point}", name, point)
+            Method(f"{name} {point}", name, published_settings(name) | point)
             for name in gaps
             if gaps[name] > CLOSE_ENOUGH
-            for point in grid_points(methods.get(name)(dataset.n_classes).search_grid())
+            for point in grid_points(
+                methods.get(name)(dataset.n_classes, **published_settings(name)).search_grid()
+            )
         ]
         if not tried:
             return at_defaults, {}
@@ -75,16 +80,30 @@ class Board:
             gap = shortfall(filed.loc[trial.name, "filed"], printed[trial.estimator])
             if gap < gaps[trial.estimator]:
                 gaps[trial.estimator], picked[trial.estimator] = gap, trial.settings
-        return scores([Method(n, n, picked.get(n, {})) for n in names], "both"), picked
+        return scores([published(n, picked.get(n)) for n in names], "both"), picked
 
 
 def shortfall(scores, printed):
     return max(printed[0] - 100 * scores["acc"], printed[1] - 100 * scores["nmi"])
 
 
+def order_settings(name):
+    """The settings under which a method reads the row order."""
+    traits = getattr(methods.get(name), "traits", None) if name in methods.names() else None
+    condition = getattr(traits, "reads_row_order", False)
+    return dict(condition) if isinstance(condition, Mapping) else {}
+
+
+def published_settings(name):
+    return order_settings(name)
+
+
+def published(name, settings=None):
+    return Method(name, name, settings or published_settings(name))
+
+
 def label(name):
-    is_ordered = name in methods.names() and has_trait(methods.get(name)(2), "reads_row_order")
-    return f"{name} †" if is_ordered else name
+    return f"{name} †" if order_settings(name) else name
 
 
 def standings(summary, ranks):
@@ -104,7 +123,8 @@ def standings(summary, ranks):
     note = (
         "The rank is by ACC on shuffled rows, and a method comes last on a set that it did not "
         "finish. Its mean ACCs cover the sets that it finished in both orders, so they compare "
-        "only between methods that finished the same sets. † reads the row order."
+        "only between methods that finished the same sets. † marks a published form that "
+        "reads the row order, which the method's defaults do not."
     )
     header = ["Method", "Mean rank", "Sets finished", "Shuffled", "Filed", "Filed − shuffled"]
     return TextTable("Standings", note, header, rows)

@@ -9,7 +9,7 @@ from mvtensor import SLRMVTC, Compute, MultiViewClustering, metrics
 
 CASES = [
     (
-        SLRMVTC(100, scaling=None, max_iter=25, tol=0, random_state=0),
+        SLRMVTC(100, basis="fourier", scaling=None, max_iter=25, tol=0, random_state=0),
         Clusters(50_000, (512, 2048, 1024), 100, unit_rows=True, sorted_by_class=True),
         2,
     ),

@@ -27,7 +27,7 @@ SETTINGS = {"scaling": None, "tol": 0, "random_state": 0}
 TALL = Clusters(40_000, (77, 30, 64, 125), 20, 0.35, np.float64, unit_rows=True)
 WIDE = Clusters(5_000, (512, 2048, 1024), 100, 0.25, unit_rows=True, sorted_by_class=True)
 FAST_DTCMVSC = DTCMVSC(20, 30, 20, max_iter=50, **SETTINGS)
-FAST_SLRMVTC = SLRMVTC(100, max_iter=25, **SETTINGS)
+FAST_SLRMVTC = SLRMVTC(100, basis="fourier", max_iter=25, **SETTINGS)
 REUTERS_ROWS, REUTERS_WIDTHS = 18_758, (21_531, 24_892, 34_251, 15_506, 11_547)
 
 
@@ -141,7 +141,7 @@ def fit_sparse(model: BaseEstimator) -> float:
 
 def reuters() -> None:
     """18,758 × 107,727, 0.3% non-zero. Goals: under 3 GB for DTCMVSC, 12 GB for SLR-MVTC."""
-    for model in (DTCMVSC(6, max_iter=50, tol=0), SLRMVTC(6, max_iter=25, tol=0)):
+    for model in (DTCMVSC(6, max_iter=50, tol=0), SLRMVTC(6, basis="fourier", max_iter=25, tol=0)):
         run = isolated(fit_sparse, model.set_params(random_state=0))
         print(f"  {type(model).__name__}: {run.result:.0f} s, {run.peak / GB:.2f} GB", flush=True)
 

@@ -15,7 +15,9 @@ def makers(n_clusters, max_iter, trait=None):
         known = estimator(n_clusters).get_params()
         quick = {"max_iter": max_iter, "tol": 0, "n_clusterings": 2, "random_state": 0}
         quick = {key: value for key, value in quick.items() if key in known}
-        for variant in [v for v in vars(estimator.traits).values() if type(v) is dict] or [{}]:
+        variants = [v for v in vars(estimator.traits).values() if type(v) is dict]
+        has_defaults = any(variant.items() <= known.items() for variant in variants)
+        for variant in variants if has_defaults else [{}, *variants]:
             make = partial(estimator, n_clusters, **quick, **variant)
             if trait is None or has_trait(make(), trait):
                 found["-".join([name, *variant.values()])] = make

@@ -16,7 +16,7 @@ def dtcmvsc(study):
 
 
 def slrmvtc(study):
-    _compare(study, "slrmvtc-graph", lambda n_clusters: SLRMVTC(n_clusters, basis="graph"))
+    _compare(study, "slrmvtc", SLRMVTC)
 
 
 def _compare(study, method, make_estimator):

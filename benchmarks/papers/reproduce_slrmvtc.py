@@ -1,4 +1,7 @@
-"""SLR-MVTC's tables 3 and 4 and figures 3 and 4, on CCV with rows as filed and shuffled."""
+"""SLR-MVTC's tables 3 and 4 and figures 3 and 4, on CCV with rows as filed and shuffled.
+
+This is the published form, with the Fourier basis, and not our default.
+"""
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -7,7 +10,13 @@ from study import cell, draw_grid, main, panels, show, shuffled, with_settings
 from mvtensor import SLRMVTC, datasets, metrics
 from mvtensor.evaluation import Method, summarize
 
-SETTINGS = {"n_bands": 22, "gamma": 1e-5, "lambda_noise": 1e-4, "scaling": "unit"}
+SETTINGS = {
+    "basis": "fourier",
+    "n_bands": 22,
+    "gamma": 1e-5,
+    "lambda_noise": 1e-4,
+    "scaling": "unit",
+}
 ABLATIONS = {"SLR-MVTC": {}, "w/o LR": {"gamma": 0.0}, "w/o LF": {"n_bands": None}}
 ORDERS = ("filed", "shuffled")
 

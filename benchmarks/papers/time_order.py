@@ -48,7 +48,8 @@ def main():
     parser.add_argument("-o", "--output", type=Path, default=Path("out") / "hapt")
     arguments = parser.parse_args()
     data = read_experiment(arguments.folder)
-    methods = ["slrmvtc", Method("slrmvtc, 6 bands", "slrmvtc", {"n_bands": 6}), "auto", "kmeans"]
+    methods = ["slrmvtc-fourier", Method("6 bands", "slrmvtc-fourier", {"n_bands": 6})]
+    methods += ["slrmvtc", "auto", "kmeans"]
     results = Study(arguments.output).run("runs", {"HAPT": data}, methods, order="both", runs=5)
     ours = summarize(results).set_index(["method", "order"])
     rows = [

@@ -129,9 +129,9 @@ def test_scattered_missing_cells_are_filled_and_counted(placing, views, truth):
 def test_the_fourier_basis_refuses_a_missing_view_and_points_to_the_default(views):
     views[1][7] = np.nan
     with pytest.raises(InputError, match=r"'view2' is missing for 1 of 120.*MultiViewClustering"):
-        SLRMVTC(4).fit(views)
+        SLRMVTC(4, basis="fourier").fit(views)
 
 
 def test_the_fourier_basis_refuses_new_samples_and_points_to_the_graph(views):
     with pytest.raises(InputError, match="basis='graph'"):
-        SLRMVTC(4).fit(views).predict(views)
+        SLRMVTC(4, basis="fourier").fit(views).predict(views)

@@ -127,8 +127,8 @@ def test_larger_than_memory(follow):
 def test_comparing_methods(follow, named_sets):
     names = follow("comparing-methods.md")
     loss = names["accuracy"]["filed"] - names["accuracy"]["shuffled"]
-    assert loss["slrmvtc"] > 0.35
-    assert loss.drop("slrmvtc").max() < 0.1
+    assert loss["slrmvtc-fourier"] > 0.35
+    assert loss.drop("slrmvtc-fourier").max() < 0.1
     assert names["summary"].query("method == 'control:row-number'")["acc"].item() == 1
     assert names["tuned"]["acc"]["labels"] >= names["tuned"]["acc"]["criterion"]
     assert Path("scores/results.tex").stat().st_size

@@ -17,7 +17,6 @@ from mvtensor.methods.comparison.fastmice import transfer_cut
 from mvtensor.methods.comparison.smera_mvc import Mera
 from mvtensor.methods.comparison.tpch import shrink_enhanced
 from mvtensor.methods.registry import BUILT_IN
-from mvtensor.methods.traits import has_trait, row_order_notices
 from mvtensor.ops.linalg import unit_rows
 
 NAMES = [name for name, path in BUILT_IN.items() if ".comparison." in path]
@@ -31,6 +30,7 @@ def make(name, **settings):
 
 def fit(name, views=VIEWS, **settings):
     variables = {}
+    settings |= {"row_order": "given"} if name in ORDERED else {}
     return make(name, **settings).fit(views, variables=variables), variables
 
 
@@ -63,10 +63,9 @@ def squared(matrix):
     return np.sum(matrix**2)
 
 
-def test_there_are_fifteen_and_five_say_that_they_read_the_row_order():
+def test_there_are_fifteen_and_five_can_read_the_row_order():
     assert len(NAMES) == 15
-    assert {name for name in NAMES if has_trait(make(name), "reads_row_order")} == ORDERED
-    assert "depends on the row order" in row_order_notices(make("tpch"))[0]
+    assert {name for name in NAMES if make(name).traits.reads_row_order} == ORDERED
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -95,13 +94,13 @@ def test_the_label_free_search_fits_every_point_of_the_grid(name):
     assert results["score"].notna().all()
 
 
-@pytest.mark.parametrize("name", ["3amvc", "cfmvc-etr"])
+@pytest.mark.parametrize("name", ["3amvc", "cfmvc-etr", "cfmvc-etr --set row_order=given"])
 def test_the_command_runs_one(name, tmp_path, capsys):
     np.savez(tmp_path / "views.npz", *VIEWS)
     line = f"cluster {tmp_path}/views.npz -k 4 --method {name} --no-report -o {tmp_path}/out"
     assert main(line.split()) == 0
     printed = " ".join("".join(capsys.readouterr()).split())
-    assert ("depends on the row order" in printed) == (name in ORDERED)
+    assert ("depends on the row order" in printed) == ("given" in name)
 
 
 @pytest.mark.parametrize("name", ["mvscge", "csmsc", "gmc", "ebmgc-gnf"])

@@ -36,6 +36,9 @@ def test_dtcmvsc_on_shuffled_rows(
 
 
 def test_slrmvtc_reaches_the_papers_figure_only_on_rows_as_filed(shared_data):
-    model, path = SLRMVTC(20, scaling="unit"), shared_data / "benchmarks" / "CCV.mat"
+    model, path = (
+        SLRMVTC(20, basis="fourier", scaling="unit"),
+        shared_data / "benchmarks" / "CCV.mat",
+    )
     assert mean_accuracy(model, path, shuffled=False) >= 70.8
     assert mean_accuracy(model, path, shuffled=True) < 12

@@ -12,11 +12,14 @@ from mvtensor.methods.slrmvtc import admm, similarity, walk
 from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
 
 N_ITER = 25
+pytestmark = pytest.mark.filterwarnings("ignore:Neighbouring rows are")
 
 
 def fit(views, compute=None, **settings):
     defaults = {"scaling": None, "max_iter": N_ITER, "tol": 0, "n_bands": 3, "random_state": 0}
-    return SLRMVTC(N_CLUSTERS, **{**defaults, **settings}).fit(views, compute=compute)
+    return SLRMVTC(N_CLUSTERS, basis="fourier", **{**defaults, **settings}).fit(
+        views, compute=compute
+    )
 
 
 def transcribed(views, n_iter=N_ITER, **settings):
@@ -110,7 +113,8 @@ def test_only_the_fourier_basis_reads_the_row_order():
     by_class = np.argsort(truth, kind="stable")
 
     def accuracy(rows, basis):
-        model = SLRMVTC(N_CLUSTERS, 5, basis=basis, scaling="unit", random_state=0)
+        model = SLRMVTC(N_CLUSTERS, basis=basis, scaling="unit", random_state=0)
+        model.set_params(n_bands=5 if basis == "fourier" else 22)
         return metrics.score(truth[rows], model.fit_predict([v[rows] for v in views]))["acc"]
 
     assert accuracy(by_class, "fourier") > accuracy(np.arange(400), "fourier") + 0.2

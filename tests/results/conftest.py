@@ -54,7 +54,7 @@ def fit():
     makers = {
         "auto": lambda k, **more: mvt.MultiViewClustering(k, **more),
         "dtcmvsc": lambda k, **more: mvt.DTCMVSC(k, **more),
-        "fourier": lambda k, **more: mvt.SLRMVTC(k, **more),
+        "fourier": lambda k, **more: mvt.SLRMVTC(k, basis="fourier", **more),
         "graph": lambda k, **more: mvt.SLRMVTC(k, basis="graph", **more),
     }
 

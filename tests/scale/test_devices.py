@@ -37,7 +37,11 @@ def test_float32_labels_agree_with_numpy(estimator, views, to_device):
 @pytest.mark.parametrize("shape", ["wide", "rank-deficient", "narrower than c", "single view"])
 @pytest.mark.parametrize(
     "model",
-    [DTCMVSC(4, max_iter=11), SLRMVTC(4, 3, max_iter=8), SLRMVTC(4, 3, noise="l21", max_iter=8)],
+    [
+        DTCMVSC(4, max_iter=11),
+        SLRMVTC(4, 3, basis="fourier", max_iter=8),
+        SLRMVTC(4, 3, basis="fourier", noise="l21", max_iter=8),
+    ],
     ids=["dtcmvsc", "slrmvtc", "slrmvtc l21"],
 )
 def test_embeddings_match_numpy(model, shape, to_device):

@@ -18,6 +18,7 @@ ROW_NUMBER = f"{__name__}:RowNumber"
 # What a benchmark offers beside the registry: a path, and the settings that the name implies.
 _EXTRAS: dict[str, tuple[str, dict[str, object]]] = {
     "slrmvtc-graph": ("mvtensor:SLRMVTC", {"basis": "graph"}),
+    "slrmvtc-fourier": ("mvtensor:SLRMVTC", {"basis": "fourier"}),
     "kmeans": (f"{_BASELINES}:JoinedKMeans", {}),
     "spectral": (f"{_BASELINES}:JoinedSpectral", {}),
     "best-view": (EACH_VIEW, {}),
@@ -33,8 +34,8 @@ class Method:
     name : str
         What results call it.
     estimator : str, optional
-        One of `mvtensor.methods.names`, ``slrmvtc-graph``, ``kmeans``, ``spectral``,
-        ``best-view``, or an import path such as ``"my_package.module:MyMethod"``.
+        One of `mvtensor.methods.names`, ``slrmvtc-graph``, ``slrmvtc-fourier``, ``kmeans``,
+        ``spectral``, ``best-view``, or an import path such as ``"my_package.module:MyMethod"``.
         By default, `name`.
     settings : dict
         Arguments of the estimator: numbers, text, booleans, None or lists of these.

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from mvtensor.core.blocks import Block, Blocks, Compute, Partial, open_blocks
 from mvtensor.core.data import MultiViewData, absent_rows, as_data
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Matrix, Seed, ViewsLike
 from mvtensor.core.validation import check_n_clusters, random_generator
 from mvtensor.methods.base import MultiViewEstimator
@@ -41,6 +41,7 @@ class Solution:
     converged: bool
     labeller: Labeller | None
     attributes: dict[str, object] = field(default_factory=dict)
+    notices: Sequence[str] = ()
 
 
 # It takes scaled blocks, with zeros for absent rows, and n × V marks of the rows that are present.
@@ -112,6 +113,8 @@ class PaperEstimator(MultiViewEstimator):
         self.history_, self.n_iter_ = solution.history, len(solution.history)
         self.converged_, self._labeller_ = solution.converged, solution.labeller
         self.__dict__.update(solution.attributes)
+        for notice in solution.notices:
+            warnings.warn(notice, MvtensorWarning, stacklevel=3)
         if self.tol > 0 and self.max_iter > 0 and not solution.converged:
             warnings.warn(
                 f"{type(self).__name__} stopped unconverged after {self.max_iter} iterations. "

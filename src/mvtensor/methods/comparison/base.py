@@ -89,6 +89,12 @@ class Factors:
     variables: Mapping[str, object]
     labels: np.ndarray | None = None
 
+    def labelled(self, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+        progress.report("Labelling", 0, 1)
+        if self.labels is None:
+            return kmeans(self.embedding, n_clusters, rng).labels
+        return self.labels
+
 
 @dataclass(eq=False, repr=False)
 class ComparisonMethod(MultiViewEstimator):
@@ -183,11 +189,7 @@ class ComparisonMethod(MultiViewEstimator):
         found = Factors(np.zeros((data.n_samples, 1)), {}, np.zeros(data.n_samples, int))
         if n_clusters > 1:
             found = self._solve(arrays, loop, rng)
-        progress.report("Labelling", 0, 1)
-        labels = found.labels
-        if labels is None:
-            labels = kmeans(found.embedding, n_clusters, rng).labels
-        used, labels = np.unique(labels, return_inverse=True)
+        used, labels = np.unique(found.labelled(n_clusters, rng), return_inverse=True)
         centres = Prototypes(group_means(found.embedding, labels, len(used)), np.arange(len(used)))
 
         self._remember_input(data, statistics, scalers)

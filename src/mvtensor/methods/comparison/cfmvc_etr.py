@@ -8,13 +8,13 @@ import numpy as np
 
 from mvtensor.core.errors import InputError
 from mvtensor.methods.comparison.base import (
-    ComparisonMethod,
     Count,
     Factors,
     Loop,
     Positive,
     Weight,
 )
+from mvtensor.methods.comparison.ordering import PUBLISHED, UNORDERED, OrderedMethod
 from mvtensor.methods.papers import ScalingChoice
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.linalg import largest_entry, left_vectors, polar, shrink_slices, squared_row_norms
@@ -26,7 +26,7 @@ _LARGEST_DELTA = 10
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CFMVCETR(ComparisonMethod):
+class CFMVCETR(OrderedMethod):
     """Complementarity-induced fast multi-view clustering with enhanced tensor rank.
 
     ETR sums ``e^(δ²) σ / (δ + σ)`` over the singular values of the Fourier slices of Z::
@@ -37,12 +37,14 @@ class CFMVCETR(ComparisonMethod):
     ADMM updates B (step 1), Z (2), E (3), their multiplier Y (4), the copy J of Z (5), and its
     multiplier W and then A (6). Step 2 adds μB_v as the authors do, where the objective subtracts
     it. The labels come from k-means on the leading left singular vectors of all Z_v and B_v.
-    **The result depends on the row order**, since step 5 takes an FFT along the samples.
+    Step 5 takes an FFT along the samples.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
+    row_order : {"similarity", "given"}
+        Sort the samples by a Ward tree first, or run the published method on the rows as given.
     alpha, gamma, delta : float
     max_iter, tol : int, float
 
@@ -69,7 +71,8 @@ class CFMVCETR(ComparisonMethod):
     traits = Traits(
         source="Ji and Feng, High-Order Complementarity Induced Fast Multi-View Clustering (2023)",
         cost="n log n",
-        reads_row_order=True,
+        reads_row_order=PUBLISHED,
+        unordered=UNORDERED,
     )
     _grid: ClassVar[Grid] = {"alpha": [1e-4, 1e-2], "gamma": [0.1, 100.0]}
 
@@ -81,7 +84,9 @@ class CFMVCETR(ComparisonMethod):
     def _working_cells(self, n_samples: int, widths: list[int]) -> float:
         return n_samples * (4 * sum(widths) + 14 * len(widths) * self.n_clusters)
 
-    def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
+    def _solve_in_order(
+        self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator
+    ) -> Factors:
         n_views, k, split = len(views), self.n_clusters, RowNoise(views)
         common, low_rank, rank_pull = np.zeros((3, n_views, len(views[0]), k))
         anchors = [np.zeros((k, x.shape[1])) for x in views]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numba
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from mvtensor.core.compiled import compiled
 from mvtensor.methods.comparison.base import ComparisonMethod, Count, Factors, Loop, Switch, Weight
 from mvtensor.methods.comparison.neighbours import view_neighbours
 from mvtensor.methods.traits import Grid, Traits
@@ -122,7 +122,7 @@ class EBMGCGNF(ComparisonMethod):
         return directed_graph(closest[:, -1:], 1.0 * (shared >= self.n_shared))
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def _move_nodes(
     starts: np.ndarray,
     ends: np.ndarray,

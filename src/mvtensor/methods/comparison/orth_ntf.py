@@ -9,7 +9,6 @@ import scipy.fft
 
 from mvtensor.core.errors import InputError
 from mvtensor.methods.comparison.base import (
-    ComparisonMethod,
     Count,
     Factors,
     Loop,
@@ -17,6 +16,7 @@ from mvtensor.methods.comparison.base import (
     Size,
     Weight,
 )
+from mvtensor.methods.comparison.ordering import PUBLISHED, UNORDERED, OrderedMethod
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.anchors import adaptive_weights, variance_anchors
 from mvtensor.ops.graph import directed_graph, nearest_neighbours
@@ -33,7 +33,7 @@ _ANCHOR_RATE, _MOST_ANCHORS = 0.7, 1000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class OrthNTF(ComparisonMethod):
+class OrthNTF(OrderedMethod):
     """Orthogonal non-negative tensor factorisation.
 
     S stacks the views' graphs from samples to anchors, and ∗ multiplies after an FFT across the
@@ -44,13 +44,15 @@ class OrthNTF(ComparisonMethod):
 
     ADMM updates G (step 1), H (2), its non-negative copy Q (3), its low-rank copy J (4) and the
     multipliers (5). A sample's label is its largest column in the mean of the Q_v. The authors'
-    solver is not published as source, so the penalties and the stopping rule are ours. **The result
-    depends on the row order**, since step 4 takes an FFT along the samples.
+    solver is not published as source, so the penalties and the stopping rule are ours. Step 4
+    takes an FFT along the samples.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
+    row_order : {"similarity", "given"}
+        Sort the samples by a Ward tree first, or run the published method on the rows as given.
     lambda_rank, power : float
         λ, and p, which is at most 1.
     n_anchors : int, optional
@@ -81,7 +83,8 @@ class OrthNTF(ComparisonMethod):
     traits = Traits(
         source="Li et al., Orthogonal Non-Negative Tensor Factorization (NeurIPS 2023)",
         cost="n log n",
-        reads_row_order=True,
+        reads_row_order=PUBLISHED,
+        unordered=UNORDERED,
     )
     _grid: ClassVar[Grid] = {"lambda_rank": [1.0, 100.0, 1000.0]}
 
@@ -93,7 +96,9 @@ class OrthNTF(ComparisonMethod):
     def _working_cells(self, n_samples: int, widths: list[int]) -> float:
         return n_samples * len(widths) * (16 * self.n_clusters + 3 * len(widths) * self.n_neighbors)
 
-    def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
+    def _solve_in_order(
+        self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator
+    ) -> Factors:
         n_views, n_samples = len(views), len(views[0])
         count = self.n_anchors or min(round(_ANCHOR_RATE * n_samples), _MOST_ANCHORS)
         rows, graphs = variance_anchors(views, count), []

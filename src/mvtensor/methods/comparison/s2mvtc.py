@@ -7,7 +7,6 @@ import numpy as np
 import scipy.fft
 
 from mvtensor.methods.comparison.base import (
-    ComparisonMethod,
     Count,
     Factors,
     Loop,
@@ -15,6 +14,7 @@ from mvtensor.methods.comparison.base import (
     Size,
     Weight,
 )
+from mvtensor.methods.comparison.ordering import PUBLISHED, UNORDERED, OrderedMethod
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.anchors import kernel_features, random_rows
 from mvtensor.ops.hashing import principal_scores
@@ -25,7 +25,7 @@ _SMOOTHING_GROWTH = 1.1
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class S2MVTC(ComparisonMethod):
+class S2MVTC(OrderedMethod):
     """Simple yet efficient scalable multi-view tensor clustering.
 
     With Φ_v the kernel features of m random anchors::
@@ -34,13 +34,14 @@ class S2MVTC(ComparisonMethod):
         subject to  the rows of B_v and B̄ are z-scored, and Y_v has only the L lowest frequencies
 
     Steps 1 to 4 minimise over U_v, B_v, Y_v and B̄ in turn, and α then grows by a tenth from 1.
-    The labels come from k-means on B̄. **The result depends on the row order**, since step 3
-    smooths each embedding over neighbouring rows.
+    The labels come from k-means on B̄. Step 3 smooths each embedding over neighbouring rows.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
+    row_order : {"similarity", "given"}
+        Sort the samples by a Ward tree first, or run the published method on the rows as given.
     consensus, ridge : float
         β and λ.
     n_bands : int
@@ -74,7 +75,8 @@ class S2MVTC(ComparisonMethod):
     traits = Traits(
         source="Long et al., Simple yet Efficient Scalable Multi-View Tensor Clustering (2024)",
         cost="n log n",
-        reads_row_order=True,
+        reads_row_order=PUBLISHED,
+        unordered=UNORDERED,
     )
     _grid: ClassVar[Grid] = {"consensus": [0.1, 1.0], "n_bands": [9, 18]}
 
@@ -82,7 +84,9 @@ class S2MVTC(ComparisonMethod):
         m = min(self.n_anchors or _MOST_ANCHORS, n_samples)
         return len(widths) * (n_samples * (m + 8 * self.n_components) + 3 * m**2)
 
-    def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
+    def _solve_in_order(
+        self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator
+    ) -> Factors:
         n_samples = len(views[0])
         count = self.n_anchors or min(n_samples // 2, _MOST_ANCHORS)
         features = [kernel_features(view, random_rows(n_samples, count, rng)) for view in views]

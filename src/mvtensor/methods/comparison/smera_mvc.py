@@ -5,7 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from mvtensor.methods.comparison.base import ComparisonMethod, Count, Factors, Loop, Size, Weight
+from mvtensor.methods.comparison.base import Count, Factors, Loop, Size, Weight
+from mvtensor.methods.comparison.ordering import PUBLISHED, UNORDERED, OrderedMethod
 from mvtensor.methods.papers import ScalingChoice
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.linalg import largest_entry, left_vectors, polar, top_eigenpairs
@@ -16,7 +17,7 @@ _SWEEPS = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SMERAMVC(ComparisonMethod):
+class SMERAMVC(OrderedMethod):
     """Scalable multi-view MERA subspace clustering.
 
     ::
@@ -26,13 +27,15 @@ class SMERAMVC(ComparisonMethod):
 
     ADMM updates A_v (step 1), Z_v (2), E_v and its multiplier (3), the copy Y of Z (4) and its
     multiplier (5). The labels come from k-means on the left singular vectors of Σ_v Z_v. The
-    authors' step 4 is not published as source, and ours is `Mera`. **The result depends on the row
-    order**, since that step ties together each run of `run_length` consecutive rows.
+    authors' step 4 is not published as source, and ours is `Mera`. It ties together each run
+    of `run_length` consecutive rows.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
+    row_order : {"similarity", "given"}
+        Sort the samples by a Ward tree first, or run the published method on the rows as given.
     lambda_noise : float
     rank : int
     n_anchors : int, optional
@@ -65,7 +68,8 @@ class SMERAMVC(ComparisonMethod):
     traits = Traits(
         source="Long et al., Multi-View MERA Subspace Clustering (2023)",
         cost="linear",
-        reads_row_order=True,
+        reads_row_order=PUBLISHED,
+        unordered=UNORDERED,
     )
     _grid: ClassVar[Grid] = {"rank": [2, 8], "lambda_noise": [0.02, 0.5]}
 
@@ -73,7 +77,9 @@ class SMERAMVC(ComparisonMethod):
         m = self.n_anchors or self.n_clusters
         return n_samples * (4 * sum(widths) + 12 * len(widths) * m) + 4 * (len(widths) * m) ** 2
 
-    def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
+    def _solve_in_order(
+        self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator
+    ) -> Factors:
         n_samples, m = len(views[0]), self.n_anchors or self.n_clusters
         network = Mera(min(self.run_length or round(n_samples**0.5), n_samples), self.rank, rng)
         splits = [RowNoise([x]) for x in views]

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.fft
 
 from mvtensor.methods.comparison.base import (
-    ComparisonMethod,
     Count,
     Factors,
     Loop,
@@ -15,6 +14,7 @@ from mvtensor.methods.comparison.base import (
     Size,
     Weight,
 )
+from mvtensor.methods.comparison.ordering import PUBLISHED, UNORDERED, OrderedMethod
 from mvtensor.methods.traits import Grid, Traits
 from mvtensor.ops.anchors import kernel_features, variance_anchors
 from mvtensor.ops.hashing import binary_kmeans, principal_scores, signs
@@ -26,7 +26,7 @@ _MOST_ANCHORS = 1000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TPCH(ComparisonMethod):
+class TPCH(OrderedMethod):
     """Tensor-interacted projection and cooperative hashing.
 
     With Φ_v the kernel features of m anchors, and ‖·‖ₑ the enhanced tensor nuclear norm::
@@ -39,13 +39,15 @@ class TPCH(ComparisonMethod):
     3. The copies A and E are the enhanced shrinkage of Q and B.
     4. The multipliers Y and J follow, and μ doubles.
 
-    The labels come from binary k-means on the mean of the B_v. **The result depends on the row
-    order**, since step 3 takes an FFT along the samples, and along anchors that are sorted by row.
+    The labels come from binary k-means on the mean of the B_v. Step 3 takes an FFT along the
+    samples, and along anchors that are sorted by row.
 
     Parameters
     ----------
     n_clusters, scaling, random_state
         See `ComparisonMethod`, which also lists the fitted attributes.
+    row_order : {"similarity", "given"}
+        Sort the samples by a Ward tree first, or run the published method on the rows as given.
     alpha : float
     n_bits : int
         The code length l, cut to the number of anchors.
@@ -75,7 +77,8 @@ class TPCH(ComparisonMethod):
     traits = Traits(
         source="Wang et al., Tensor-Interacted Projection and Cooperative Hashing (AAAI 2025)",
         cost="n log n",
-        reads_row_order=True,
+        reads_row_order=PUBLISHED,
+        unordered=UNORDERED,
     )
     _grid: ClassVar[Grid] = {"alpha": [0.01, 0.1], "n_bits": [8, 64]}
 
@@ -87,7 +90,9 @@ class TPCH(ComparisonMethod):
         m = self._anchor_count(n_samples)
         return len(widths) * (n_samples * (m + 10 * self.n_bits) + 3 * m**2)
 
-    def _solve(self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator) -> Factors:
+    def _solve_in_order(
+        self, views: list[np.ndarray], loop: Loop, rng: np.random.Generator
+    ) -> Factors:
         views = [unit_rows(view.T).T for view in views]
         anchors = variance_anchors(views, self._anchor_count(len(views[0])))
         features = [kernel_features(view, anchors) for view in views]

@@ -18,6 +18,8 @@ _DEVICE_SLICES = 4096
 
 
 class Basis(Protocol):
+    name: str
+
     @property
     def n_bands(self) -> int:
         """How many of the smoothest components are kept."""
@@ -35,6 +37,8 @@ class Basis(Protocol):
 
 class FourierBasis:
     """Smooth means like the neighbouring rows. `n_bands=None` keeps every frequency."""
+
+    name = "fourier"
 
     def __init__(self, n_samples: int, n_bands: float | None) -> None:
         self._limit = n_samples // 2 + 1 if n_bands is None else max(1, n_samples / 2)
@@ -60,6 +64,8 @@ class FourierBasis:
 
 class GraphBasis:
     """Smooth means like the most similar samples. `vectors` has orthonormal columns."""
+
+    name = "graph"
 
     def __init__(self, vectors: Array) -> None:
         self._vectors = vectors

@@ -1,5 +1,6 @@
 """The SLR-MVTC estimator."""
 
+import warnings
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mvtensor.core.blocks import Compute
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_choice, check_integer, check_number
 from mvtensor.methods.base import Assignment
@@ -41,26 +42,25 @@ class SLRMVTC(PaperEstimator):
     samples and of low rank across the views; the labels come from k-means on their mean.
     The fit keeps a dense state as large as the views, which spills to disk when memory is short.
 
-    **With the Fourier basis the result depends on the row order**, since smooth means "like the
-    rows next to it". That is sound only where the order carries meaning, such as time or position
-    along a track. On a file sorted by class it reads the classes off the order, and on shuffled
-    rows it scores near chance. For unordered samples use ``basis="graph"``.
+    By default, smooth means "like the most similar samples". ``basis="fourier"`` is the paper's
+    algorithm, where it means "like the rows next to it": use that for rows in time or position
+    order. A fit warns when its rows suggest the other basis.
 
     Parameters
     ----------
     n_clusters : int
     n_bands : float or None
         The paper's L: how many of the lowest frequencies the first iteration keeps. It grows by
-        half each iteration, up to n/2. None keeps every frequency, the paper's "w/o LF". The graph
-        basis does not use it.
+        half each iteration, up to n/2. None keeps every frequency, the paper's "w/o LF". Only the
+        Fourier basis uses it.
     gamma : float
         The paper's γ, the weight of the low-rank term. 0 is its "w/o LR".
     lambda_noise : float
         The paper's λ, the weight of the noise's norm.
-    basis : {"fourier", "graph"}
-        "fourier" is the paper's, and keeps the row order of the first table. "graph" takes the
-        ``n_clusters + 1`` smoothest eigenvectors of the views' fused neighbour graph; it ignores
-        row order apart from its random draws, takes missing views and can place new samples.
+    basis : {"graph", "fourier"}
+        "graph" takes the ``n_clusters + 1`` smoothest eigenvectors of the views' fused neighbour
+        graph. It takes missing views and can place new samples. "fourier" is the paper's, and
+        reads the row order of the first table.
     noise : {"l1", "l21"}
         Noise in single entries (the paper's equation 14), or in whole samples (its objective).
     scaling : str, None, or a list or dict with one a view
@@ -93,7 +93,7 @@ class SLRMVTC(PaperEstimator):
     --------
     >>> from mvtensor import SLRMVTC, datasets
     >>> data = datasets.make_views(90, (8, 6), 3, separation=3, random_state=0)
-    >>> SLRMVTC(3, basis="graph", random_state=0).fit(data).embedding_.shape
+    >>> SLRMVTC(3, random_state=0).fit(data).embedding_.shape
     (90, 3)
     """
 
@@ -101,7 +101,7 @@ class SLRMVTC(PaperEstimator):
     n_bands: float | None = 22
     gamma: float = 1e-5
     lambda_noise: float = 1e-4
-    basis: str = "fourier"
+    basis: str = "graph"
     noise: str = "l1"
     scaling: ScalingChoice = "auto"
     max_iter: int = 100
@@ -134,7 +134,10 @@ class SLRMVTC(PaperEstimator):
 
     def _solver(self, n_clusters: int, data: MultiViewData) -> Solver:
         n_bands = None if self.n_bands is None else check_number("n_bands", self.n_bands, 1)
-        check_choice("basis", self.basis, ("fourier", "graph"))
+        check_choice("basis", self.basis, ("graph", "fourier"))
+        if self.basis == "graph" and n_bands != SLRMVTC.n_bands:
+            message = "n_bands has no effect on the graph basis. It needs basis='fourier'."
+            warnings.warn(message, MvtensorWarning, stacklevel=3)
         check_choice("noise", self.noise, NOISE_NORMS)
         weights = ("gamma", "lambda_noise", "tol")
         settings = SLRMVTCSettings(

@@ -1,10 +1,11 @@
 """Compiled forms of `walk.Elementwise` on flat arrays: one walk where NumPy takes a dozen."""
 
-import numba
 import numpy as np
 
+from mvtensor.core.compiled import compiled
+
 # The data is known to be finite, and saying so makes each clip two vector instructions.
-_compiled = numba.njit(nogil=True, cache=True, fastmath={"nnan", "ninf", "nsz"})
+_compiled = compiled(fastmath={"nnan", "ninf", "nsz"})
 
 
 @_compiled

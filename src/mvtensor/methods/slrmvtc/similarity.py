@@ -19,8 +19,6 @@ from mvtensor.ops.linalg import SingularPairs, polar, unit_rows
 N_LANDMARKS = 10_000
 _INTERPOLATED_FROM = 10
 _JITTER = 0.03
-# Directions this much weaker than a view's strongest are rounding.
-_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ def graph_vectors(
 ) -> tuple[Array, np.ndarray, Interpolator]:
     """Orthonormal smooth vectors with a row a sample, the landmarks, and their interpolator."""
     landmarks = choose_landmarks(blocks.n_rows, N_LANDMARKS, rng)
-    reducers = [_reducer(pair) for pair in pairs]
+    reducers = [pair.half_whitening() for pair in pairs]
     reduced = [rows.joined() for rows in blocks.sweep(_reduce_rows, reducers, landmarks).sums]
     present, n_neighbors = (
         present[landmarks],
@@ -128,15 +126,6 @@ def aligned(blocks: Blocks, projections: list[np.ndarray], vectors: Array) -> li
 def _spectra(block: Block, projections: list[np.ndarray]) -> Partial:
     scores = (view @ like(p, view) for view, p in zip(block.views, projections, strict=True))
     return Partial([as_float64(to_host(block.inputs.T @ score)) for score in scores])
-
-
-def _reducer(pair: SingularPairs) -> np.ndarray:
-    """Gives the left singular vectors times the square root of their singular values."""
-    floor = _NEGLIGIBLE * pair.values[0]
-    if len(pair.values) < len(pair.vectors):
-        # The cut may run through a repeated value, and rounding would pick among its vectors.
-        floor = max(floor, (1 + _NEGLIGIBLE) * pair.values[-1])
-    return pair.vectors / np.sqrt(np.where(pair.values > floor, pair.values, np.inf))
 
 
 def _reduced(views: list[Matrix], reducers: list[np.ndarray]) -> list[Array]:

@@ -11,6 +11,7 @@ from mvtensor.core.types import Array
 from mvtensor.methods.papers import Callback, Solution, n_directions
 from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings, iterate
 from mvtensor.methods.slrmvtc.bases import Basis, FourierBasis, GraphBasis
+from mvtensor.methods.slrmvtc.row_order import order_notices
 from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors
 from mvtensor.ops.linalg import top_singular_pairs
 from mvtensor.ops.partition import Prototypes, kmeans
@@ -55,14 +56,16 @@ def solve(
         basis, starts = GraphBasis(vectors), aligned(blocks, starts, vectors)
     projections = [blocks.place(start, xp.float64) for start in starts]
 
-    embedding, history, converged = _embed(blocks, present, projections, basis, settings, callback)
+    embedding, history, converged, notices = _embed(
+        blocks, present, projections, basis, settings, callback
+    )
 
     progress.report("Clustering the embedding", 0, 1)
     prototypes = Prototypes(kmeans(embedding, n_clusters, rng).centres, np.arange(n_clusters))
     labels, confidence = prototypes.assign(embedding)
     embedding = to_host(embedding)
     labeller = GraphLabeller(interpolator, embedding[landmarks], prototypes) if on_graph else None
-    return Solution(labels, confidence, embedding, history, converged, labeller)
+    return Solution(labels, confidence, embedding, history, converged, labeller, notices=notices)
 
 
 def _embed(
@@ -72,20 +75,24 @@ def _embed(
     basis: Basis,
     settings: SLRMVTCSettings,
     callback: Callback | None,
-) -> tuple[Array, list[dict[str, float]], bool]:
-    """The mean of the U_v, the history, and whether the iteration converged."""
+) -> tuple[Array, list[dict[str, float]], bool, list[str]]:
+    """The mean of the U_v, the history, whether the iteration converged, and the notices."""
     if settings.max_iter == 0:
-        return blocks.sweep(_mean_scores, projections).rows[0], [], False
+        (embedding,) = blocks.sweep(_mean_scores, projections).rows
+        return embedding, [], False, order_notices(embedding, basis.name)
     xp, history = namespace(blocks.layout.model), []
     iterates = iterate(blocks, projections, basis, settings, None if present.all() else ~present)
     while True:
         latent, record, converged = next(iterates)
+        if not history:
+            # The first U is the views' scores, which nothing has smoothed yet.
+            notices = order_notices(latent, basis.name)
         history.append(record)
         progress.report("Iterating", len(history), settings.max_iter)
         if callback:
             callback(len(history), to_host(xp.mean(latent, axis=1)))
         if converged or len(history) == settings.max_iter:
-            return xp.mean(latent, axis=1), history, converged
+            return xp.mean(latent, axis=1), history, converged, notices
         del latent
 
 

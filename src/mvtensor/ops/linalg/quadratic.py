@@ -1,13 +1,14 @@
 """Many small quadratic programmes on a simplex, compiled. Importing this loads Numba."""
 
-import numba
 import numpy as np
+
+from mvtensor.core.compiled import compiled
 
 _TOLERANCE = 1e-4
 _STEPS_AN_ENTRY = 50
 
 
-@numba.njit(nogil=True, cache=True)
+@compiled
 def minimise_on_simplex(hessian: np.ndarray, slopes: np.ndarray, start: np.ndarray) -> np.ndarray:
     """For each row g of `slopes`, the z ≥ 0 with its start's sum that minimises ``½zᵀHz − gᵀz``.
 

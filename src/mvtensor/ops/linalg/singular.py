@@ -14,12 +14,23 @@ from mvtensor.ops.linalg.eigen import top_eigenpairs
 from mvtensor.ops.linalg.gram import column_grams, row_gram
 from mvtensor.ops.linalg.product import product
 
+# Directions this much weaker than a view's strongest are rounding.
+_NEGLIGIBLE = 1e-3
+
 
 class SingularPairs(NamedTuple):
     """Falling singular values, and float64 right singular vectors in columns, on the host."""
 
     values: np.ndarray
     vectors: np.ndarray
+
+    def half_whitening(self) -> np.ndarray:
+        """Maps the view to its left vectors times the square root of their singular values."""
+        floor = _NEGLIGIBLE * self.values[0]
+        if len(self.values) < len(self.vectors):
+            # The cut may run through a repeated value, and rounding would pick among its vectors.
+            floor = max(floor, (1 + _NEGLIGIBLE) * self.values[-1])
+        return self.vectors / np.sqrt(np.where(self.values > floor, self.values, np.inf))
 
 
 def top_singular_pairs(blocks: Blocks, count: int, rng: np.random.Generator) -> list[SingularPairs]:
