@@ -16,10 +16,11 @@ from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Matrix, Seed, ViewsLike
 from mvtensor.core.validation import check_n_clusters, random_generator
 from mvtensor.methods.base import MultiViewEstimator
+from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import ListOf, MapOf, Scalar
 from mvtensor.methods.traits import has_trait
 from mvtensor.ops.linalg import with_zero_rows
-from mvtensor.ops.scaling import Scaler, ViewStatistics, choose_scalings, fit_scalers, scaled
+from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scalers, scaled
 
 Callback = Callable[[int, np.ndarray], object]
 ScalingChoice = str | Sequence[str | None] | Mapping[str, str | None] | None
@@ -54,6 +55,7 @@ class PaperEstimator(MultiViewEstimator):
     max_iter: int
     tol: float
     random_state: Seed
+    kinds: KindsSetting
     saved_state = MultiViewEstimator.saved_state | {
         "n_iter_": Scalar(int, size="iterations"),
         "converged_": Scalar(bool),
@@ -70,6 +72,7 @@ class PaperEstimator(MultiViewEstimator):
         views: ViewsLike,
         y: None = None,
         *,
+        regress_out: Covariates = None,
         compute: Compute | None = None,
         callback: Callback | None = None,
     ) -> Self:
@@ -81,6 +84,8 @@ class PaperEstimator(MultiViewEstimator):
             Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
             are matched by index. A row of NaN is a sample that lacks the view.
         y : ignored
+        regress_out : str, list of str or DataFrame, optional
+            Continuous covariates, or the names of such annotations, whose linear effect is removed.
         compute : Compute, optional
             A memory limit, a GPU or a Dask cluster.
         callback : callable, optional
@@ -93,13 +98,18 @@ class PaperEstimator(MultiViewEstimator):
         """
         data = as_data(views)
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
-        return self._fit(data, self._solver(n_clusters, data), compute, callback)
+        return self._fit(data, self._solver(n_clusters, data), regress_out, compute, callback)
 
     def _fit(
-        self, data: MultiViewData, solve: Solver, compute: Compute | None, callback: Callback | None
+        self,
+        data: MultiViewData,
+        solve: Solver,
+        regress_out: Covariates,
+        compute: Compute | None,
+        callback: Callback | None,
     ) -> Self:
         rng = random_generator(self.random_state)
-        scalings = choose_scalings(self.scaling, data.view_names)
+        data, scalings = self._tables(data, compute, regress_out=regress_out)
         width = sum(v.shape[1] for v in data.views) * self._keeps_a_state_as_wide_as_the_views
         with open_blocks(data.views, compute, state_width=width) as blocks:
             statistics = self._survey(blocks, data)
@@ -113,6 +123,7 @@ class PaperEstimator(MultiViewEstimator):
         self.history_, self.n_iter_ = solution.history, len(solution.history)
         self.converged_, self._labeller_ = solution.converged, solution.labeller
         self.__dict__.update(solution.attributes)
+        self._summarise(data)
         for notice in solution.notices:
             warnings.warn(notice, MvtensorWarning, stacklevel=3)
         if self.tol > 0 and self.max_iter > 0 and not solution.converged:

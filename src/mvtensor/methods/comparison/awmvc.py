@@ -28,7 +28,7 @@ class AWMVC(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     max_iter, tol : int, float
 

@@ -21,11 +21,12 @@ from mvtensor.core.validation import check_integer, check_n_clusters, check_numb
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.fitting import in_memory
 from mvtensor.methods.papers import ScalingChoice, require_every_view
+from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import ListOf, MapOf, Maybe, Scalar
 from mvtensor.methods.traits import Grid
 from mvtensor.ops.anchors import group_means
 from mvtensor.ops.partition import Prototypes, kmeans
-from mvtensor.ops.scaling import ViewStatistics, choose_scalings, fit_scalers
+from mvtensor.ops.scaling import ViewStatistics, fit_scalers
 
 _SMALLEST_POSITIVE = 1e-12
 _DEFAULT = "The default method, MultiViewClustering (--method auto),"
@@ -106,6 +107,8 @@ class ComparisonMethod(MultiViewEstimator):
     scaling : str, None, or a list or dict with one a view
         As for `MultiViewClustering`. Each method's default is its authors' preprocessing.
     random_state : int, generator or None
+    kinds : str, or a list or dict with one a view, optional
+        As for `MultiViewClustering`.
 
     Attributes
     ----------
@@ -123,6 +126,7 @@ class ComparisonMethod(MultiViewEstimator):
     _: KW_ONLY
     scaling: ScalingChoice = None
     random_state: Seed = None
+    kinds: KindsSetting = None
 
     _grid: ClassVar[Grid] = {}
     saved_state = MultiViewEstimator.saved_state | {
@@ -153,6 +157,7 @@ class ComparisonMethod(MultiViewEstimator):
         views: ViewsLike,
         y: None = None,
         *,
+        regress_out: Covariates = None,
         compute: Compute | None = None,
         variables: dict[str, object] | None = None,
     ) -> Self:
@@ -163,6 +168,8 @@ class ComparisonMethod(MultiViewEstimator):
         views : list or dict of tables, MuData or MultiViewData
             Tables of shape (n_samples, n_features). Every sample needs every view.
         y : ignored
+        regress_out : str, list of str or DataFrame, optional
+            Continuous covariates, or the names of such annotations, whose linear effect is removed.
         compute : Compute, optional
             Only its `memory` applies: a fit that would need more is refused before it starts.
         variables : dict, optional
@@ -176,8 +183,9 @@ class ComparisonMethod(MultiViewEstimator):
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
         self._check_settings()
         rng = random_generator(self.random_state)
-        scalings = choose_scalings(self.scaling, data.view_names)
-        self._require_room(data, compute)
+        room = self._room(compute)
+        data, scalings = self._tables(data, compute, regress_out=regress_out)
+        self._require_room(data, room)
         arrays = [_as_array(view) for view in data.views]
         with open_blocks(arrays) as blocks:
             statistics = self._survey(blocks, data)
@@ -209,9 +217,8 @@ class ComparisonMethod(MultiViewEstimator):
             for check in getattr(setting.type, "__metadata__", ()):
                 check(setting.name, getattr(self, setting.name))
 
-    def _require_room(self, data: MultiViewData, compute: Compute | None) -> None:
-        """Refuse from the shapes alone, before a value is read."""
-        name, n_samples = type(self).__name__, data.n_samples
+    def _room(self, compute: Compute | None) -> int:
+        name = type(self).__name__
         compute = Compute() if compute is None else compute
         if not isinstance(compute, Compute):
             raise InputError(f"compute must be a mvtensor.Compute, not {compute!r}.")
@@ -219,9 +226,13 @@ class ComparisonMethod(MultiViewEstimator):
             raise InputError(
                 f"{name} runs in this process's memory alone. {_DEFAULT} runs on a GPU or on Dask."
             )
+        return parse_memory(compute.memory) if compute.memory else psutil.virtual_memory().available
+
+    def _require_room(self, data: MultiViewData, room: int) -> None:
+        """Refuse from the shapes alone, before a value is read."""
+        name, n_samples = type(self).__name__, data.n_samples
         widths = [int(view.shape[1]) for view in data.views]
         needed = 8 * (4 * n_samples * sum(widths) + self._working_cells(n_samples, widths))
-        room = parse_memory(compute.memory) if compute.memory else psutil.virtual_memory().available
         if needed > room:
             raise InputError(
                 f"{name} needs about {needed / 1e9:,.2f} GB of memory for {n_samples:,} samples of "

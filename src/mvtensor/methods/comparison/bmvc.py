@@ -38,7 +38,7 @@ class BMVC(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     n_bits : int
         The code length, cut to the number of anchors.

@@ -42,7 +42,7 @@ class CSMSC(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     lambda_shared, lambda_specific : float
         λ_C and λ_D.

@@ -36,7 +36,7 @@ class EBMGCGNF(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     balance : float
         p. 1 is the ratio cut, and larger values ask for more equal sizes.

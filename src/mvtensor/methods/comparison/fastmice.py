@@ -33,7 +33,7 @@ class FastMICE(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     n_clusterings : int
     n_anchors, n_neighbors : int

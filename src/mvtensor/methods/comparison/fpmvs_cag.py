@@ -28,7 +28,7 @@ class FPMVSCAG(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     exact_step : bool
         Weight the views in step 3, so that the objective never rises. SMVSC's code does not. With

@@ -44,7 +44,7 @@ class GMC(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     n_neighbors : int
     standardise_samples : bool

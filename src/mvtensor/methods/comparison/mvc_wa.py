@@ -26,7 +26,7 @@ class MVCWA(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     beta : float
     n_anchors : int, optional

@@ -35,7 +35,7 @@ class MvSCGE(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     grouping, consensus : float
         λ and β. The useful range of β depends on the scale of the data.

@@ -49,7 +49,7 @@ class OrthNTF(OrderedMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     row_order : {"similarity", "given"}
         Sort the samples by a Ward tree first, or run the published method on the rows as given.

@@ -32,7 +32,7 @@ class SMERAMVC(OrderedMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     row_order : {"similarity", "given"}
         Sort the samples by a Ward tree first, or run the published method on the rows as given.

@@ -38,7 +38,7 @@ class ThreeAMVC(ComparisonMethod):
 
     Parameters
     ----------
-    n_clusters, scaling, random_state
+    n_clusters, scaling, random_state, kinds
         See `ComparisonMethod`, which also lists the fitted attributes.
     beta : float
     alignment : float

@@ -21,6 +21,7 @@ from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller
 from mvtensor.methods.dtcmvsc.solve import solve
 from mvtensor.methods.facts import known_classes
 from mvtensor.methods.papers import Callback, PaperEstimator, ScalingChoice, Solver
+from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import (
     ListOf,
     Maybe,
@@ -98,6 +99,8 @@ class DTCMVSC(PaperEstimator):
         How the consensus gives labels. "paper" clusters its graph's 2nd to (c + 1)-th eigenvectors,
         "spectral" the first c with unit rows, and "kmeans" the consensus itself. "auto" is "kmeans"
         under a kernel, "spectral" where views are missing, and otherwise "paper".
+    kinds : str, or a list or dict with one a view, optional
+        As for `MultiViewClustering`.
 
     Attributes
     ----------
@@ -144,6 +147,7 @@ class DTCMVSC(PaperEstimator):
     random_state: Seed = None
     kernel: str = "linear"
     read_out: str = "auto"
+    kinds: KindsSetting = None
 
     traits = Traits(
         source="Dual-Tensor Constrained Multi-View Subspace Clustering (2026)",
@@ -175,6 +179,7 @@ class DTCMVSC(PaperEstimator):
         y: None = None,
         *,
         known: str | ArrayLike | None = None,
+        regress_out: Covariates = None,
         compute: Compute | None = None,
         callback: Callback | None = None,
     ) -> Self:
@@ -190,6 +195,8 @@ class DTCMVSC(PaperEstimator):
             The classes of some samples, with None or NaN for the others: an annotation's name, a
             Series that is matched by ID, or a value for each sample. The classes, sorted, become
             the first clusters, and a labelled sample stays in its own.
+        regress_out : str, list of str or DataFrame, optional
+            Continuous covariates, or the names of such annotations, whose linear effect is removed.
         compute : Compute, optional
             A memory limit, a GPU or a Dask cluster.
         callback : callable, optional
@@ -203,7 +210,7 @@ class DTCMVSC(PaperEstimator):
         data = as_data(views)
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
         codes, names = (None, None) if known is None else _classes(data, known, n_clusters)
-        self._fit(data, self._solver(n_clusters, data, codes), compute, callback)
+        self._fit(data, self._solver(n_clusters, data, codes), regress_out, compute, callback)
         self.cluster_names_ = names
         if names and (n_empty := n_clusters - len(np.unique(self.labels_))):
             message = f"known left no samples for {n_empty} of the {n_clusters} clusters."

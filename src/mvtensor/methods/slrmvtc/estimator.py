@@ -13,6 +13,7 @@ from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_choice, check_integer, check_number
 from mvtensor.methods.base import Assignment
 from mvtensor.methods.papers import PaperEstimator, ScalingChoice, Solver
+from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings
 from mvtensor.methods.slrmvtc.similarity import Interpolator
 from mvtensor.methods.slrmvtc.solve import GraphLabeller, solve
@@ -71,6 +72,8 @@ class SLRMVTC(PaperEstimator):
         Stop when every entry of both constraints holds this closely, or as closely as the floating
         type allows. 0 runs exactly `max_iter` iterations.
     random_state : int, generator or None
+    kinds : str, or a list or dict with one a view, optional
+        As for `MultiViewClustering`.
 
     Attributes
     ----------
@@ -107,6 +110,7 @@ class SLRMVTC(PaperEstimator):
     max_iter: int = 100
     tol: float = 1e-5
     random_state: Seed = None
+    kinds: KindsSetting = None
 
     traits = Traits(
         source="Long, Liu, Ren and Zhu, Smooth Low-Rank Multi-View Tensor Clustering (AAAI 2025)",
@@ -147,12 +151,15 @@ class SLRMVTC(PaperEstimator):
         )
         return partial(solve, n_clusters, self.basis, n_bands, settings)
 
-    def assign(self, views: ViewsLike, *, compute: Compute | None = None) -> Assignment:
+    def assign(
+        self, views: ViewsLike, *, regress_out: Covariates = None, compute: Compute | None = None
+    ) -> Assignment:
         """Place new samples in the fitted clusters, after a fit with ``basis="graph"``.
 
         Parameters
         ----------
         views : list or dict of tables, MuData or MultiViewData
+        regress_out : str, list of str or DataFrame, optional
         compute : Compute, optional
 
         Returns
@@ -166,4 +173,4 @@ class SLRMVTC(PaperEstimator):
                 "depends on its place in the row order. Fit with basis='graph', or use the default "
                 "method, MultiViewClustering (--method auto)."
             )
-        return super().assign(views, compute=compute)
+        return super().assign(views, regress_out=regress_out, compute=compute)
