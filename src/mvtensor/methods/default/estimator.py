@@ -29,11 +29,11 @@ from mvtensor.methods.default.placing import Placed
 from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
 from mvtensor.methods.facts import batches_of, fitted_batches, known_classes
-from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.pitfalls import batch_notices
+from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.traits import Traits
 from mvtensor.ops.graph import connectivities
-from mvtensor.ops.scaling import ViewStatistics, choose_scalings, survey
+from mvtensor.ops.scaling import ViewStatistics, survey
 from mvtensor.ops.scaling.scalers import ScalingSetting
 
 
@@ -56,6 +56,9 @@ class MultiViewClustering(MultiViewEstimator):
         (antibody counts), "peaks" (ATAC), "shifted-log" (unlogged intensities), "presence"
         (mutations) and "damped" (columns in one unit). "unit" gives rows of length 1, and None
         keeps the values.
+    kinds : str, or a list or dict with one a view, optional
+        What a view holds, in place of the guess. "graph" and "distances" are square matrices over
+        the samples. "coordinates" are positions in a tissue, and are never guessed.
     n_landmarks : int
         The most samples that the graphs are built on. With more, the clusters of that many random
         ones are extended to the rest, in time linear in the samples. The graphs' time grows with
@@ -127,12 +130,14 @@ class MultiViewClustering(MultiViewEstimator):
         n_clusters: int | str = "auto",
         *,
         scaling: ScalingSetting = "auto",
+        kinds: KindsSetting = None,
         n_landmarks: int = 10_000,
         stages: Stages | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.scaling = scaling
+        self.kinds = kinds
         self.n_landmarks = n_landmarks
         self.stages = stages
         self.random_state = random_state
@@ -144,6 +149,7 @@ class MultiViewClustering(MultiViewEstimator):
         *,
         batch: str | ArrayLike | None = None,
         known: str | ArrayLike | None = None,
+        regress_out: Covariates = None,
         compute: Compute | None = None,
     ) -> Self:
         """Cluster the samples, in four passes over the views, or twice that if rare groups show.
@@ -158,6 +164,8 @@ class MultiViewClustering(MultiViewEstimator):
             An annotation's name, or each sample's batch. Its effect is removed within clusters.
         known : str, or array or Series of shape (n_samples,), optional
             Labels of some samples, with None or NaN for the rest. The clusters follow them.
+        regress_out : str, list of str or DataFrame, optional
+            Continuous covariates, or the names of such annotations, whose linear effect is removed.
         compute : Compute, optional
             A memory limit, a GPU or a Dask cluster.
 
@@ -171,7 +179,7 @@ class MultiViewClustering(MultiViewEstimator):
         classes = None if known is None else known_classes(data, known)
         n_classes = 0 if classes is None else len(classes.categories)
         n_clusters = self._given_n_clusters(data.n_samples, n_landmarks, n_classes)
-        scalings = choose_scalings(self.scaling, data.view_names)
+        data, scalings = self._tables(data, compute, batches=batches, regress_out=regress_out)
         seed = int(random_generator(self.random_state).integers(2**63))
 
         with open_blocks(data.views, compute) as blocks:
@@ -230,6 +238,7 @@ class MultiViewClustering(MultiViewEstimator):
         views: ViewsLike,
         *,
         batch: str | ArrayLike | None = None,
+        regress_out: Covariates = None,
         compute: Compute | None = None,
     ) -> Assignment:
         """Place new samples in the fitted clusters, and warn if a view is on another scale.
@@ -243,6 +252,9 @@ class MultiViewClustering(MultiViewEstimator):
         batch : str, or array or Series of shape (n_samples,), optional
             As for `fit`. A batch that the fit did not see is aligned with the fitted samples, if
             it has ten or more. Other samples count as of the fitted batch that suits them best.
+        regress_out : str, list of str or DataFrame, optional
+            The new samples' covariates, if the fit removed some. By default, their annotations of
+            the same names.
         compute : Compute, optional
 
         Returns
@@ -251,7 +263,7 @@ class MultiViewClustering(MultiViewEstimator):
             With `sample_ids`, `labels`, `confidence`, `embedding` and `novelty`.
         """
         check_is_fitted(self, "labels_")
-        data = line_up(views, self.view_names_, self.feature_names_, self.n_features_)
+        data = self._new_tables(views, compute, batch=batch, regress_out=regress_out)
         codes, unseen = self._batches_to_assign(data, batch)
         with open_blocks(data.views, compute) as blocks:
             statistics = survey(blocks, data)
