@@ -9,7 +9,7 @@ from mvtensor.core.blocks import Blocks
 from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.guidance import UNLABELLED
-from mvtensor.methods.default.hierarchy import Hierarchy, grow, leaves_of
+from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.mixture import Place
 from mvtensor.methods.default.novelty import (
     N_MEASURES,
@@ -22,8 +22,8 @@ from mvtensor.methods.default.placing import Placed, Placer, measures, place_row
 from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.references import Mixture, Neighbourhood, Placement, mean_of
 from mvtensor.methods.default.scaling import Sample, energies
-from mvtensor.methods.default.terrain import Terrain, leading_axes
 from mvtensor.ops.graph import random_walk
+from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import Parts, cuts
 from mvtensor.ops.partition.likelihood import reweighed
 
@@ -32,14 +32,19 @@ _REPRESENTATION_WIDTH, _REPRESENTATION_CELLS = 50, 30_000_000
 
 
 class Learnt(NamedTuple):
-    """What the landmarks taught. `views` are as they were before the `correction`."""
+    """What the landmarks taught. `views` are as they were before the `correction`.
+
+    Each leaf of the `hierarchy` lies within one cluster, and one of its levels gives the `labels`.
+    """
 
     sample: Sample
     views: list[ReducedView]
     correction: Correction
-    terrain: Terrain
+    fusion: Fusion
     labels: np.ndarray
     n_clusters: int
+    hierarchy: Hierarchy
+    level_support: dict[int, float]
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ def results_of(
     rng: np.random.Generator,
 ) -> Result:
     """It takes a pass, unless every row is a landmark."""
-    fusion, sample = learnt.terrain.fusion, learnt.sample
+    fusion, sample = learnt.fusion, learnt.sample
     sizes = np.bincount(learnt.labels, minlength=learnt.n_clusters)
     numbers = np.argsort(np.argsort(-sizes, stable=True))
     learnt = learnt._replace(labels=numbers[learnt.labels])
@@ -80,7 +85,7 @@ def results_of(
     assert placer.ordinary is not None
 
     width = min(_REPRESENTATION_WIDTH, _REPRESENTATION_CELLS // blocks.n_rows)
-    axes = leading_axes(fusion.mended, width if is_exact or width > learnt.n_clusters else 0)
+    axes = _leading_axes(fusion.mended, width if is_exact or width > learnt.n_clusters else 0)
     own = own._replace(representation=fusion.mended @ axes)
     if is_exact:
         order, parts = [rows], [own]
@@ -103,9 +108,8 @@ def results_of(
     weights[:, used] = trust * placer.ordinary.weights.astype(np.float32)
     weights /= weights.sum(axis=1, keepdims=True)
 
-    hierarchy, support = grow(learnt.terrain, cuts.consecutive(placed.labels[rows]))
     points = placed.representation if axes.size else placed.embedding
-    leaves = leaves_of(points, placed.labels, rows, hierarchy.leaves)
+    hierarchy = _extended(learnt.hierarchy, learnt.labels, rows, points, placed.labels)
     confidence, novelty, beyond = placer.ordinary.judge(placed.confidence, placed.deviations)
     return Result(
         placed.labels,
@@ -117,15 +121,15 @@ def results_of(
         weights,
         fusion.view_weights,
         numbers,
-        replace(hierarchy, leaves=leaves),
-        support,
+        hierarchy,
+        learnt.level_support,
         placer,
     )
 
 
 def _placer(learnt: Learnt, place: Place | None, rng: np.random.Generator) -> tuple[Placer, Placed]:
     """With the landmarks' own results. Without `place`, they are the reference themselves."""
-    fusion, labels, n_rows = learnt.terrain.fusion, learnt.labels, len(learnt.labels)
+    fusion, labels, n_rows = learnt.fusion, learnt.labels, len(learnt.labels)
     used, embedding = np.flatnonzero(fusion.view_weights), _embedding(fusion, learnt.n_clusters)
     views = [learnt.views[index] for index in used]
     present = np.column_stack([view.present for view in views])
@@ -135,7 +139,7 @@ def _placer(learnt: Learnt, place: Place | None, rng: np.random.Generator) -> tu
 
     reference: Neighbourhood | Mixture
     if place is None:
-        memberships = _memberships(learnt.terrain, labels)
+        memberships = _memberships(fusion, labels)
         confidence = memberships[np.arange(n_rows), labels].clip(0, 1) * present.any(axis=1)
         reference = Neighbourhood(fusion.points, labels, memberships, embedding)
         own = Placement(labels, confidence, embedding, mean_of(fusion.points, fusion.nearest))
@@ -160,10 +164,11 @@ def _placer(learnt: Learnt, place: Place | None, rng: np.random.Generator) -> tu
     return placer, Placed(*own[:3], ordinary.deviations(measured, own.labels), np.zeros(0))
 
 
-def _memberships(terrain: Terrain, labels: np.ndarray) -> np.ndarray:
+def _memberships(fusion: Fusion, labels: np.ndarray) -> np.ndarray:
     """Each landmark's surroundings by cluster, averaged with its odds if Gaussians fit them."""
-    walk, members = random_walk(terrain.fusion.graph), cuts.indicators(labels).toarray()
-    shares, odds = walk @ (walk @ members), reweighed(terrain.points, members)
+    walk, members = random_walk(fusion.graph), cuts.indicators(labels).toarray()
+    points = fusion.mended @ _leading_axes(fusion.mended, max(30, min(2 * labels.max(), 80)))
+    shares, odds = walk @ (walk @ members), reweighed(points - points.mean(axis=0), members)
     return (shares + odds) / 2 if np.mean(odds.argmax(axis=1) == labels) > 0.9 else shares
 
 
@@ -172,3 +177,36 @@ def _embedding(fusion: Fusion, n_clusters: int) -> np.ndarray:
     leading = fusion.components[:, :width] * np.sqrt(fusion.strengths[:width])
     leading = leading / np.sqrt(np.mean(np.sum(leading**2, axis=1)) + 1e-30)
     return np.pad(leading, ((0, 0), (0, width - leading.shape[1])))
+
+
+def _leading_axes(points: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` principal axes, the strongest first, each with its long tail upwards."""
+    points = points - points.mean(axis=0)
+    axes = np.linalg.eigh((points.T @ points).astype(float))[1][:, ::-1][:, :count]
+    axes = axes.astype(np.float32)
+    return axes * np.where(np.sum((points @ axes) ** 3, axis=0) < 0, -1, 1).astype(np.float32)
+
+
+def _extended(
+    tree: Hierarchy, taught: np.ndarray, rows: np.ndarray, points: np.ndarray, labels: np.ndarray
+) -> Hierarchy:
+    """Each row takes the nearest leaf of its cluster. Landmarks that stay in theirs keep it."""
+    centres, owners = cuts.means(points[rows], tree.leaves), np.zeros(len(tree.merges) + 1, int)
+    owners[tree.leaves] = taught
+    leaves = np.zeros(len(labels), np.int32)
+    for cluster in np.unique(owners):
+        own, members = np.flatnonzero(owners == cluster), np.flatnonzero(labels == cluster)
+        closeness = points[members] @ centres[own].T - squared_row_norms(centres[own]) / 2
+        leaves[members] = own[closeness.argmax(axis=1)]
+    stays = labels[rows] == taught
+    leaves[rows[stays]] = tree.leaves[stays]
+    # A merge with a branch that lost all its rows merges nothing.
+    is_held = np.bincount(leaves, minlength=len(owners)) > 0
+    names, merges = np.where(is_held, np.cumsum(is_held) - 1, -1), []
+    for kept, gone in tree.merges:
+        if min(names[kept], names[gone]) >= 0:
+            merges.append((names[kept], names[gone]))
+        elif names[kept] < 0:
+            names[kept] = names[gone]
+    leaves = (np.cumsum(is_held, dtype=np.int32) - 1)[leaves]
+    return Hierarchy(leaves, np.array(merges, int).reshape(-1, 2))

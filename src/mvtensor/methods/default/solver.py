@@ -11,6 +11,7 @@ from mvtensor.core.blocks import Blocks, map_ordered
 from mvtensor.methods.default.correction import Correct, Correction, joined_scores
 from mvtensor.methods.default.fusion import Fuse, Fusion
 from mvtensor.methods.default.guidance import Guide
+from mvtensor.methods.default.hierarchy import grow
 from mvtensor.methods.default.labelling import Partition
 from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.mixture import Place
@@ -21,6 +22,7 @@ from mvtensor.methods.default.scaling import Sample, Scale
 from mvtensor.methods.default.selection import Choice, Count
 from mvtensor.methods.default.strays import stray_groups
 from mvtensor.methods.default.terrain import Terrain
+from mvtensor.ops.partition import cuts
 from mvtensor.ops.scaling import ViewStatistics
 
 
@@ -125,7 +127,10 @@ def _solve_once(
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
 
     correction = correction or stages.correct.for_one_batch(views, terrain.pieces)
-    learnt = Learnt(sample, plain, correction, terrain, labels, int(n_clusters))
+    tree, support = grow(terrain, cuts.consecutive(labels))
+    learnt = Learnt(
+        sample, plain, correction, terrain.fusion, labels, int(n_clusters), tree, support
+    )
     return Solution(
         sample,
         choice,
