@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import nearest_neighbours
-from mvtensor.ops.linalg import squared_row_norms
 
 
 def random_rows(n_rows: int, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -41,16 +41,6 @@ def group_means(points: np.ndarray, groups: np.ndarray, n_groups: int) -> np.nda
     shares = (1 / np.bincount(groups)[groups]).astype(points.dtype)
     parts = (shares, groups, np.arange(len(groups) + 1))
     return sparse.csc_array(parts, (n_groups, len(groups))) @ points
-
-
-def squared_distances(points: np.ndarray, anchors: np.ndarray) -> np.ndarray:
-    """A row a point and a column an anchor."""
-    origin = anchors.mean(axis=0)
-    points, anchors = points - origin, anchors - origin
-    distances = points @ (-2 * anchors.T)
-    distances += squared_row_norms(anchors)
-    distances += squared_row_norms(points)[:, None]
-    return distances.clip(min=0, out=distances)
 
 
 def kernel_features(points: np.ndarray, anchor_rows: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from mvtensor.core.validation import check_choice
 from mvtensor.methods.comparison.base import ComparisonMethod, Factors, Loop
 from mvtensor.methods.papers import n_directions
 from mvtensor.methods.state import Scalar, Since
-from mvtensor.ops.anchors import squared_distances
+from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import choose_landmarks, nearest_neighbours
 from mvtensor.ops.linalg import top_singular_pairs, unit_rows
 

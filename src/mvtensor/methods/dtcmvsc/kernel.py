@@ -9,7 +9,7 @@ from mvtensor.core.arrays import as_float64, like, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial, map_ordered, row_spans
 from mvtensor.core.types import Matrix
 from mvtensor.methods.dtcmvsc.directions import leading_pairs
-from mvtensor.ops.anchors import squared_distances
+from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import choose_landmarks
 from mvtensor.ops.linalg import leading_eigenpairs, unit_rows
 
