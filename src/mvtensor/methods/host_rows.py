@@ -1,0 +1,35 @@
+"""A few rows of a view, as an array on the host, wherever the view lives."""
+
+import array_api_compat
+import numpy as np
+
+from mvtensor.core.arrays import to_host
+from mvtensor.core.data import is_stored, select_rows
+from mvtensor.core.data.rows import densified, loaded
+from mvtensor.core.types import Matrix, View, is_sparse
+
+# Views on disk are read by spans, so rows come in runs of this many.
+_RUN = 25
+
+
+def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
+    """About `count` of the sorted `rows`, in short runs that are evenly spaced among them."""
+    if len(rows) <= count:
+        return rows
+    starts = np.linspace(0, len(rows) - _RUN, max(count // _RUN, 1)).astype(int)
+    return rows[np.unique(starts[:, None] + np.arange(_RUN))]
+
+
+def host_rows(view: View, rows: np.ndarray) -> Matrix:
+    """In float64. A sparse view stays sparse."""
+    picked = select_rows(view, rows)
+    if array_api_compat.is_dask_array(picked):
+        picked = picked.compute()
+    picked = loaded(picked) if is_stored(picked) else picked
+    return (picked if is_sparse(picked) else np.asarray(to_host(picked))).astype(float)
+
+
+def dense_rows(view: View, rows: np.ndarray) -> np.ndarray:
+    """With NaN for the samples that lack the view."""
+    picked = host_rows(view, rows)
+    return densified(picked.tocsr()) if is_sparse(picked) else picked
