@@ -146,11 +146,13 @@ class Correct:
             rows,
         )
 
-    def for_one_batch(self, views: list[ReducedView], pieces: np.ndarray) -> Correction:
+    def for_one_batch(self, views: list[ReducedView], n_landmarks: int) -> Correction:
         """No shifts, but clusters that a later batch can be brought to."""
-        scores, present = joined_scores(views, len(pieces))
+        scores, present = joined_scores(views, n_landmarks)
         points = scores * (scales := scales_of(views))
-        members = cuts.indicators(pieces).T
+        count = int(np.clip(len(points) // 10, 1, 150))
+        labels = kmeans(points, count, np.random.default_rng(0), 1, 10).labels
+        members = cuts.indicators(cuts.consecutive(labels)).T
         centres = members @ points / (members @ present + 1e-6)
         no_shifts = np.zeros((0, *centres.shape), np.float32)
         return Correction(scales, centres, no_shifts, no_shifts[:, :, 0], self._temperature(points))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from mvtensor.methods.default.terrain import Terrain
+from mvtensor.methods.default.fusion import Fusion
 from mvtensor.ops.graph import random_walk
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import cuts
@@ -27,7 +27,7 @@ class Guide:
 
     def __call__(
         self,
-        terrain: Terrain,
+        fusion: Fusion,
         clusters: np.ndarray,
         known: np.ndarray,
         n_classes: int,
@@ -35,14 +35,14 @@ class Guide:
     ) -> np.ndarray:
         """`clusters` were found without the labels. `n_new` types are added, if it is given."""
         seeds = known.copy()
-        for label, cluster in enumerate(self.new_types(terrain, clusters, known, n_new), n_classes):
+        for label, cluster in enumerate(self.new_types(fusion, clusters, known, n_new), n_classes):
             seeds[(clusters == cluster) & (known == UNLABELLED)] = label
         if (seeds == UNLABELLED).all():
             return np.zeros_like(clusters)
-        return np.where(known == UNLABELLED, self.extend(terrain, clusters, seeds), known)
+        return np.where(known == UNLABELLED, self.extend(fusion, clusters, seeds), known)
 
     def new_types(
-        self, terrain: Terrain, clusters: np.ndarray, known: np.ndarray, count: int | None
+        self, fusion: Fusion, clusters: np.ndarray, known: np.ndarray, count: int | None
     ) -> np.ndarray:
         """The `count` clusters that most lack labels, or those whose lack is no chance."""
         sizes = np.bincount(clusters)
@@ -50,8 +50,8 @@ class Guide:
         expected = sizes * labelled.sum() / sizes.sum()
         if count is not None:
             return np.lexsort((-sizes, labelled / sizes))[:count]
-        groups = np.bincount(terrain.groups[known != UNLABELLED], minlength=terrain.n_groups)
-        is_apart = np.bincount(clusters, groups[terrain.groups] == 0) > 0.8 * sizes
+        is_linked = (labelled > 0)[clusters[fusion.nearest]].mean(axis=1)
+        is_apart = np.bincount(clusters, is_linked) < 0.1 * sizes
         # One label may be a slip, unless it is most of what its class has.
         is_lacking = labelled <= np.maximum(expected / 10, expected >= 2 * self.surprising_lack)
         counts = np.zeros((len(sizes), known.max() + 2))
@@ -61,14 +61,16 @@ class Guide:
             is_lacking & ~is_home & ((expected >= self.surprising_lack) | is_apart)
         )
 
-    def extend(self, terrain: Terrain, clusters: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    def extend(self, fusion: Fusion, clusters: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         """A kernel regression follows any shape; Gaussians then learn from the unlabelled too.
 
         The clusters are among its features, since one label a class cannot show where it ends.
         """
-        smoothed = terrain.smoothed(max(50, 2 * clusters.max()), 0.5)
-        points = np.hstack([_unit_spread(smoothed), _unit_spread(terrain.points)])
-        shares = random_walk(terrain.fusion.graph) @ cuts.indicators(clusters).toarray()
+        smoothed = (fusion.components * np.sqrt(fusion.strengths))[:, : max(50, 2 * clusters.max())]
+        plain = fusion.points[: len(clusters)] - fusion.points[: len(clusters)].mean(axis=0)
+        axes = np.linalg.eigh(plain.T @ plain)[1][:, -max(30, min(2 * clusters.max(), 80)) :]
+        points = np.hstack([_unit_spread(smoothed), _unit_spread(plain @ axes)])
+        shares = random_walk(fusion.graph) @ cuts.indicators(clusters).toarray()
         targets = (seeds[:, None] == np.arange(seeds.max() + 1)).astype(np.float32)
         scores = self._regressed(np.hstack([points, shares]), targets, self._examples(seeds))
         guesses = np.where(seeds[:, None] == UNLABELLED, softmax(10 * scores, axis=1), targets)

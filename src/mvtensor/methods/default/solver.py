@@ -123,10 +123,10 @@ def _solve_once(
     if task.known is not None:
         n_classes = int(task.known.max()) + 1
         n_new = None if task.n_clusters is None else n_clusters - n_classes
-        labels = stages.guide(terrain, labels, task.known[rows], n_classes, n_new)
+        labels = stages.guide(terrain.fusion, labels, task.known[rows], n_classes, n_new)
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
 
-    correction = correction or stages.correct.for_one_batch(views, terrain.pieces)
+    correction = correction or stages.correct.for_one_batch(views, len(rows))
     tree, support = grow(terrain, cuts.consecutive(labels))
     learnt = Learnt(
         sample, plain, correction, terrain.fusion, labels, int(n_clusters), tree, support
