@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from mvtensor import datasets, evaluation, explain, methods, metrics, plots
     from mvtensor.core.blocks import Compute
-    from mvtensor.core.data import MultiViewData
+    from mvtensor.core.data import MultiViewData, as_data
     from mvtensor.core.errors import InputError, MvtensorError, MvtensorWarning
     from mvtensor.core.progress import progress_bar
     from mvtensor.explain.report import write_report
@@ -30,6 +30,7 @@ __all__ = [
     "MultiViewData",
     "MvtensorError",
     "MvtensorWarning",
+    "as_data",
     "datasets",
     "evaluation",
     "explain",
@@ -53,6 +54,7 @@ _MODULE_OF = {
     "MultiViewData": "core.data",
     "MvtensorError": "core.errors",
     "MvtensorWarning": "core.errors",
+    "as_data": "core.data",
     "load": "io.models",
     "progress_bar": "core.progress",
     "read_views": "io",

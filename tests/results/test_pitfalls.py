@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import mvtensor as mvt
-from mvtensor.methods.pitfalls import batch_notices, outcome_columns
+from mvtensor.core.data.vocabulary import outcome_columns
+from mvtensor.methods.pitfalls import batch_notices
 
 GENES = [f"G{j}" for j in range(300)]
 
@@ -53,10 +54,12 @@ def test_a_lone_time_counts_beside_a_status_or_in_a_clinical_table():
 
 
 @pytest.mark.parametrize("make", [mvt.MultiViewClustering, mvt.DTCMVSC])
-def test_a_fit_warns_of_a_view_of_outcomes(make, tables):
+def test_a_fit_leaves_out_outcomes_and_warns_of_those_that_are_kept(make, tables):
     extra = tables["lipids"].set_axis(["time", "event", "age", "bmi"], axis=1)
-    with pytest.warns(mvt.MvtensorWarning, match="'extra'.*'time', 'event'\\..*--annotations"):
-        make(3).fit(tables | {"extra": extra})
+    with pytest.warns(mvt.MvtensorWarning, match="'extra'.*'time', 'event' became annotations"):
+        assert make(3).fit(tables | {"extra": extra}).feature_names_[-1] == ["age", "bmi"]
+    with pytest.warns(mvt.MvtensorWarning, match="'extra'.*'time', 'event'.*by construction"):
+        make(3).fit(mvt.as_data(tables | {"extra": extra}, keep="extra"))
 
 
 def test_only_a_technical_annotation_that_the_clusters_repeat_is_named():

@@ -145,6 +145,8 @@ def _without_novel(placed: "Clustering", limit: float) -> "Clustering":
 
 def _with_fitted_view_names(data: "MultiViewData", model: "BaseEstimator") -> "MultiViewData":
     """New files rarely have the fitted ones' names, so know each view by its columns."""
+    from mvtensor.core.data.container import renamed
+
     fitted = zip(model.view_names_, model.feature_names_, model.n_features_, strict=True)
     free = [view for view in fitted if view[0] not in data.view_names]
     names, notices = list(data.view_names), list(data.notices)
@@ -167,7 +169,7 @@ def _with_fitted_view_names(data: "MultiViewData", model: "BaseEstimator") -> "M
             f"fitted order: {name_some(names, len(names))}."
         )
         notices = [*data.notices, notice]
-    return replace(data, views=list(data.views), view_names=names, notices=notices)
+    return replace(renamed(data, names), notices=notices)
 
 
 def _forgotten_flags(fit_command: str, data: "MultiViewData") -> list[str]:

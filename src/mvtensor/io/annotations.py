@@ -23,6 +23,7 @@ def gather_annotations(
 ) -> pd.DataFrame:
     """The user's table first, then what was `found` in the views' own files."""
     samples, shared = data.annotations.index, partial(overlap, reading=reading)
+    found = [*found, ("the views", data.annotations)] if data.annotations.size else found
     sources = [(grid.place, _from_grid(grid, data, reading)) for grid in given.grids]
     kept = [(name, facts.drop(columns=reading.ignore, errors="ignore")) for name, facts in found]
     for name, facts in [*given.facts, *kept]:
@@ -62,8 +63,10 @@ def typed_frame(
 def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     texts, values = tidied(distinct), np.full(len(distinct), np.nan)
+    has_numbers = any(map(numbers.is_number, texts))
     for position, text in enumerate(texts):
-        if not numbers.is_missing(text, reading.missing):
+        is_answer = text.casefold() == "none" and not has_numbers
+        if is_answer or not numbers.is_missing(text, reading.missing):
             if (value := numbers.parse_number(text, decimal)) is None or is_code(text):
                 is_unknown = [
                     t.casefold() in matching.UNKNOWN or t in reading.missing for t in texts

@@ -1,5 +1,6 @@
 """From the matrices and labels that the files hold to one set of lined-up views."""
 
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from mvtensor.core.data import MultiViewData, Table, join_tables, select_rows
+from mvtensor.core.data.columns import MIXED, TEXT, encoded_columns, kinds_by_name, sort_columns
 from mvtensor.core.data.rows import ABSENT
-from mvtensor.core.errors import InputError
+from mvtensor.core.data.vocabulary import names_tags
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io import matching
 from mvtensor.io.annotations import gather_annotations
 from mvtensor.io.contents import Contents, Labels, RawView
@@ -20,6 +23,7 @@ from mvtensor.io.infer.habits import respell
 from mvtensor.io.infer.long import pivot
 from mvtensor.io.infer.margins import without_margins
 from mvtensor.io.infer.orientation import orient
+from mvtensor.io.infer.questionnaires import CATEGORIES
 from mvtensor.io.options import AXES, NONE, Reading
 from mvtensor.io.stored.arrays import checked_csr, usable_dtype
 
@@ -40,7 +44,8 @@ def assemble(
     has_labels, separated = bool(source.labels or source.grids), Contents()
     for matrix in matrices:
         separated.extend(separate_features(matrix, headings, reading, has_labels=has_labels))
-    if not (matrices := [matrix for matrix in separated.matrices if matrix.values.shape[1]]):
+    matrices = [m for m in separated.matrices if m.values.shape[1] or m.format == CATEGORIES]
+    if not matrices:
         raise no_views(", ".join(matrix.place for matrix in separated.matrices))
     for matrix in matrices:
         matching.check_ids(matrix)
@@ -50,21 +55,52 @@ def assemble(
     for matrix, ids in zip(named, spelt, strict=True):
         matrix.row_names = ids
     matching.check_matching(matrices, reading)
-    data = join_tables(list(map(_as_table, matrices)), must_overlap=reading.min_overlap > 0)
+    tables = _sorted_tables(matrices, annotations, reading)
+    data = join_tables(tables, must_overlap=reading.min_overlap > 0)
     data.notices, data.guesses = reading.notices, reading.guesses
-    data.reading_options = reading.options()
-    data.annotations = gather_annotations(
-        annotations, [*contents.facts, *separated.facts], data, reading
-    )
+    data.reading_options, data.kinds = reading.options(), dict(reading.kinds)
+    # A category that is a feature is neither an annotation nor the true classes.
+    encoded = {table.name: encoded_columns(table) for table in tables}
+    facts = [(name, own.drop(columns=encoded.get(name, []))) for name, own in separated.facts]
+    data.annotations = gather_annotations(annotations, [*contents.facts, *facts], data, reading)
+    taken = {(m.place, name) for m in matrices for name in encoded[m.name]}
+    inner = [labels for labels in separated.labels if (labels.place, labels.name) not in taken]
 
-    candidates = source.labels + ([] if truth else separated.labels)
+    candidates = source.labels + ([] if truth else inner)
     _add_labels(data, matrices, candidates, source, reading.for_truth() if truth else reading)
     reading.check_names_found("ignore", "keep")
+    matrices = [matrix for matrix in matrices if matrix.name in data.view_names]
     return without_copies_of_labels(data, matrices, reading)
 
 
+def _sorted_tables(matrices: list[RawView], annotations: Contents, reading: Reading) -> list[Table]:
+    """The tables with their categories as features, and their outcomes and tags as annotations."""
+    names = [matrix.name for matrix in matrices]
+    reading.offer(names, "keep")
+    keep = {*reading.keep, *reading.fitted_features, *reading.fitted_categories}
+    keep.update(filter(names_tags, reading.views))
+    beside = [name for _, facts in annotations.facts for name in facts]
+    beside += [name for grid in annotations.grids for name in grid.cells[0]]
+    kinds = kinds_by_name(reading.kinds, names)
+    tables, left_out = sort_columns(list(map(_as_table, matrices)), kinds, keep, beside)
+    for matrix, table, roles in zip(matrices, tables, left_out, strict=True):
+        if encoded := encoded_columns(table):
+            reason = f"its categories are features: {name_some(encoded)}"
+            undo = "" if table.name in kinds or reading.model else "--ignore or --labels with them"
+            reading.guess(matrix.place, "--kind", f"{table.name}={MIXED}", reason, undo=undo)
+        for role, columns in roles.items():
+            if role == TEXT:
+                notice = f"{matrix.place}: {name_some(columns)} became annotations, not features."
+                reading.note(notice)
+            else:
+                reason = f"{name_some(columns, 8)} became annotations, as {role}"
+                undo = f"--keep {shlex.quote(','.join(columns) if len(columns) < 5 else 'NAMES')}"
+                reading.tell(matrix.place, reason, undo, is_weak=False)
+    return tables
+
+
 def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading) -> list[RawView]:
-    raw = join_single_counts(raw)
+    raw = [identifiers.with_one_axis(matrix, reading) for matrix in join_single_counts(raw)]
     matrices = [view for m in raw for view in pivot(m, [o for o in raw if o is not m], reading)]
     matrices = identifiers.without_empty_rows(matrices, reading)
     listed = source.listed_samples()
@@ -84,7 +120,7 @@ def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading
 
 def _as_table(matrix: RawView) -> Table:
     values = matrix.values
-    if 0 in values.shape:
+    if not values.shape[0]:
         raise InputError(f"{matrix.place} has no rows of data.")
     if isinstance(values, np.ndarray) or sparse.issparse(values):
         values = values.astype(usable_dtype(values.dtype), copy=False)
@@ -93,7 +129,9 @@ def _as_table(matrix: RawView) -> Table:
     if matrix.present is not None:
         values = select_rows(values, np.where(matrix.present, np.arange(values.shape[0]), ABSENT))
     features = None if matrix.column_names is None else matrix.column_names.tolist()
-    return Table(matrix.name, values, matrix.row_names, features)
+    others = pd.DataFrame(matrix.text_columns)
+    table = Table(matrix.name, values, matrix.row_names, features, others)
+    return replace(table, is_pairwise=matrix.is_pairwise, is_sorted=matrix.is_pairwise)
 
 
 def _add_labels(

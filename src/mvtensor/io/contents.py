@@ -22,7 +22,8 @@ class RawView:
     `locate` tells where in the file a row is. The text columns have a cell for each row, and
     the text rows one for each column. `samples_in` is a guess until `is_settled`, and `present`
     marks the samples that have this view. `format` names the specification, if any, that says
-    which side has the samples and what is no feature.
+    which side has the samples and what is no feature. If `is_pairwise`, the columns are the
+    samples too, in the order of the rows.
     """
 
     name: str
@@ -34,6 +35,7 @@ class RawView:
     is_settled: bool = False
     present: np.ndarray | None = None
     is_table: bool = False
+    is_pairwise: bool = False
     format: str = ""
     corner: str = ""
     text_columns: dict[str, np.ndarray] = field(default_factory=dict)

@@ -3,12 +3,13 @@
 import codecs
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mvtensor.core.data import Guess
+from mvtensor.core.data.categories import possible_sources
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import Json
 from mvtensor.io import limits
@@ -61,6 +62,7 @@ class Reading:
     id_pattern: str | None = None
     long: Sequence[str] = ()
     keep: Sequence[str] = ()
+    kinds: Mapping[str, str] = field(default_factory=dict)
     lazy: bool | Literal["auto"] = False
     model: Sequence[FittedView] = ()
     fit_guesses: Sequence[Guess] = ()
@@ -160,6 +162,12 @@ class Reading:
     @property
     def fitted_features(self) -> set[str]:
         return {name for view in self.model for name in view.feature_names or ()}
+
+    @property
+    def fitted_categories(self) -> set[str]:
+        """The columns that the model's features could encode."""
+        coded = (name for name in self.fitted_features if "=" in name or " < " in name)
+        return {source for name in coded for source in possible_sources(name)}
 
     def stays_on_disk(self, n_bytes: int, *, is_slow_there: bool = False) -> bool:
         if self.lazy != "auto":

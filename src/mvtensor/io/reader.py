@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from mvtensor.io.assembly import assemble, no_views
 from mvtensor.io.contents import Contents
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.infer import labels as true_classes
+from mvtensor.io.infer.questionnaires import with_questionnaires
 from mvtensor.io.options import KEPT_OPTIONS, FittedView, Reading, as_names
 from mvtensor.io.sources import read_file
 
@@ -47,6 +48,7 @@ def read_views(
     id_pattern: str | None = None,
     long: Names = None,
     keep: Names = None,
+    kinds: Mapping[str, str] | None = None,
     lazy: bool | Literal["auto"] = False,
     model: "BaseEstimator | None" = None,
 ) -> MultiViewData:
@@ -93,7 +95,10 @@ def read_views(
     long : list of str, optional
         The columns of a long table: sample, feature, value and perhaps view. Or "none".
     keep : str or list of str, optional
-        Rows or columns that are data, whatever they look like.
+        Rows, columns or views that are data, whatever they look like, such as outcomes.
+    kinds : dict, optional
+        The kind of some views, by name, as for the estimators. "mixed" makes features of a table's
+        categories, and any other kind does not.
     lazy : bool or "auto", default=False
         Leave views in .npy, HDF5, Zarr, Parquet, .h5ad and .h5mu files on disk, to be read in
         row blocks. "auto" does so for views of 64 MiB or more.
@@ -121,7 +126,7 @@ def read_views(
     [('--id-column', 'gene'), ('--samples-in', 'columns')]
     """
     given = locals()
-    reading = Reading(**{name: given[name] for name in KEPT_OPTIONS}, lazy=lazy)
+    reading = Reading(**{name: given[name] for name in KEPT_OPTIONS}, lazy=lazy, kinds=kinds or {})
     files = _as_files(paths)
     if model is None:
         return _read(files, truth, annotations, reading)
@@ -179,6 +184,8 @@ def _as_files(paths: Sequence[FilePath]) -> list[Path]:
 
 def _read_files(files: list[Path], reading: Reading) -> Contents:
     found = {path: read_file(path, reading) for path in files}
+    is_alone = len(files) == 1 and not found[files[0]].matrices
+    found = {path: with_questionnaires(each, is_alone, reading) for path, each in found.items()}
     tables = [each.matrices[0].name for each in found.values() if len(each.matrices) == 1]
     reading.offer(tables, "views", "ignore")
     counts = Counter(matrix.name for each in found.values() for matrix in each.matrices)

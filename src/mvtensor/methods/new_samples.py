@@ -9,6 +9,7 @@ import numpy as np
 
 from mvtensor.core.data import MultiViewData, Table, join_tables
 from mvtensor.core.data.coercion import annotations_of, as_tables
+from mvtensor.core.data.columns import with_fitted_features
 from mvtensor.core.data.container import NamedViews
 from mvtensor.core.data.rows import ABSENT, absent_view
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
@@ -31,7 +32,10 @@ def line_up(
     """
     tables = _with_fitted_names(views, view_names)
     fitted = dict(zip(view_names, zip(feature_names, widths, strict=True), strict=True))
-    tables = [_with_fitted_columns(t, *fitted[t.name], least_share) for t in tables]
+    tables = [
+        _with_fitted_columns(t, *fitted[t.name], least_share) if t.name in fitted else t
+        for t in tables
+    ]
     given = join_tables(tables, annotations_of(views), must_overlap=False)
     values = dict(zip(given.view_names, given.views, strict=True))
     return MultiViewData(
@@ -43,20 +47,27 @@ def line_up(
         given.sample_ids,
         feature_names=list(feature_names),
         annotations=given.annotations,
+        other_columns=given.other_columns,
+        pairwise=given.pairwise,
     )
 
 
 def _with_fitted_names(views: ViewsLike, view_names: Sequence[str]) -> list[Table]:
     is_named = isinstance(views, NamedViews) and bool(views.names())
     if isinstance(views, list | tuple) and not is_named:
+        # A table of outcomes in the fitted list became annotations, and has no name in the model.
+        if len(views) > len(view_names):
+            tables = as_tables(views)
+            if [table.name for table in tables if table.values.shape[1]] == list(view_names):
+                return tables
         if len(views) != len(view_names):
             raise InputError(
                 f"The model has {len(view_names)} views, {name_some(view_names, 20)}, but "
                 f"{len(views)} were given. Put None in the place of a view that is missing."
             )
         views = dict(zip(view_names, views, strict=True))
-    tables = as_tables(views)
-    unknown = [table.name for table in tables if table.name not in view_names]
+    tables = as_tables(views, view_names)
+    unknown = [t.name for t in tables if t.name not in view_names and t.values.shape[1]]
     # Files of new samples rarely have the names of the fitted ones; the keys of a dict should.
     if len(unknown) == len(tables) == len(view_names) and not isinstance(views, Mapping):
         return [replace(table, name=name) for table, name in zip(tables, view_names, strict=True)]
@@ -70,6 +81,7 @@ def _with_fitted_names(views: ViewsLike, view_names: Sequence[str]) -> list[Tabl
 def _with_fitted_columns(
     table: Table, fitted: list[str] | None, width: int, least_share: float
 ) -> Table:
+    table = with_fitted_features(table, fitted)
     if fitted is None or table.feature_names is None:
         if table.values.shape[1] != width:
             raise InputError(

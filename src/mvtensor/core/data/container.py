@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from mvtensor.core.arrays import off_device
 from mvtensor.core.data.annotations import by_sample, column_named
 from mvtensor.core.data.guesses import Guess
+from mvtensor.core.data.pairwise import as_pairwise, select_samples
 from mvtensor.core.data.rows import select_rows
+from mvtensor.core.data.table import Table
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Json, View
 
@@ -38,6 +40,13 @@ class MultiViewData:
     guesses : list of Guess
         What a reader decided where the files left it open, each with its `place`, `flag`, `value`,
         `reason` and `is_weak`. A model keeps them too.
+    kinds : dict
+        The kinds that were declared for some of the views, by name.
+    other_columns : dict of DataFrame
+        For each view, its table's text, outcomes and sample tags as they were given. Each of these
+        columns is either an annotation, or a category that features such as ``colour=red`` encode.
+    pairwise : list of str
+        The views whose columns are the samples, in the order of the rows: graphs and distances.
 
     Examples
     --------
@@ -55,6 +64,9 @@ class MultiViewData:
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     reading_options: dict[str, Json] = field(default_factory=dict)
     guesses: list[Guess] = field(default_factory=list)
+    kinds: dict[str, str] = field(default_factory=dict)
+    other_columns: dict[str, pd.DataFrame] = field(default_factory=dict)
+    pairwise: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.view_names = self.view_names or [f"view{i + 1}" for i in range(len(self.views))]
@@ -87,6 +99,9 @@ class MultiViewData:
             With the annotation's name, or else `name`, and NaN for samples that the values lack.
         """
         values = off_device(values)
+        if isinstance(values, str) and values not in self.annotations:
+            found = (own[values] for own in self.other_columns.values() if values in own)
+            values = next((column.set_axis(self._samples()) for column in found), values)
         if isinstance(values, str):
             facts = self.annotations[[column_named(self.annotations, values, name)]]
         elif np.ndim(values) == 1:
@@ -106,9 +121,24 @@ class MultiViewData:
         facts = by_sample(self.annotations, self._samples(), "annotations").iloc[rows]
         ids = None if self.sample_ids is None else np.asarray(self.sample_ids)[rows]
         labels = None if self.labels is None else np.asarray(self.labels)[rows]
-        views = [select_rows(view, rows) for view in self.views]
+        tables = [as_pairwise(t, self.kinds.get(t.name, "auto")) or t for t in tables_of(self)]
         facts = facts.reset_index(drop=True) if ids is None else facts
-        return replace(self, views=views, sample_ids=ids, labels=labels, annotations=facts)
+        return replace(
+            self,
+            views=[
+                (select_samples if t.is_pairwise else select_rows)(t.values, rows) for t in tables
+            ],
+            sample_ids=ids,
+            labels=labels,
+            feature_names=[table.feature_names for table in tables],
+            annotations=facts,
+            other_columns={
+                table.name: table.other_columns.reindex(rows).reset_index(drop=True)
+                for table in tables
+                if table.is_sorted
+            },
+            pairwise=[table.name for table in tables if table.is_pairwise],
+        )
 
     __iter__ = None  # Indexing would otherwise make it a sequence of single samples.
 
@@ -123,6 +153,32 @@ class MultiViewData:
             for name, view in zip(self.view_names, self.views, strict=True)
         )
         return f"<MultiViewData of {self.n_samples:,} samples; features in {widths}>"
+
+
+def tables_of(data: MultiViewData) -> list[Table]:
+    """The views, each with what is known of it."""
+    tables = []
+    for name, view, features in zip(data.view_names, data.views, data.feature_names, strict=True):
+        table = Table(name, view, data.sample_ids, features, is_pairwise=name in data.pairwise)
+        if (others := data.other_columns.get(name)) is not None:
+            # The views may have been replaced since.
+            others = others if len(others) == np.shape(view)[0] else pd.DataFrame()
+            table = replace(table, other_columns=others, is_sorted=True)
+        tables.append(table)
+    return tables
+
+
+def renamed(data: MultiViewData, names: list[str]) -> MultiViewData:
+    """The data with other names for its views."""
+    new = dict(zip(data.view_names, names, strict=True))
+    return replace(
+        data,
+        views=list(data.views),
+        view_names=names,
+        kinds={new[name]: kind for name, kind in data.kinds.items()},
+        other_columns={new[name]: own for name, own in data.other_columns.items()},
+        pairwise=[new[name] for name in data.pairwise],
+    )
 
 
 class NamedViews(list[View]):

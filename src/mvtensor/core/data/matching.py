@@ -1,26 +1,18 @@
 """Lining up tables by sample ID."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from mvtensor.core.data.annotations import Facts, merge_annotations
+from mvtensor.core.data.columns import facts_in
 from mvtensor.core.data.container import MultiViewData
+from mvtensor.core.data.pairwise import select_samples
 from mvtensor.core.data.rows import select_rows
+from mvtensor.core.data.table import Table
 from mvtensor.core.errors import InputError, name_some
-from mvtensor.core.types import View
-
-
-@dataclass(frozen=True)
-class Table:
-    """One view in its own row order. `values` has a row for each of `sample_ids`."""
-
-    name: str
-    values: View
-    sample_ids: pd.Index | np.ndarray | None = None
-    feature_names: list[str] | None = None
 
 
 def join_tables(
@@ -32,8 +24,16 @@ def join_tables(
     """Match tables by ID, keeping every sample: the first table's in order, then the new ones.
 
     Tables without IDs match by position, which needs all tables to have the same rows.
-    `facts` are the tables of annotations, each with the name of its source.
+    `facts` are the tables of annotations, each with the name of its source. A table that has no
+    features only adds its annotations.
     """
+    given, tables = tables, [table for table in tables if table.values.shape[1]]
+    if given and not tables:
+        raise InputError(
+            f"No column of view {given[0].name!r} is a feature: it has outcomes, classes or text "
+            f"in {name_some(given[0].other_columns)}. Give such a table as annotations, or name "
+            "the columns to cluster by with --keep (in Python, as_data(views, keep=...))."
+        )
     if not tables:
         raise InputError("There are no views: give at least one table of features.")
     names = [table.name for table in tables]
@@ -45,20 +45,36 @@ def join_tables(
     unnamed = [table for table in tables if table.sample_ids is None]
     if unnamed:
         _check_positions(tables, unnamed[0], ids)
-    views = [
-        select_rows(table.values, ids[table.name].get_indexer(joined))
-        if joined is not None and table.name in ids and not ids[table.name].equals(joined)
-        else table.values
-        for table in tables
-    ]
-    samples = pd.RangeIndex(views[0].shape[0]) if joined is None else joined
+    samples = pd.RangeIndex(tables[0].values.shape[0]) if joined is None else joined
+    views, others, facts = [], {}, list(facts)
+    for table in given:
+        if not table.values.shape[1]:
+            own = table.other_columns
+            own = own if table.sample_ids is None else own.set_axis(_checked_ids(table))
+            facts.append((table.name, own))
+            continue
+        if table.name in ids and not ids[table.name].equals(samples):
+            table = _at_rows(table, ids[table.name].get_indexer(samples))
+        views.append(table.values)
+        if table.is_sorted:
+            others[table.name] = table.other_columns
+        if (own := facts_in(table)).shape[1]:
+            facts.append((table.name, own.set_axis(samples)))
     return MultiViewData(
         views,
         view_names=names,
         sample_ids=None if joined is None else np.asarray(joined),
         feature_names=[table.feature_names for table in tables],
         annotations=merge_annotations(facts, samples),
+        other_columns=others,
+        pairwise=[table.name for table in tables if table.is_pairwise],
     )
+
+
+def _at_rows(table: Table, rows: np.ndarray) -> Table:
+    values = (select_samples if table.is_pairwise else select_rows)(table.values, rows)
+    others = table.other_columns.reindex(rows).reset_index(drop=True)
+    return replace(table, values=values, other_columns=others)
 
 
 def _checked_ids(table: Table) -> pd.Index:

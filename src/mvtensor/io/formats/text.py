@@ -103,7 +103,10 @@ class Lines:
         """The columns but that of the IDs, and the IDs as they are written."""
         # A converter keeps the IDs as text, and costs nothing for the other columns; dtype= does.
         converters = {} if id_column is None else {id_column: str.strip}
-        frame = self.parse(decimal=decimal, converters=converters, na_values=missing or None)
+        # "None" may be an answer, so it is a gap only among numbers.
+        gaps = [text for text in ("", "NA", "NaN", "nan", *missing) if text.casefold() != "none"]
+        options = {"na_values": gaps, "keep_default_na": False}
+        frame = self.parse(decimal=decimal, converters=converters, **options)
         ids = None if id_column is None else frame.pop(id_column).to_numpy(dtype=object)
         if ids is not None and pd.api.types.infer_dtype(ids, skipna=False) != "string":
             ids = self.texts()[:, id_column]  # pandas 3 finds missing values after converting.

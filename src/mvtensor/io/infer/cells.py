@@ -44,7 +44,7 @@ def columns_set_aside(outline: Outline, reading: Reading) -> list[int]:
     """The columns that are no features whatever they hold: those named by flags, and other IDs."""
     names = [outline.column_name(column) for column in range(outline.width)]
     reading.offer(names, "labels", "ignore", "keep")
-    flagged = {reading.labels, *reading.ignore}
+    flagged = {reading.labels, *reading.ignore, *reading.fitted_categories}
     aside = {column for column, name in enumerate(names) if name in flagged}
     for column in edges(outline.width) if outline.header else ():
         is_row_number = column == 0 and names[0] in vocabulary.UNHEADED

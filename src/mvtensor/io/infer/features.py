@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from mvtensor.core.data import MultiViewData
+from mvtensor.core.data.categories import source_columns
 from mvtensor.core.errors import name_some
 from mvtensor.core.types import View
 from mvtensor.io.annotations import typed_frame
@@ -44,16 +45,17 @@ def separate_features(
     likely = [name for name in facts if _rank(name) > 0 or not matrix.format]
     likely = [n for n in likely if looks_like_classes(facts[n], vocabulary.label_rank(n))]
     facts = {name: cells for name, cells in facts.items() if name not in vocabulary.UNHEADED}
-    if (unasked := [name for name in facts if name != reading.labels]) and matrix.values.shape[1]:
-        reason = f"left out of the features, as text, IDs or classes: {name_some(unasked)}"
-        if numeric := [name for name in unasked if name not in text]:
-            undo = f"--keep {shlex.quote(','.join(numeric))}"
-            undo = "--labels none" if matrix.column_names is None else undo
-            reading.guess(matrix.place, "--ignore", unasked, reason, undo=undo)
-        else:
-            reading.note(f"{matrix.place}: {name_some(unasked)} became annotations, not features.")
+    numeric = [name for name in facts if name not in (*text, reading.labels)]
+    if numeric and matrix.values.shape[1]:
+        reason = f"left out of the features, as IDs or classes: {name_some(numeric)}"
+        undo = f"--keep {shlex.quote(','.join(numeric))}"
+        undo = "--labels none" if matrix.column_names is None else undo
+        reading.guess(matrix.place, "--ignore", numeric, reason, undo=undo)
     found = [labels for labels in found if labels.name in (reading.labels, *likely)]
     typed = typed_frame(facts, matrix.row_names, reading)
+    # Whether the other text columns are features is decided as for a DataFrame.
+    is_open = typed.columns.isin(text - {reading.labels, *headings})
+    matrix = replace(matrix, text_columns={n: typed[n].to_numpy() for n in typed.columns[is_open]})
     return Contents([matrix], found, facts=[(matrix.name, typed)])
 
 
@@ -117,25 +119,33 @@ def _is_fitted(matrix: RawView, reading: Reading) -> bool:
 def without_copies_of_labels(
     data: MultiViewData, matrices: list[RawView], reading: Reading
 ) -> MultiViewData:
-    """Drop a column that only numbers the true classes, and point out any that might."""
+    """Drop a column that only repeats the true classes, and point out any that might."""
     views, features = list(data.views), list(data.feature_names)
     for position, matrix in enumerate(matrices):
-        columns = {} if _is_fitted(matrix, reading) else _ends_like_classes(views[position])
-        for column, cells in reversed(columns.items()):
-            heading = matrix.heading(column)
+        if _is_fitted(matrix, reading) or matrix.name in data.pairwise:
+            continue
+        names, others = features[position], data.other_columns[matrix.name]
+        sources = source_columns(names or (), others.columns)
+        ends = _ends_like_classes(views[position])
+        suspects = {names[c] if names else str(c + 1): cells for c, cells in ends.items()}
+        suspects |= {source: others[source].to_numpy() for source in sources if source}
+        copies = []
+        for heading in (heading for heading in suspects if heading not in reading.keep):
             quoted = shlex.quote(heading)
-            if heading in reading.keep or not _are_same_classes(cells, data.labels):
+            if _are_same_classes(suspects[heading], data.labels):
+                reason = f"column {heading!r} repeats the classes, and was left out"
+                reading.guess(matrix.place, "--ignore", heading, reason, undo=f"--keep {quoted}")
+                copies.append(heading)
+            elif matrix.is_table and heading not in others:
                 reason = f"column {heading!r} has only a few whole numbers, and stays a feature"
-                if matrix.is_table and heading not in reading.keep:
-                    undo = f"--labels {quoted}"
-                    reading.guess(matrix.place, "--keep", heading, reason, undo=undo, is_weak=True)
-                continue
-            reason = f"column {heading!r} repeats the classes, and was left out"
-            reading.guess(matrix.place, "--ignore", heading, reason, undo=f"--keep {quoted}")
-            kept = np.delete(np.arange(views[position].shape[1]), column)
+                undo = f"--labels {quoted}"
+                reading.guess(matrix.place, "--keep", heading, reason, undo=undo, is_weak=True)
+        if copies:
+            headings = [s or name for s, name in zip(sources, names or (), strict=True)]
+            headings = headings or [str(c + 1) for c in range(views[position].shape[1])]
+            kept = np.flatnonzero(~np.isin(headings, copies))
             views[position] = take_columns(views[position], kept)
-            if names := features[position]:
-                features[position] = names[:column] + names[column + 1 :]
+            features[position] = names and [names[column] for column in kept]
     return replace(data, views=views, feature_names=features)
 
 

@@ -6,14 +6,31 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data import Table
+from mvtensor.core.data.columns import AUTO
+from mvtensor.core.data.pairwise import as_pairwise
 from mvtensor.io.contents import RawView, empty_rows, to_dense
 from mvtensor.io.infer import vocabulary
-from mvtensor.io.infer.habits import overlap
+from mvtensor.io.infer.habits import overlap, respell
 from mvtensor.io.names import shared_part, text_index
 from mvtensor.io.options import AXES, NONE, Reading
 
 _MOST_COMPARED, _FEWEST_IDS = 2000, 10
 _FEWEST_KEYS, _MOST_KEYS = 5, 2
+
+
+def with_one_axis(matrix: RawView, reading: Reading) -> RawView:
+    """A graph or distances, with its columns in the order of its rows. R respells only a header."""
+    rows, columns = matrix.row_names, matrix.column_names
+    if rows is None or columns is None or len(rows) != len(columns) or not matrix.is_table:
+        return matrix
+    kind = reading.kinds.get(matrix.name, AUTO)
+    if overlap(rows, columns, reading) > 0.5:
+        columns = respell([rows, columns], [matrix.place] * 2, replace(reading, spellings={}))[1]
+    if not (table := as_pairwise(Table(matrix.name, matrix.values, rows, list(columns)), kind)):
+        return matrix
+    square = replace(matrix, values=table.values, column_names=None, is_pairwise=True)
+    return replace(square, is_table=False, is_settled=True, format="square")
 
 
 def with_shared_ids(

@@ -26,6 +26,8 @@ def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Rea
     start = 0 if id_column is None else id_column + 1
     others = [column for column in [*range(start, width), *range(start)] if column != id_column]
     others = [column for column in others if column not in keys] or others
+    if not reading.is_truth:
+        others.sort(key=lambda column: vocabulary.names_sex(header[column]))
     if start == width:
         others.sort(key=lambda column: -vocabulary.label_rank(header[column]))
     column = header.index(reading.labels) if reading.labels in header else others[0]
@@ -38,7 +40,7 @@ def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Rea
         name = reading.labels or name
     own_ids = None if id_column is None else as_index(body[:, id_column])
     rank = max(vocabulary.label_rank(name), vocabulary.label_rank(grid.name), 0)
-    return Labels(name, grid.place, values, own_ids, rank)
+    return Labels(name, grid.place, values, own_ids, -1 if vocabulary.names_sex(name) else rank)
 
 
 def split_grid(

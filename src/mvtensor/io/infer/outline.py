@@ -231,7 +231,7 @@ def find_id_column(
     reading.offer([given] if is_number_given else names, "id_column")
     if given and (is_number_given or given in (NONE, *names)):
         return None if given == NONE else int(given) - 1 if is_number_given else names.index(given)
-    features, ranks = reading.fitted_features, {}
+    features, ranks = reading.fitted_features | reading.fitted_categories, {}
     is_one_wider = any(view.n_features == width - 1 for view in reading.model)
     at_fit = reading.at_fit(place, "--id-column") if header or is_one_wider else []
     for column in edges(width):

@@ -6,21 +6,13 @@ from collections.abc import Callable, Sequence
 
 import pandas as pd
 
+from mvtensor.core.data.vocabulary import label_rank as label_rank
+from mvtensor.core.data.vocabulary import names_classes as names_classes
+from mvtensor.core.data.vocabulary import words as words
+
 _SAMPLE = "sample|patient|subject|cell|barcode|case|participant|specimen|individual|obs|document"
 _FEATURE = "gene|feature|probe|protein|transcript|peak|mirna|variable|marker|(hugo )?symbol"
 _KEY = "ids?|names?|no|nr|number|code|barcode|symbol|key"
-_LABEL = re.compile(
-    r"(.* )?(labels?|class(es)?|truth|target|gt|gnd)( (ids?|names?))?|true.*|ground.?truth"
-    r"|y ?0?|y (true|all)|(gt|gnd|labels?|truth) ?\d+|gnd .*|classid|lab|lbls?"
-)
-_CATEGORY = re.compile(
-    r".*(cell ?type|sub ?type|annotation|label).*|type|group|category|diagnosis|species"
-)
-_BOOKKEEPING = re.compile(
-    r"\b(batch|sex|gender|split|set|fold|train\w*|test|site|plate|donor|sample|patient|ident|lane"
-    r"|phase|clusters?|leiden|louvain|res|pred\w*|date|notes?|remarks?|comments?|id|doublets?"
-    r"|mvtensor)\b"
-)
 _SAMPLE_CODE = re.compile(
     rf"(?i)({_SAMPLE}|gsm|srr)[\W_]*\d+|TCGA.\w\w.\w{{4}}.*|(.*_)?[ACGT]{{12,}}\b.*"
 )
@@ -32,11 +24,6 @@ ROW_NUMBERS = re.compile(r"index|level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(
 UNHEADED = ("", "Unnamed: 0")
 # How much a list of names looks like samples, against features.
 CODES, PATTERN, NUMBERING, SYMBOLS = 10, 1, -1, -3
-
-
-def words(name: str) -> str:
-    """``SampleID`` and ``sample_id`` both give ``sample id``."""
-    return re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).strip().casefold()
 
 
 def _spelt(pattern: str) -> Callable[[str], bool]:
@@ -53,6 +40,7 @@ names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
 names_features = _spelt(rf"({_FEATURE})s?(id|\b.*)|id ref")
 names_samples = _spelt(rf"({_SAMPLE})s?\b.*")
 names_views = _spelt(r".*(view|modalit|omics|source|assay).*")
+names_sex = _spelt(r".*\b(sex|gender|is (fe)?male)\b.*")
 names_split = _spelt(r".*(fold|split|\btrain|test|idx|index|indices|\bperm).*")
 names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind")
 names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
@@ -64,22 +52,6 @@ names_locus = _spelt(_LOCUS)
 names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time")
 names_statistic = _spelt(r"median|m(in|ax)(imum)?|count|n|s ?d|sem?|cv|st.*dev.*|std|var(iance)?")
 names_total = _spelt(r"(grand |sub ?)?totals?|sum|mean|average")
-_names_groups = _spelt(
-    r"clusters?|(cell ?|sub ?)?type|group|category|diagnosis|species|outcome|digit"
-)
-
-
-def names_classes(name: str) -> bool:
-    """Whether the name alone shows that a column of whole numbers holds classes."""
-    return _names_groups(name) or label_rank(name) == 2
-
-
-def label_rank(name: str) -> int:
-    """2 for a name of true classes, 1 of some category, -1 of bookkeeping, and else 0."""
-    spelt = words(name)
-    if _LABEL.fullmatch(spelt) and "pred" not in spelt:
-        return 2
-    return -1 if _BOOKKEEPING.search(spelt) else int(bool(_CATEGORY.fullmatch(spelt)))
 
 
 def shape(name: str) -> str:
