@@ -25,7 +25,10 @@ BAD_VIEWS = {
     "a vector": (lambda a, b: [a, b[:, 0]], "'view2' must be a table"),
     "ragged": (lambda a, b: [[[1, 2], [3]]], "'view1' has rows of different lengths"),
     "text": (lambda a, b: [a, b.astype(str)], "'view2' holds text"),
-    "text column": (lambda a, b: [pd.DataFrame(a).assign(sex="f")], "'view1' has text.*'sex'"),
+    "text column": (
+        lambda a, b: [pd.DataFrame(a).assign(age=["old", *b[1:, 0]])],
+        "'view1' has text.*'age'",
+    ),
     "complex": (lambda a, b: [a, with_cell(b, 1j)], "'view2' holds complex"),
     "infinity": (lambda a, b: [a, with_cell(b, -np.inf)], "'view2' has an inf.*row 5, column 3"),
     "sparse infinity": (lambda a, b: [sparse.csr_array(with_cell(a, np.inf))], "row 5, column 3"),

@@ -70,11 +70,12 @@ def test_a_file_of_ones_own_beside_the_inputs_is_safe(run, cohort):
     assert Path("markers.csv").read_text() == "mine"
 
 
-def test_a_clinical_table_among_the_views_is_named_and_its_test_refused(run, cohort):
+def test_outcomes_among_the_views_are_set_aside_or_else_their_test_is_refused(run, cohort):
     printed = run(f"cluster {cohort} clinical.csv -k 3 --no-report -o out")
-    assert printed.count("looks like a table of outcomes: it has 'time', 'event'") == 1
-    assert "--annotations" in " ".join(summary()["notices"])
-    refusal = run(f"cluster {cohort} clinical.csv --survival time,event -o other", 1)
+    assert printed.count("'time', 'event' became annotations, as outcomes") == 1
+    assert "--keep time,event" in " ".join(summary()["notices"])
+    kept = "--keep time --survival time,event"
+    refusal = run(f"cluster {cohort} clinical.csv {kept} -o other", 1)
     assert "refused: 'time' is also a feature of the view 'clinical'" in refusal
 
 

@@ -150,7 +150,7 @@ def test_an_outcome_that_was_a_feature_is_refused_under_any_name(fit, tables, cl
             explain.survival(fit(views), *outcome, views=views)
     views = tables | {"extra": clinical[["age", "time"]].set_axis(["age", "PFS_DAYS"], axis=1)}
     with pytest.warns(mvt.MvtensorWarning, match="made from 'PFS_DAYS'"):
-        explain.survival(fit(views), *outcome)
+        explain.survival(fit(mvt.as_data(views, keep="PFS_DAYS")), *outcome)
 
 
 def test_another_cohort_is_tested_in_the_clusters_that_it_was_assigned(model, tables, clinical):

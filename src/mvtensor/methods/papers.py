@@ -96,7 +96,7 @@ class PaperEstimator(MultiViewEstimator):
         -------
         self
         """
-        data = as_data(views)
+        data = as_data(views, getattr(self, "kinds", None))
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
         return self._fit(data, self._solver(n_clusters, data), regress_out, compute, callback)
 

@@ -179,7 +179,7 @@ class ComparisonMethod(MultiViewEstimator):
         -------
         self
         """
-        data, name = as_data(views), type(self).__name__
+        data, name = as_data(views, getattr(self, "kinds", None)), type(self).__name__
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
         self._check_settings()
         rng = random_generator(self.random_state)

@@ -173,7 +173,7 @@ class MultiViewClustering(MultiViewEstimator):
         -------
         self
         """
-        data, stages = as_data(views), self._checked_stages()
+        data, stages = as_data(views, self.kinds), self._checked_stages()
         n_landmarks = check_integer("n_landmarks", self.n_landmarks, 10)
         batches = None if batch is None else fitted_batches(data, batch)
         classes = None if known is None else known_classes(data, known)

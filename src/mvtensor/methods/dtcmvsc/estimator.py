@@ -207,7 +207,7 @@ class DTCMVSC(PaperEstimator):
         -------
         self
         """
-        data = as_data(views)
+        data = as_data(views, getattr(self, "kinds", None))
         n_clusters = check_n_clusters(self.n_clusters, data.n_samples)
         codes, names = (None, None) if known is None else _classes(data, known, n_clusters)
         self._fit(data, self._solver(n_clusters, data, codes), regress_out, compute, callback)
