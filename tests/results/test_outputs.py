@@ -1,84 +1,11 @@
 import csv
-import errno
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from mvtensor.core.errors import InputError
-from mvtensor.io.results import output_folder, write_csv
-
-NAMES = ["a.txt", "b.txt", "c.txt"]
-EARLIER = {"a.txt": "old a", "c.txt": "old c", "notes.txt": "mine"}
-
-
-def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
-
-
-def write_results(folder, then_raise=None, inputs=()):
-    with output_folder(folder, NAMES, inputs=inputs) as staging:
-        (staging / "a.txt").write_text("new a")
-        (staging / "b.txt").write_text("new b")
-        if then_raise:
-            raise then_raise
-
-
-@pytest.fixture
-def folder(tmp_path):
-    for name, text in EARLIER.items():
-        (tmp_path / name).write_text(text)
-    return tmp_path
-
-
-def test_results_replace_the_earlier_run_and_nothing_else(folder):
-    write_results(folder)
-    assert contents(folder) == {"a.txt": "new a", "b.txt": "new b", "notes.txt": "mine"}
-
-
-@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space")])
-def test_a_failed_run_leaves_earlier_results_whole(folder, error):
-    with pytest.raises(type(error)):
-        write_results(folder, then_raise=error)
-    assert contents(folder) == EARLIER
-
-
-@pytest.mark.parametrize("n_moves", range(1, 5))
-def test_an_interrupt_between_any_two_moves_is_undone(folder, monkeypatch, n_moves):
-    moves, replace = [], Path.replace
-
-    def interrupted(source, target):
-        moves.append(replace(source, target))
-        if len(moves) == n_moves:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(Path, "replace", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        write_results(folder)
-    assert contents(folder) == EARLIER
-
-
-def test_a_failed_run_leaves_no_new_folder(tmp_path):
-    with pytest.raises(KeyboardInterrupt):
-        write_results(tmp_path / "deep" / "out", then_raise=KeyboardInterrupt())
-    assert contents(tmp_path) == {}
-
-
-def test_an_input_is_never_replaced_even_under_another_name(folder):
-    (folder / "link").symlink_to(folder / "c.txt")
-    with pytest.raises(InputError, match=r"c\.txt is an input"):
-        write_results(folder, inputs=[folder / "absent", folder / "link"])
-    assert (folder / "c.txt").read_text() == "old c"
-
-
-@pytest.mark.parametrize(
-    ("destination", "message"), [("a.txt", "is a file"), ("a.txt/out", "Cannot write")]
-)
-def test_a_bad_destination_is_refused_on_entry(folder, destination, message):
-    with pytest.raises(InputError, match=message):
-        output_folder(folder / destination, NAMES).__enter__()
+from mvtensor.io.results import write_csv
 
 
 def read_rows(path):

@@ -11,6 +11,7 @@ from typing import Any
 FILE_NAME = "runs.jsonl"
 # Part of every key: raise it when the meaning of a stored outcome changes.
 _FORMAT = 1
+_START = b'{"format": %d, "run": ' % _FORMAT
 
 
 class Journal:
@@ -42,6 +43,12 @@ class Journal:
             file.write(f"{line}\n".encode() if ends_whole else f"\n{line}\n".encode())
             file.flush()
             os.fsync(file.fileno())
+
+
+def is_journal(path: Path) -> bool:
+    """Whether runs wrote the file, though the first may have been cut off in its first line."""
+    text = path.read_bytes() if path.is_file() else b"\0"
+    return _START.startswith(text) or any(line.startswith(_START) for line in text.splitlines())
 
 
 def _key(version: int, run: Mapping[str, object]) -> str:

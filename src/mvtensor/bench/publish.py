@@ -1,26 +1,41 @@
 """The files that a benchmark leaves in its folder."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
+from mvtensor.bench import journal
 from mvtensor.bench.labelled import LabelledSet
 from mvtensor.bench.summary import summarize
 from mvtensor.bench.tables import accuracy_matrix, as_latex, as_markdown, tables_of
-from mvtensor.io.results import output_folder, write_csv
+from mvtensor.core.errors import InputError
+from mvtensor.io.results import Staging, results_folder, write_csv
+from mvtensor.io.results.checksums import verify_times
 
 FILES = ["results.csv", "summary.csv", "results.md", "results.tex", "results.html"]
 
 
-class _OnlyCheckingError(Exception):
-    """Leaves `output_folder` before it replaces anything."""
+@contextmanager
+def destination(folder: Path, inputs: Iterable[Path], overwrite: bool) -> Iterator[Staging]:
+    """Hold the folder for a whole benchmark, which adds to its journal as it goes."""
+    with results_folder(
+        folder, FILES, inputs=inputs, overwrite=overwrite, unrecorded=_unrecorded
+    ) as staging:
+        path = folder / journal.FILE_NAME
+        if not overwrite and path.exists() and not journal.is_journal(path):
+            raise InputError(
+                f"{path} is no earlier result, and the runs would be added to it. "
+                "Choose another output folder, or add --overwrite."
+            )
+        yield staging
 
 
-def check_destination(folder: Path, inputs: Iterable[Path] = ()) -> None:
-    with suppress(_OnlyCheckingError), output_folder(folder, FILES, inputs=inputs):
-        raise _OnlyCheckingError
+def _unrecorded(folder: Path) -> dict[str, bool]:
+    """The results of versions up to 0.2.0, which kept no checksums."""
+    is_ours = journal.is_journal(folder / journal.FILE_NAME)
+    return verify_times(folder, FILES, last=FILES[-1]) if is_ours else {}
 
 
 def write(folder: Path, results: pd.DataFrame, sets: list[LabelledSet]) -> None:
@@ -35,8 +50,7 @@ def write(folder: Path, results: pd.DataFrame, sets: list[LabelledSet]) -> None:
         "results.tex": "\n".join(map(as_latex, printed)),
         "results.html": render_page(results, summary, tables, sets),
     }
-    with output_folder(folder, FILES) as staging:
-        write_csv(staging / "results.csv", results)
-        write_csv(staging / "summary.csv", summary)
-        for name, text in texts.items():
-            (staging / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+    write_csv(folder / "results.csv", results)
+    write_csv(folder / "summary.csv", summary)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from functools import lru_cache
 from numbers import Real
 from pathlib import Path
@@ -51,6 +52,7 @@ def benchmark(
     skip_larger: bool = False,
     retry: bool = False,
     output: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Score methods against the true classes of data sets, with k the number of classes.
 
@@ -81,6 +83,8 @@ def benchmark(
     output : path, optional
         A folder for ``results.csv``, the tables and the page. Runs that it already records are
         not made again.
+    overwrite : bool
+        Replace files in `output` even if no benchmark wrote them, or they were changed since.
 
     Returns
     -------
@@ -101,25 +105,24 @@ def benchmark(
     free = psutil.virtual_memory().available
     memory = int(0.8 * free) if memory_limit is None else parse_memory(memory_limit)
     methods = as_methods(methods)
-    folder = None if output is None else Path(output)
-    if folder:
-        publish.check_destination(folder)
-    sets = load_sets(datasets)
+    folder = None if output is None else Path(output).expanduser()
     orders: list[str] = ["shuffled", "filed"] if order == "both" else [order]
 
     rows = []
-    with Worker(time_limit, memory, clock) as worker:
-        candidates = [each for method in methods for each in candidates_of(method, worker)]
-        plan = list(plan_runs(sets, candidates, orders, int(runs), int(seed)))
-        plan = [run for run in plan if on_noise or not run.candidate.on_noise]
-        runner = _Runner(worker, Journal(folder, forget_failures=retry), skip_larger)
-        for done, run in enumerate(plan):
-            report(f"{run.dataset.name}: {run.candidate.method}", done, len(plan))
-            with listening(lambda *_: None):
-                rows.append(_row(run, runner.outcome(run)))
-    results = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
-    if folder:
-        publish.write(folder, results, sets)
+    with publish.destination(folder, (), overwrite) if folder else nullcontext() as staging:
+        sets = load_sets(datasets)
+        with Worker(time_limit, memory, clock) as worker:
+            candidates = [each for method in methods for each in candidates_of(method, worker)]
+            plan = list(plan_runs(sets, candidates, orders, int(runs), int(seed)))
+            plan = [run for run in plan if on_noise or not run.candidate.on_noise]
+            runner = _Runner(worker, Journal(folder, forget_failures=retry), skip_larger)
+            for done, run in enumerate(plan):
+                report(f"{run.dataset.name}: {run.candidate.method}", done, len(plan))
+                with listening(lambda *_: None):
+                    rows.append(_row(run, runner.outcome(run)))
+        results = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(_NUMBERS, float))
+        if staging:
+            publish.write(staging.path, results, sets)
     return results
 
 

@@ -36,6 +36,7 @@ def benchmark(
     memory_limit: Annotated[str | None, Parameter(metavar="SIZE")] = None,
     skip_larger: bool = False,
     retry: bool = False,
+    overwrite: bool = False,
     join: bool = False,
     truth: Path | None = None,
     reading: ReadingFlags | None = None,
@@ -71,6 +72,8 @@ def benchmark(
         After a time-out, skip that method on later sets with more samples.
     retry
         When resuming, run again what failed.
+    overwrite
+        Replace files in the folder even if no run wrote them, or they were changed since.
     join
         Read all the files as views of one data set.
     truth
@@ -78,13 +81,18 @@ def benchmark(
     """
     from mvtensor import bench
     from mvtensor.bench.labelled import LabelledSet, load_sets
-    from mvtensor.bench.publish import check_destination
+    from mvtensor.bench.publish import FILES, destination
     from mvtensor.bench.runner import DEFAULT_METHODS
+    from mvtensor.core.blocks import parse_memory
 
     names = [name.strip() for text in methods or DEFAULT_METHODS for name in text.split(",")]
     chosen = _methods(list(filter(None, names)), settings or [], grid or [])
+    if memory_limit is not None:
+        parse_memory(memory_limit)
     files = [Path(name) for name in datasets]
-    check_destination(output, [*files, truth] if truth else files)
+    # Reading may take long, so the folder is checked first.
+    with destination(output, [*files, truth] if truth else files, overwrite):
+        earlier = [name for name in FILES if (output / name).exists()]
     if join or truth:
         name = "+".join(path.name.partition(".")[0] for path in files)
         sets = [LabelledSet(name, read(files, reading, truth=truth))]
@@ -109,7 +117,10 @@ def benchmark(
             skip_larger=skip_larger,
             retry=retry,
             output=output,
+            overwrite=overwrite,
         )
+    if earlier:
+        console.print(f"Replaced the earlier {', '.join(earlier)}.")
     _print_results(console, results)
     console.print(f"Open {output / 'results.html'}; every run is in {output / 'results.csv'}.")
 

@@ -65,6 +65,7 @@ def cluster(
     no_report: bool = False,
     table_format: TableFormat = "csv",
     slim_model: bool = False,
+    overwrite: bool = False,
     study: Annotated[bool, Parameter(group=STUDY)] = False,
     tracks: Annotated[Names, Parameter(group=STUDY)] = None,
     testing: StudyFlags | None = None,
@@ -104,6 +105,8 @@ def cluster(
         Of the labels and the embedding. Parquet suits large results.
     slim_model
         Keep in model.npz only what `predict` needs, and no result for each sample.
+    overwrite
+        Replace files in the folder even if no run wrote them, or they were changed since.
     study
         Also write the consensus, the markers, the heat map and each annotation's test, as tables
         and figures. --annotations and --survival imply it.
@@ -137,10 +140,10 @@ def cluster(
     outputs = results.Outputs(table_format, testing.figures, not no_report, slim_model)
     parts = [results.SURVIVAL] * bool(testing.survival) + [results.STUDY] * in_depth
     written_names = outputs.names(*parts)
-    written_names[3:3] = results.MODEL, results.REPORT
+    written_names[3:3] = [results.MODEL] + [results.REPORT] * outputs.report
     console = make_console()
     inputs = [*files, *filter(None, [truth, annotations])]
-    with results.results_folder(output, written_names, inputs) as staging:
+    with results.results_folder(output, written_names, inputs, overwrite) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute))

@@ -1,6 +1,9 @@
 """`mvtensor demo`: the whole of `cluster`, on real data that scikit-learn ships."""
 
+import filecmp
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mvtensor.cli.console import make_console
@@ -13,33 +16,41 @@ _N_DIGITS = 10
 _N_DIRECTIONS = 8
 
 
-def demo(*, output: OutputFolder = Path("mvtensor-demo")) -> None:
+def demo(*, output: OutputFolder = Path("mvtensor-demo"), overwrite: bool = False) -> None:
     """Cluster three views of 1,797 handwritten digits. Needs no files and no network.
 
     Parameters
     ----------
     output
         The folder for the results. The input tables go into its subfolder "digits".
+    overwrite
+        Replace files in the folder even if no run wrote them, or they were changed since.
     """
     from sklearn.datasets import load_digits
 
     from mvtensor.cli.cluster import cluster
-    from mvtensor.io.results import output_folder, write_csv
+    from mvtensor.io.results import results_folder, write_csv
 
     digits = load_digits()
     tables = {f"{name}.csv": columns for name, columns in digit_views(digits.images).items()}
     files, truth = [output / "digits" / name for name in tables], output / "digits" / "truth.csv"
     tables[truth.name] = {"digit": digits.target}
     ids = [f"image{number:04}" for number in range(len(digits.images))]
-    with output_folder(truth.parent, list(tables)) as staging:
+    with TemporaryDirectory() as made:
         for name, columns in tables.items():
-            write_csv(staging / name, {"id": ids, **columns})
+            write_csv(Path(made, name), {"id": ids, **columns})
+        # A table that is there already is no loss if it is the same, whoever wrote it.
+        same = dict.fromkeys(filecmp.cmpfiles(made, truth.parent, tables, shallow=False)[0], True)
+        with results_folder(
+            truth.parent, list(tables), overwrite=overwrite, unrecorded=lambda _: same
+        ) as staging:
+            shutil.copytree(made, staging.path, dirs_exist_ok=True)
 
     console = make_console()
     console.print("Three views of the UCI handwritten digits (Alpaydin and Kaynak), as CSV tables:")
     flags = {"-k": _N_DIGITS, "--truth": truth, "-o": output}
     console.print(f"$ {command_line('cluster', files, flags)}\n", style="bold")
-    cluster(*files, n_clusters=str(_N_DIGITS), truth=truth, output=output)
+    cluster(*files, n_clusters=str(_N_DIGITS), truth=truth, output=output, overwrite=overwrite)
     console.print(f"\nOpen {(output / 'report.html').resolve().as_uri()}")
 
 

@@ -45,6 +45,7 @@ def predict(
     ] = None,
     truth: Path | None = None,
     table_format: TableFormat = "csv",
+    overwrite: bool = False,
     testing: StudyFlags | None = None,
     reading: ReadingFlags | None = None,
     computing: ComputeFlags | None = None,
@@ -69,6 +70,8 @@ def predict(
         A file of known classes, to score against.
     table_format
         Of the labels and the embedding. Parquet suits large results.
+    overwrite
+        Replace files in the folder even if no run wrote them, or they were changed since.
     """
     from mvtensor.cli import printing, results
     from mvtensor.explain.clustering import Clustering
@@ -96,7 +99,7 @@ def predict(
     console, outputs = make_console(), results.Outputs(table_format, testing.figures)
     names = outputs.names(*[results.SURVIVAL] * bool(testing.survival))
     inputs = [model, *files, *filter(None, [truth, getattr(reading, "annotations", None)])]
-    with results.results_folder(output, names, inputs) as staging:
+    with results.results_folder(output, names, inputs, overwrite) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
             data = read(files, reading, truth=truth, lazy=laziness(compute), model=estimator)

@@ -10,16 +10,19 @@ import numpy as np
 import pandas as pd
 
 from mvtensor import explain
+from mvtensor.cli.console import make_console
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import InputError, import_extra
+from mvtensor.core.errors import import_extra
 from mvtensor.core.progress import report
-from mvtensor.core.types import Json
 from mvtensor.explain import Survival
 from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 from mvtensor.explain.report.provenance import versions
 from mvtensor.explain.study import Plan, Study, log_rank, survival_tables
+from mvtensor.io import results as folders
 from mvtensor.io.models import save
-from mvtensor.io.results import output_folder, write_csv, write_parquet
+from mvtensor.io.results import write_csv, write_parquet
+from mvtensor.io.results.checksums import read_record, verify_times
+from mvtensor.io.results.page import write_page
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.traits import row_order_notices
 from mvtensor.ops import metrics
@@ -96,43 +99,49 @@ class Written:
 
 
 @contextmanager
-def results_folder(folder: Path, names: Sequence[str], inputs: Sequence[Path]) -> Iterator[Path]:
-    """`output_folder`, which removes what an earlier run wrote, and beside the inputs only that."""
-    earlier = _earlier_files(folder)
-    with output_folder(folder, list(dict.fromkeys([*names, *earlier])), inputs=inputs) as staging:
-        is_beside = folder.resolve() in [path.expanduser().parent.resolve() for path in inputs]
-        found = [name for name in names if name not in earlier and (folder / name).exists()]
-        if is_beside and found:
-            raise InputError(
-                f"{folder / found[0]} lies beside the inputs and is no earlier result, and the "
-                "results would replace it. Choose another output folder."
-            )
-        yield staging
-
-
-def _earlier_summary(folder: Path) -> dict[str, Json]:
-    try:
-        summary = json.loads((folder / SUMMARY).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return summary if isinstance(summary, dict) and "command" in summary else {}
+def results_folder(
+    folder: Path, names: Sequence[str], inputs: Sequence[Path], overwrite: bool = False
+) -> Iterator[Path]:
+    """Where to write the results. Once they are in `folder`, this says what they replaced."""
+    with folders.results_folder(
+        folder, names, record=SUMMARY, inputs=inputs, overwrite=overwrite, unrecorded=_unrecorded
+    ) as staging:
+        yield staging.path
+    for change in staging.changes:
+        make_console().print(change)
 
 
 def earlier_command(folder: Path) -> str:
     """The command whose results are in the folder; empty if there are none."""
-    return str(_earlier_summary(folder).get("command", ""))
+    return str(read_record(folder / SUMMARY).get("command", ""))
 
 
-def _earlier_files(folder: Path) -> list[str]:
-    """Only names that a run can write count, whatever else a summary has come to list."""
-    if not (summary := _earlier_summary(folder)):
-        return []
+def _unrecorded(folder: Path) -> dict[str, bool]:
+    """The results of versions up to 0.2.0, whose summaries have no checksums."""
+    if not earlier_command(folder).startswith("mvtensor "):
+        return {}
+    summary = read_record(folder / SUMMARY)
+    listed = summary.get("files", _FIRST_FILES if "method" in summary else _FIRST_FILES[:3])
+    # Only names that a run can write count, whatever else a summary has come to list.
     ours = {*_FIRST_FILES, "labels.parquet", "embedding.parquet"}
     ours |= {name for f in ("svg", "pdf") for name in Outputs(figures=f).names(SURVIVAL, STUDY)}
-    listed = summary.get("files")
-    if not isinstance(listed, list):
-        return list(_FIRST_FILES if "method" in summary else _FIRST_FILES[:3])
-    return [name for name in map(str, listed) if name in ours]
+    names = [name for name in sorted(ours) if isinstance(listed, list | tuple) and name in listed]
+    unchanged = verify_times(folder, names, last=SUMMARY)
+    # A copy of the folder may have lost its times, so the file that users edit most is read too.
+    if unchanged.get("labels.csv"):
+        unchanged["labels.csv"] = _has_sizes(folder / "labels.csv", summary.get("cluster_sizes"))
+    return unchanged
+
+
+def _has_sizes(labels: Path, sizes: object) -> bool:
+    """Whether the table has only the columns that a run writes, and clusters of these sizes."""
+    try:
+        table = pd.read_csv(labels, dtype={"sample": str, "cluster": int, "name": str})
+        counts = table["cluster"].value_counts().sort_index().drop(UNCLUSTERED, errors="ignore")
+    except (KeyError, ValueError):
+        return False
+    is_ours = {*table} <= {"sample", "cluster", "confidence", "novelty", "name"}
+    return is_ours and isinstance(sizes, list) and counts.tolist() == [n for n in sizes if n]
 
 
 def write_fit(
@@ -163,7 +172,7 @@ def write_fit(
         if plan.in_depth:
             _write_parts(folder, study.tables(), drawn, outputs)
         if outputs.report:
-            (folder / REPORT).write_bytes(render(Findings(study), drawn, warned, command))
+            write_page(folder / REPORT, render(Findings(study), drawn, warned, command))
         if study.stability.attrs["n_resamples"]:
             stability = [None if np.isnan(s) else s for s in study.stability["stability"]]
     views = explain.view_weights(fit).assign(n_features=fit.n_features_)

@@ -11,7 +11,9 @@ from mvtensor.core.types import ViewsLike
 from mvtensor.explain.clustering import FittedModel
 from mvtensor.explain.outcomes import Survival
 from mvtensor.explain.study import Plan, Study
-from mvtensor.io.results import output_folder
+from mvtensor.io.results import ResultFile
+from mvtensor.io.results.folder import made_folder
+from mvtensor.io.results.page import is_unchanged_page, write_page
 
 
 def write_report(
@@ -24,6 +26,7 @@ def write_report(
     annotations: pd.DataFrame | None = None,
     survival: Survival | None = None,
     study: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """Write the page that ``mvtensor cluster`` calls report.html.
 
@@ -33,7 +36,7 @@ def write_report(
     views : the data that it was fitted on
         Only a sample of the rows is kept in memory.
     path : path
-        An earlier file there is replaced only once the new one is whole.
+        An earlier report there is replaced only once the new one is whole.
     truth : array-like of shape (n_samples,), optional
         Known classes; a Series is matched by ID. By default, the labels of a `MultiViewData`.
     n_resamples : int
@@ -44,6 +47,8 @@ def write_report(
         The result of `explain.survival`, for a section of its own.
     study : bool, default=False
         Also show the consensus, for which 20 or more resamples are wise, and the heat map.
+    overwrite : bool, default=False
+        Replace the file even if it is no report, or was edited.
 
     Returns
     -------
@@ -61,6 +66,8 @@ def write_report(
     from mvtensor.explain.report.page import render
 
     path, data = Path(path).expanduser(), as_data(views)
-    with output_folder(path.parent, [path.name]) as staging:
+    file = ResultFile(path, "an unedited report", is_unchanged_page, overwrite)
+    file.check()
+    with made_folder(path.parent), file.writing() as unfinished:
         done = Study(model, data, Plan(study, n_resamples), annotations, survival)
-        (staging / path.name).write_bytes(render(Findings(done, truth), draw_study(done)))
+        write_page(unfinished, render(Findings(done, truth), draw_study(done)))
