@@ -242,7 +242,7 @@ def test_predict_says_when_it_goes_by_order_or_lacks_a_flag_of_the_fit(run, file
 
 
 def test_predict_refuses_what_would_mislead_or_lose_results(run, files):
-    run(f"cluster {files} {QUICK} --method slrmvtc")
+    run(f"cluster {files} {QUICK} --method slrmvtc --set basis=fourier")
     earlier = contents()
     assert "graph" in run(f"predict out/model.npz {files} -o predicted", 1)
     assert "holds the results of a fit" in run(f"predict out/model.npz {files} -o out", 1)
