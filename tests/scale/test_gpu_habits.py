@@ -4,6 +4,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import mvtensor as mvt
 from mvtensor.core import progress
@@ -23,16 +24,21 @@ class TensorFloat32(torch.overrides.TorchFunctionMode):
 
 
 class Transfers(torch.overrides.TorchFunctionMode):
-    """Counts the numbers that pass between NumPy and PyTorch."""
+    """Counts the numbers that pass between NumPy and PyTorch, and the calls that wait on CUDA."""
 
-    count = 0
+    # These read a value, or give a result whose shape depends on values.
+    READS = frozenset({"numpy", "item", "tolist", "__float__", "__int__", "__bool__", "nonzero"})
+    # These check the solver's status on the host.
+    SOLVERS = ("eig", "svd", "inv", "solve", "cholesky")
+    numbers = waits = 0
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **kwargs or {})
+        result, name = function(*args, **kwargs or {}), function.__name__
+        self.waits += name in self.READS or name.removeprefix("linalg_").startswith(self.SOLVERS)
         if isinstance(result, np.ndarray):
-            self.count += result.size
+            self.numbers += result.size
         else:
-            self.count += sum(x.size for x in args if isinstance(x, np.ndarray))
+            self.numbers += sum(x.size for x in args if isinstance(x, np.ndarray))
         return result
 
 
@@ -80,24 +86,32 @@ def test_coarse_products_find_the_same_neighbours():
     assert found.squared_distances.dtype == torch.float32
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_no_block_crosses_to_or_from_the_host_in_an_iteration(case):
-    model, n_samples, widths = CASES[case]
-    views, _ = tensors(n_samples, widths)
-    counts = []
+@pytest.mark.parametrize(
+    ("case", "numbers", "waits"),
+    [
+        # Two residuals, the size of U, and a check of each view's Procrustes step.
+        ("slrmvtc graph", 5, 1),
+        ("slrmvtc graph with gaps", 5, 1),
+        ("slrmvtc fourier", 5, 1),
+        # It iterates on the host, so n × c numbers of each view go there and back.
+        ("dtcmvsc wide", 2 * 450 * 4 * 2, 1),
+        ("dtcmvsc tall", 0, 0),
+    ],
+)
+def test_an_iteration_waits_for_the_device_at_most_once(case, numbers, waits):
+    model, n_samples, widths = CASES[case.removesuffix(" with gaps")]
+    views, counts = tensors(n_samples, widths)[0], []
+    if case.endswith("gaps"):
+        views[0][::9] = torch.nan
 
     def note(stage, *_):
         if stage == "Iterating":
-            counts.append(transfers.count)
+            counts.append((transfers.numbers, transfers.waits))
 
     with Transfers() as transfers, progress.listening(note):
-        type(model)(**model.get_params() | {"max_iter": 4, "tol": 0}).fit(
-            views, compute=mvt.Compute(block_rows=128)
-        )
-    assert counts[0] > 0
-    # Wide DTCMVSC iterates on the host, so n × c numbers of each view go there and back.
-    allowed = 2 * n_samples * 4 * len(widths) if case == "dtcmvsc wide" else 0
-    assert np.diff(counts).tolist() == [allowed] * 3
+        clone(model).set_params(max_iter=4, tol=0).fit(views, compute=mvt.Compute(block_rows=128))
+    assert min(counts[0]) > 0
+    assert np.diff(counts, axis=0).tolist() == [[numbers, waits]] * 3
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])

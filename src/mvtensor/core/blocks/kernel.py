@@ -51,12 +51,12 @@ class Partial(NamedTuple):
 
 @dataclass(frozen=True)
 class Largest:
-    """A sum that keeps the larger number."""
+    """A sum that keeps the larger number. One on a device stays there."""
 
-    value: float
+    value: Any
 
     def __add__(self, other: "Largest") -> "Largest":
-        return Largest(max(self.value, other.value))
+        return Largest(namespace(self.value).maximum(self.value, other.value))
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,8 @@ class SampleSpace(Space):
             products[index, :n_rows] = product(gram, matrices[index, :n_rows])
         if self._swept:
             factors = self._cross_products(matrices, self._swept)
-            products[self._swept, :n_rows] = self.blocks.sweep(_products, factors).rows
+            (stacked,) = self.blocks.sweep(_products, factors).rows
+            products[self._swept, :n_rows] = to_host(stacked).swapaxes(0, 1)
         return products
 
     def _cross_products(self, matrices: np.ndarray, indices: Sequence[int]) -> dict[int, Array]:
@@ -222,4 +223,5 @@ def _cross_products(block: Block, indices: Sequence[int]) -> Partial:
 
 
 def _products(block: Block, factors: dict[int, Array]) -> Partial:
-    return Partial(rows=[to_host(block.views[index] @ factors[index]) for index in factors])
+    products = [block.views[index] @ factor for index, factor in factors.items()]
+    return Partial(rows=[namespace(products[0]).stack(products, axis=1)])

@@ -28,12 +28,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import namespace, zeros_like
+from mvtensor.core.arrays import as_float64, namespace, to_host, zeros_like
 from mvtensor.core.blocks import Blocks, map_ordered
 from mvtensor.core.types import Array
 from mvtensor.methods.slrmvtc.bases import Basis
 from mvtensor.methods.slrmvtc.walk import WalkInputs, walk
-from mvtensor.ops.linalg import largest_entry, polar
+from mvtensor.ops.linalg import max_norm, polar, polar_by_products
 
 _FIRST_DATA_PENALTY = 5e-4
 _FIRST_SMOOTH_PENALTY = 1e-3
@@ -41,6 +41,7 @@ _PENALTY_GROWTH = 1.5
 _MAX_PENALTY = 1e10
 # U − Y cannot fall below the rounding of the transform: this many units in U's last place.
 _ROUNDING_UNITS = 16
+_LARGEST_DEFICIT = 1e-9
 # Below this, loading the compiled loops takes longer than they save.
 FUSED_FROM_CELLS = 4_000_000
 
@@ -74,6 +75,7 @@ def iterate(
     rounding = _ROUNDING_UNITS * float(namespace(model).finfo(model.dtype).eps)
     is_large = blocks.n_rows * sum(blocks.widths) >= FUSED_FROM_CELLS
     fused = is_large and settings.noise == "l1" and namespace(model) is np
+    gaps = None if absent is None else blocks.place(absent)
     while True:
         step = WalkInputs(
             [blocks.place(projection) for projection in projections],
@@ -82,20 +84,18 @@ def iterate(
             (earlier_penalty, data_penalty, _grown(data_penalty)),
             smooth_penalty,
             fused,
-            absent,
+            gaps,
         )
         # Equations 13, 14 and 16 give U, E and Q. Equation 11 gives P, for the next iteration.
-        (targets, data_residual), (latent,) = blocks.sweep(walk, step, inputs=pull, stateful=True)
-        projections = list(
-            map_ordered(lambda pair: polar(*pair), [*zip(targets, projections, strict=True)], model)
-        )
+        (targets, largest), (latent,) = blocks.sweep(walk, step, inputs=pull, stateful=True)
+        earlier, (projections, deficits) = projections, _procrustes(targets, projections)
 
         # These tensors are large, so each goes as soon as it can, and four at most are alive.
         del pull
         n_bands, threshold = basis.n_bands, settings.gamma / smooth_penalty
         smooth = basis.smooth(multiplier / smooth_penalty + latent, threshold)  # Equation 15
         gap = latent - smooth
-        smooth_residual = largest_entry(gap)
+        on_device = [largest.value, max_norm(gap), max_norm(latent), *deficits]
         gap *= smooth_penalty
         multiplier += gap  # Equation 17
         earlier_penalty, data_penalty = data_penalty, _grown(data_penalty)
@@ -106,18 +106,39 @@ def iterate(
         del gap, smooth
         basis.widen()
 
+        # The one place where an iteration waits for a device.
+        data_residual, smooth_residual, size, *deficits = _read(on_device)
+        for view in np.flatnonzero(np.greater(deficits, _LARGEST_DEFICIT)):
+            projections[view] = polar(targets[view], earlier[view])
         record = {
-            "data_residual": data_residual.value,
+            "data_residual": data_residual,
             "smooth_residual": smooth_residual,
             "n_bands": float(n_bands),
         }
         # The graph basis is applied by products, whose error is far larger under TF32.
-        size = largest_entry(latent)
         enough = max(settings.tol, rounding * size)
         is_smooth = smooth_residual <= max(enough, 4 * blocks.layout.rounding * size)
-        converged = settings.tol > 0 and data_residual.value <= enough and is_smooth
+        converged = settings.tol > 0 and data_residual <= enough and is_smooth
         yield latent, record, converged
         del latent
+
+
+def _procrustes(targets: list[Array], earlier: list[Array]) -> tuple[list[Array], list[Array]]:
+    """Each view's polar factor and, on a device, by how much its squared norm falls short.
+
+    It falls short only where the target lacks full rank, and then needs an SVD.
+    """
+    xp = namespace(targets[0])
+    if xp is np:
+        pairs = list(zip(targets, earlier, strict=True))
+        return list(map_ordered(lambda pair: polar(*pair), pairs)), []
+    factors = [polar_by_products(target) for target in targets]
+    return factors, [min(factor.shape) - xp.sum(factor * factor) for factor in factors]
+
+
+def _read(numbers: list[Array]) -> list[float]:
+    xp = namespace(numbers[0])
+    return to_host(xp.stack([as_float64(number) for number in numbers])).tolist()
 
 
 def _grown(penalty: float) -> float:

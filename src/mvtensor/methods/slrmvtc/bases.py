@@ -12,9 +12,8 @@ from mvtensor.core.types import Array
 from mvtensor.ops.linalg import shrink_singular_values
 
 _BAND_GROWTH = 1.5
-_SLICE_CELLS = 2**16
-# cuSOLVER's workspace grows with the batch, however small its matrices.
-_DEVICE_SLICES = 4096
+_HOST_CELLS = 2**16
+_DEVICE_CELLS = 2**23
 
 
 class Basis(Protocol):
@@ -90,6 +89,6 @@ def _shrink_in_place(slices: Array, threshold: float) -> None:
     def shrink(span: slice) -> None:
         slices[span, ...] = shrink_singular_values(slices[span, ...], threshold)
 
-    in_cache = max(1, _SLICE_CELLS // (slices.shape[1] * slices.shape[2]))
-    spans = even_spans(slices.shape[0], in_cache if namespace(slices) is np else _DEVICE_SLICES)
+    cells = _HOST_CELLS if namespace(slices) is np else _DEVICE_CELLS
+    spans = even_spans(slices.shape[0], max(1, cells // (slices.shape[1] * slices.shape[2])))
     list(map_ordered(shrink, spans, slices))

@@ -1,4 +1,4 @@
-"""Compiled forms of `walk.Elementwise` on flat arrays: one walk where NumPy takes a dozen."""
+"""Compiled forms of `walk.Elementwise`: one walk where NumPy takes a dozen."""
 
 import numpy as np
 
@@ -27,14 +27,16 @@ def advance(
     radius: float,
     gain: float,
 ) -> None:
-    """Overwrites `state` with its next value, `fitted` with the next target, and `residuals`.
+    """Overwrites `state` with its next value and `fitted` with the next target.
 
-    A running maximum in place of `residuals` stops the loop from being vectorised.
+    `residuals` keeps each column's largest: a single running maximum would not be vectorised.
     """
-    for i in range(len(data)):
-        carried = earlier_ratio * min(max(state[i], -earlier_radius), earlier_radius)
-        gap = data[i] - fitted[i] + carried
-        clipped = min(max(gap, -radius), radius)
-        state[i] = gap
-        fitted[i] = data[i] - gap + gain * clipped
-        residuals[i] = abs(clipped - carried)
+    for row in range(len(data)):
+        values, gaps, targets = data[row], state[row], fitted[row]
+        for i in range(len(values)):
+            carried = earlier_ratio * min(max(gaps[i], -earlier_radius), earlier_radius)
+            gap = values[i] - targets[i] + carried
+            clipped = min(max(gap, -radius), radius)
+            gaps[i] = gap
+            targets[i] = values[i] - gap + gain * clipped
+            residuals[i] = max(residuals[i], abs(clipped - carried))

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import as_float64, like, namespace, zeros_like
+from mvtensor.core.arrays import as_float64, namespace, zeros_like
 from mvtensor.core.blocks import Block, Largest, Partial, row_spans
 from mvtensor.core.types import Array
-from mvtensor.ops.linalg import clip_entries, clip_rows, dense, largest_entry
+from mvtensor.ops.linalg import clip_entries, clip_rows, dense, max_norm
 
 _TILE_CELLS = 2**19
 _CLIPS = {"l1": clip_entries, "l21": clip_rows}
@@ -29,7 +29,7 @@ class WalkInputs:
     """μ₁ in the last iteration, in this one and in the next."""
     smooth_penalty: float
     fused: bool
-    absent: np.ndarray | None
+    absent: Array | None
     """n × V marks of the samples that lack a view, if any do. Their rows of X and G are zero."""
 
 
@@ -46,12 +46,12 @@ class Elementwise:
         """This iteration's target."""
         return data - state + (1 + self.earlier_ratio) * self._clip(state, self.earlier_radius)
 
-    def advance(self, data: Array, state: Array, fitted: Array) -> tuple[Array, float]:
+    def advance(self, data: Array, state: Array, fitted: Array) -> tuple[Array, Array]:
         """Update `state`. Gives the next target and the largest entry of ``X − U Pᵀ − E``."""
         carried = self.earlier_ratio * self._clip(state, self.earlier_radius)
         state[...] = data - fitted + carried
         clipped = self._clip(state, self.radius)
-        return data - state + (1 + self.ratio) * clipped, largest_entry(clipped - carried)
+        return data - state + (1 + self.ratio) * clipped, max_norm(clipped - carried)
 
 
 class FusedElementwise(Elementwise):
@@ -69,12 +69,12 @@ class FusedElementwise(Elementwise):
         self._fused.target(data.ravel(), state.ravel(), target.ravel(), *constants)
         return target
 
-    def advance(self, data: Array, state: Array, fitted: Array) -> tuple[Array, float]:
+    def advance(self, data: Array, state: Array, fitted: Array) -> tuple[Array, Array]:
         constants = (self.earlier_radius, self.earlier_ratio, self.radius, 1 + self.ratio)
-        residuals = np.empty(state.size, state.dtype)
-        arrays = (data.ravel(), state.ravel(), fitted.ravel(), residuals)
+        residuals = np.zeros(state.shape[1], state.dtype)
+        arrays = (np.ascontiguousarray(data), state, fitted, residuals)
         self._fused.advance(*arrays, *map(state.dtype.type, constants))
-        return fitted, float(residuals.max())
+        return fitted, residuals.max()
 
 
 def walk(block: Block, step: WalkInputs) -> Partial:
@@ -87,7 +87,7 @@ def walk(block: Block, step: WalkInputs) -> Partial:
     data_penalty = step.data_penalties[1]
     latent = pull / (data_penalty + step.smooth_penalty)
     data_share = data_penalty / (data_penalty + step.smooth_penalty)
-    procrustes, residual = [], 0.0
+    procrustes, residual = [], zeros_like(pull, ())
     for index, (view, projection) in enumerate(zip(block.views, step.projections, strict=True)):
         if (key := f"view{index}") not in block.state:
             block.state[key] = zeros_like(pull, view.shape)
@@ -98,13 +98,13 @@ def walk(block: Block, step: WalkInputs) -> Partial:
             scores += latent[rows, index, :]  # Equation 13
             kept = scores
             if step.absent is not None:
-                gaps = like(step.absent[block.start :][rows, index, None], scores)
+                gaps = step.absent[block.start :, index, None][rows, :]
                 kept = xp.where(gaps, pull[rows, index, :] / step.smooth_penalty, scores)
                 scores = xp.where(gaps, xp.zeros_like(scores), scores)
             latent[rows, index, :] = kept
             # Equations 14 and 16, then the matrix of equation 11.
             target, largest = elementwise.advance(data, state, scores @ projection.T)
             total += scores.T @ target
-            residual = max(residual, largest)
+            residual = xp.maximum(residual, largest)
         procrustes.append(as_float64(total).T)
     return Partial((procrustes, Largest(residual)), [latent])

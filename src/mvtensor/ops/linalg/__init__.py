@@ -9,7 +9,8 @@ from mvtensor.ops.linalg.centred import (
 )
 from mvtensor.ops.linalg.eigen import top_eigenpairs
 from mvtensor.ops.linalg.gram import dense_tiles, row_gram
-from mvtensor.ops.linalg.norms import largest_entry, squared_row_norms, unit_rows
+from mvtensor.ops.linalg.newton_schulz import polar_by_products
+from mvtensor.ops.linalg.norms import largest_entry, max_norm, squared_row_norms, unit_rows
 from mvtensor.ops.linalg.polar import polar
 from mvtensor.ops.linalg.product import product
 from mvtensor.ops.linalg.shrinkage import (
@@ -44,8 +45,10 @@ __all__ = [
     "left_singular_pairs",
     "left_vectors",
     "map_singular_values",
+    "max_norm",
     "mix",
     "polar",
+    "polar_by_products",
     "product",
     "project_simplex",
     "ridge_inverse",

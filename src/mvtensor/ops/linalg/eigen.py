@@ -12,7 +12,7 @@ import numpy as np
 from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.types import Array
 
-_DENSE_SIZE = 400
+DENSE_SIZE = 400
 _MAX_DEGREE = 30
 _MAX_ROUNDS = 100
 # A residual that keeps this share of its lowest earlier value has stopped falling.
@@ -42,7 +42,7 @@ def top_eigenpairs(
     model = np.empty(0) if model is None else model
     xp = namespace(model)
     n_vectors = count + max(8, count // 4)
-    if size <= max(_DENSE_SIZE, 4 * n_vectors):
+    if size <= max(DENSE_SIZE, 4 * n_vectors):
         values, vectors = xp.linalg.eigh(multiply(like(np.eye(size), model, xp.float64)))
         return to_host(values)[::-1][:count], xp.flip(vectors, axis=1)[:, :count]
 

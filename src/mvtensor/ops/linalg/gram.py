@@ -1,11 +1,13 @@
-"""Gram matrices of views, in float64 on the blocks' device, where they are small enough."""
+"""Gram matrices of views, on the blocks' device, where they are small enough."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import add
 
 from mvtensor.core.arrays import as_float64, namespace
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
-from mvtensor.core.types import Array, Matrix
-from mvtensor.ops.linalg.centred import dense
+from mvtensor.core.types import Array, Matrix, is_sparse
+from mvtensor.ops.linalg.centred import CentredSparse, dense
 from mvtensor.ops.linalg.product import product
 
 _ALWAYS_SMALL = 512
@@ -16,7 +18,7 @@ _DENSE_ENOUGH = 1 / 8
 
 
 def column_grams(blocks: Blocks) -> list[Array | None]:
-    """``XᵀX`` for each view that is narrow, or tall and dense; None for the others."""
+    """``XᵀX``, in the blocks' type, for each view that is narrow or tall and dense; else None."""
     wanted = [
         width <= _ALWAYS_SMALL
         or (width <= min(_LARGEST, blocks.n_rows) and cells > _DENSE_ENOUGH * width)
@@ -46,11 +48,13 @@ def dense_tiles(views: list[Matrix]) -> Iterator[Array]:
 
 
 def _column_grams(block: Block, wanted: list[bool]) -> Partial:
-    grams = (
-        sum(as_float64(tile.T @ tile) for tile in dense_tiles([view])) if want else None
-        for view, want in zip(block.views, wanted, strict=True)
-    )
-    return Partial(list(grams))
+    pairs = zip(block.views, wanted, strict=True)
+    return Partial([_column_gram(view) if want else None for view, want in pairs])
+
+
+def _column_gram(view: Matrix) -> Array:
+    tiles = dense_tiles([view]) if isinstance(view, CentredSparse) or is_sparse(view) else [view]
+    return reduce(add, (tile.T @ tile for tile in tiles))
 
 
 def _dense_rows(block: Block, index: int) -> Partial:

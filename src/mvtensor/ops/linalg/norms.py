@@ -28,6 +28,10 @@ def unit_rows(matrix: Matrix) -> Matrix:
 
 
 def largest_entry(array: Array) -> float:
-    """The largest absolute value, without a temporary copy."""
+    return float(max_norm(array))
+
+
+def max_norm(array: Array) -> Array:
+    """The largest absolute value, left on the array's device, and without a temporary copy."""
     xp = namespace(array)
-    return max(float(xp.max(array)), -float(xp.min(array)))
+    return xp.maximum(xp.max(array), -xp.min(array))

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvtensor.core.arrays import namespace
 from mvtensor.core.types import Array
+from mvtensor.ops.linalg.newton_schulz import adjoint, shrink_by_products
 from mvtensor.ops.linalg.norms import squared_row_norms
 
 # A Gram matrix resolves singular values down to about this share of the largest.
@@ -31,18 +32,17 @@ def clip_rows(matrix: Array, radius: float) -> Array:
 def shrink_singular_values(matrices: Array, threshold: float) -> Array:
     """The nuclear norm's proximal operator, ``U max(Σ − τ, 0) Vᴴ``, on a stack of matrices.
 
-    They may be real or complex. The work goes through their small Gram matrices, in float64.
+    They may be real or complex. The work is in float64: on the host through their small Gram
+    matrices, and on a device by products, for which nothing waits.
     """
     if threshold == 0:
         return matrices
     xp = namespace(matrices)
     is_complex = xp.isdtype(matrices.dtype, "complex floating")
     exact = xp.astype(matrices, xp.complex128 if is_complex else xp.float64, copy=False)
+    if xp is not np:
+        return xp.astype(shrink_by_products(exact, threshold), matrices.dtype, copy=False)
     is_tall = exact.shape[-2] >= exact.shape[-1]
-
-    def adjoint(array: Array) -> Array:
-        return xp.matrix_transpose(xp.conj(array) if is_complex else array)
-
     gram = adjoint(exact) @ exact if is_tall else exact @ adjoint(exact)
     values, vectors = xp.linalg.eigh(gram)
     singular = xp.sqrt(xp.clip(values, min=threshold**2))

@@ -10,12 +10,15 @@ from mvtensor.core.arrays import as_float64, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.types import Array
 from mvtensor.ops.linalg.centred import cross_product
-from mvtensor.ops.linalg.eigen import top_eigenpairs
+from mvtensor.ops.linalg.eigen import DENSE_SIZE, top_eigenpairs
 from mvtensor.ops.linalg.gram import column_grams, row_gram
 from mvtensor.ops.linalg.product import product
+from mvtensor.ops.linalg.small import leading_eigenpairs
 
 # Directions this much weaker than a view's strongest are rounding.
 _NEGLIGIBLE = 1e-3
+# LAPACK beats subspace iteration on a matrix of up to this many rows for each pair that is wanted.
+_DIRECT_SIZE_A_PAIR = 24
 
 
 class SingularPairs(NamedTuple):
@@ -39,26 +42,41 @@ def top_singular_pairs(blocks: Blocks, count: int, rng: np.random.Generator) -> 
     Views with a small Gram matrix need a pass or two. Others take a pass for each product.
     """
     layout, pairs = blocks.layout, []
-    eigenpairs = partial(
+    iterated = partial(
         top_eigenpairs,
         rng=rng,
         tolerance=layout.precision,
         rounding=layout.rounding,
         model=layout.model,
     )
+
+    def eigenpairs(gram: Array, count: int) -> tuple[np.ndarray, Array]:
+        if DENSE_SIZE < gram.shape[0] <= _DIRECT_SIZE_A_PAIR * count:
+            return _direct_eigenpairs(gram, count)
+        return iterated(_times(gram), gram.shape[0], count)
+
     for index, gram in enumerate(column_grams(blocks)):
         width = blocks.widths[index]
         if gram is not None:
-            values, vectors = eigenpairs(_times(blocks.place(gram)), width, min(count, width))
+            values, vectors = eigenpairs(blocks.place(gram), min(count, width))
         elif count <= blocks.n_rows and (gram := row_gram(blocks, index)) is not None:
-            values, left = eigenpairs(_times(gram), blocks.n_rows, count)
+            values, left = eigenpairs(gram, count)
             scaled = blocks.sweep(_cross_product, index, inputs=blocks.place(left)).sums
             vectors = namespace(scaled).linalg.qr(scaled)[0]
         else:
             multiply = partial(_swept_gram_product, blocks, index)
-            values, vectors = eigenpairs(multiply, width, min(count, width))
+            values, vectors = iterated(multiply, width, min(count, width))
         pairs.append(SingularPairs(np.sqrt(values.clip(0)), _signed(to_host(vectors))))
     return pairs
+
+
+def _direct_eigenpairs(gram: Array, count: int) -> tuple[np.ndarray, Array]:
+    if (xp := namespace(gram)) is np:
+        values, vectors = leading_eigenpairs(gram, count)
+    else:
+        values, vectors = xp.linalg.eigh(gram)
+        values, vectors = xp.flip(values)[:count], xp.flip(vectors, axis=1)[:, :count]
+    return as_float64(to_host(values)), as_float64(vectors)
 
 
 def _signed(vectors: np.ndarray) -> np.ndarray:
