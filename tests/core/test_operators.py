@@ -9,6 +9,7 @@ from mvtensor import Compute, linalg
 from mvtensor.core.blocks import open_blocks
 from mvtensor.methods.dtcmvsc.admm import adaptive_weights
 from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
+from mvtensor.ops.linalg.newton_schulz import polar_by_products, shrink_by_products
 
 
 @pytest.fixture(params=range(6))
@@ -69,6 +70,19 @@ def test_shrinkage_resolves_singular_values_that_a_gram_matrix_cannot(rng):
     left, right, values = orthonormal(rng, (9, 3)), orthonormal(rng, (3, 3)), [1e3, 1, 1e-7]
     result = linalg.shrink_singular_values(left * values @ right, 5e-8)
     assert_allclose(result, left * np.subtract(values, 5e-8) @ right, atol=1e-11, rtol=0)
+
+
+@pytest.mark.parametrize("rank", [None, 2])
+def test_products_alone_give_the_polar_factor_and_the_shrinkage(rng, rank):
+    x = random_matrix(rng, rank)
+    x = x * np.exp(1j * rng.normal(size=x.shape[1])) * np.logspace(0, -4, x.shape[1])
+    left, values, right = np.linalg.svd(x, full_matrices=False)
+    assert_allclose(
+        polar_by_products(x), left[:, :rank] @ right[:rank], atol=1e-4 if rank else 1e-9
+    )
+    for tau in (1e-12, values[1], 1.1 * values[1], 2 * values[0]):
+        expected = left * (values - tau).clip(0) @ right
+        assert_allclose(shrink_by_products(np.stack([x, 0 * x]), tau), [expected, 0 * x], atol=1e-9)
 
 
 @pytest.mark.parametrize("n_views", [1, 2, 3, 4])

@@ -88,6 +88,7 @@ def iterate(
         )
         # Equations 13, 14 and 16 give U, E and Q. Equation 11 gives P, for the next iteration.
         (targets, largest), (latent,) = blocks.sweep(walk, step, inputs=pull, stateful=True)
+        targets = [as_float64(target).T for target in targets]
         earlier, (projections, deficits) = projections, _procrustes(targets, projections)
 
         # These tensors are large, so each goes as soon as it can, and four at most are alive.

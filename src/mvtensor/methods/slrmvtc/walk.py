@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import as_float64, namespace, zeros_like
+from mvtensor.core.arrays import namespace, zeros_like
 from mvtensor.core.blocks import Block, Largest, Partial, row_spans
 from mvtensor.core.types import Array
 from mvtensor.ops.linalg import clip_entries, clip_rows, dense, max_norm
 
-_TILE_CELLS = 2**19
+_TILE_CELLS = 2**18
 _CLIPS = {"l1": clip_entries, "l21": clip_rows}
 NOISE_NORMS = tuple(_CLIPS)
 
@@ -46,6 +46,10 @@ class Elementwise:
         """This iteration's target."""
         return data - state + (1 + self.earlier_ratio) * self._clip(state, self.earlier_radius)
 
+    def fitted(self, scores: Array, projection: Array, spent: Array) -> Array:
+        """``U Pᵀ``. The target that was `spent` on the scores may be overwritten."""
+        return scores @ projection.T
+
     def advance(self, data: Array, state: Array, fitted: Array) -> tuple[Array, Array]:
         """Update `state`. Gives the next target and the largest entry of ``X − U Pᵀ − E``."""
         carried = self.earlier_ratio * self._clip(state, self.earlier_radius)
@@ -69,6 +73,9 @@ class FusedElementwise(Elementwise):
         self._fused.target(data.ravel(), state.ravel(), target.ravel(), *constants)
         return target
 
+    def fitted(self, scores: Array, projection: Array, spent: Array) -> Array:
+        return np.matmul(scores, projection.T, out=spent)
+
     def advance(self, data: Array, state: Array, fitted: Array) -> tuple[Array, Array]:
         constants = (self.earlier_radius, self.earlier_ratio, self.radius, 1 + self.ratio)
         residuals = np.zeros(state.shape[1], state.dtype)
@@ -80,7 +87,7 @@ class FusedElementwise(Elementwise):
 def walk(block: Block, step: WalkInputs) -> Partial:
     """The block's rows of U. Its `inputs` are ``μ₂Y − F``.
 
-    The sums are each view's next Procrustes matrix, and the largest residual.
+    The sums are each view's next Procrustes matrix, transposed, and the largest residual.
     """
     pull, xp = block.inputs, namespace(block.inputs)
     elementwise = (FusedElementwise if step.fused else Elementwise)(step)
@@ -94,7 +101,8 @@ def walk(block: Block, step: WalkInputs) -> Partial:
         total = zeros_like(pull, projection.shape[::-1])
         for rows in row_spans(pull, view.shape[1], _TILE_CELLS):
             data, state = dense(view[rows, :]), block.state[key][rows, :]
-            scores = data_share * (elementwise.target(data, state) @ projection)
+            target = elementwise.target(data, state)
+            scores = data_share * (target @ projection)
             scores += latent[rows, index, :]  # Equation 13
             kept = scores
             if step.absent is not None:
@@ -103,8 +111,10 @@ def walk(block: Block, step: WalkInputs) -> Partial:
                 scores = xp.where(gaps, xp.zeros_like(scores), scores)
             latent[rows, index, :] = kept
             # Equations 14 and 16, then the matrix of equation 11.
-            target, largest = elementwise.advance(data, state, scores @ projection.T)
+            target = elementwise.fitted(scores, projection, target)
+            target, largest = elementwise.advance(data, state, target)
             total += scores.T @ target
+            del target  # The next tile then gets the same memory, which is still in cache.
             residual = xp.maximum(residual, largest)
-        procrustes.append(as_float64(total).T)
+        procrustes.append(total)
     return Partial((procrustes, Largest(residual)), [latent])

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from operator import add
 
-from mvtensor.core.arrays import as_float64, namespace
+from mvtensor.core.arrays import as_float64, namespace, zeros_like
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.blocks.kernel import add_sums
+from mvtensor.core.blocks.threads import even_spans
 from mvtensor.core.types import Array, Matrix, is_sparse
 from mvtensor.ops.linalg.centred import CentredSparse, dense
 from mvtensor.ops.linalg.product import product
@@ -13,6 +14,7 @@ from mvtensor.ops.linalg.product import product
 _ALWAYS_SMALL = 512
 _LARGEST = 4096
 _TILE_CELLS = 2**21
+_STRIP_ROWS = 192
 # Dense products are so much faster that they win down to this share of stored cells.
 _DENSE_ENOUGH = 1 / 8
 
@@ -26,7 +28,8 @@ def column_grams(blocks: Blocks) -> list[Array | None]:
     ]
     if not any(wanted):
         return [None] * len(wanted)
-    return list(blocks.sweep(_column_grams, wanted, stage="Finding the main directions").sums)
+    sums = blocks.sweep(_column_grams, wanted, stage="Finding the main directions").sums
+    return [None if strips is None else _mirrored(strips) for strips in sums]
 
 
 def row_gram(blocks: Blocks, index: int) -> Array | None:
@@ -49,12 +52,23 @@ def dense_tiles(views: list[Matrix]) -> Iterator[Array]:
 
 def _column_grams(block: Block, wanted: list[bool]) -> Partial:
     pairs = zip(block.views, wanted, strict=True)
-    return Partial([_column_gram(view) if want else None for view, want in pairs])
+    return Partial([_upper_strips(view) if want else None for view, want in pairs])
 
 
-def _column_gram(view: Matrix) -> Array:
+def _upper_strips(view: Matrix) -> list[Array]:
+    """Rows of ``XᵀX`` from the diagonal on. Mirroring every block's would add half to the time."""
     tiles = dense_tiles([view]) if isinstance(view, CentredSparse) or is_sparse(view) else [view]
-    return reduce(add, (tile.T @ tile for tile in tiles))
+    spans = even_spans(view.shape[1], _STRIP_ROWS)
+    parts = ([tile[:, span].T @ tile[:, span.start :] for span in spans] for tile in tiles)
+    return reduce(add_sums, parts)
+
+
+def _mirrored(strips: list[Array]) -> Array:
+    size = strips[0].shape[1]
+    gram = zeros_like(strips[0], (size, size))
+    for span, strip in zip(even_spans(size, _STRIP_ROWS), strips, strict=True):
+        gram[span, span.start :], gram[span.start :, span] = strip, strip.T
+    return gram
 
 
 def _dense_rows(block: Block, index: int) -> Partial:
