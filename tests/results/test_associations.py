@@ -49,6 +49,16 @@ def test_a_twentieth_of_random_annotations_pass(kind, monkeypatch):
     assert table["effect"].median() < 0.05
 
 
+def test_the_floor_of_a_monte_carlo_p_value_does_not_bury_the_strongest():
+    labels, rng = np.repeat(range(4), [200, 150, 100, 4]), np.random.default_rng(0)
+    facts = {"age": labels + rng.normal(0, 2, 454), "noise": rng.random(454)}
+    table = explain.associations(
+        labels, pd.DataFrame(facts | {"type": np.array([*"abcd"])[labels]})
+    )
+    assert table["p"].idxmin() == "age"
+    assert table["rank"].to_dict() == {"type": 1, "age": 2, "noise": 3}
+
+
 def test_an_annotation_that_was_a_feature_is_marked(model, tables):
     assert "also a feature" in explain.associations(model, tables["genes"]["gene_a"])["note"].item()
 

@@ -34,7 +34,7 @@ def print_fit(console: Console, written: Written, seconds: float) -> None:
     if study and len(known := study.stability["stability"].dropna()):
         _print_row(console, "Stability", f"{known.mean():.2f} of 1; the lowest {known.min():.2f}")
     _print_scores(console, counts, ", some of which the fit was given" if fit.names else "")
-    if study and len(tested := study.associations.dropna(subset="q").sort_values("p")):
+    if study and len(tested := study.associations.dropna(subset="q")):
         related = tested.index[tested["q"] <= _SIGNIFICANT].drop(study.plan.given, errors="ignore")
         _print_row(
             console, "Related", f"{name_some(related) or 'no annotation'} (q ≤ {_SIGNIFICANT})"

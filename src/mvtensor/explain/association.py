@@ -4,21 +4,24 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mvtensor.core.errors import name_some
 from mvtensor.core.types import Seed
 from mvtensor.core.validation import random_generator
-from mvtensor.explain.clustering import UNCLUSTERED, Clustering, FittedModel
-from mvtensor.explain.columns import typed
+from mvtensor.explain.clustering import UNCLUSTERED
+from mvtensor.explain.columns import Column, read_column
+from mvtensor.explain.labels import Clusters, clustering_of
 from mvtensor.methods.pitfalls import looks_technical, outcome_columns
 
-_COLUMNS = ["test", "effect", "p", "q", "measure", "n", "note"]
+_COLUMNS = ["test", "effect", "p", "q", "measure", "n", "note", "rank"]
 _UNTESTED = {"constant": "It has only one value.", "identifiers": "Most of its values occur once."}
 _FEWEST_TABLES, _MOST_TABLES, _MOST_CELLS = 199, 9_999, 2_000_000
+SIGNIFICANT = 0.05
 
 Test = dict[str, str | float]
 
 
 def associations(
-    model: FittedModel, annotations: pd.DataFrame | pd.Series, *, random_state: Seed = 0
+    model: Clusters, annotations: pd.DataFrame | pd.Series, *, random_state: Seed = 0
 ) -> pd.DataFrame:
     """Test each annotation against the clusters, with a test that suits its type.
 
@@ -28,7 +31,7 @@ def associations(
 
     Parameters
     ----------
-    model : fitted estimator, or the result of its `assign` for another cohort
+    model : fitted estimator, the result of its `assign` for another cohort, or a Series of labels
     annotations : DataFrame or Series with a row for each sample
         Matched by ID. Each test leaves out the samples whose value is unknown.
     random_state : int, generator or None, default=0
@@ -42,6 +45,8 @@ def associations(
         ``measure`` names it: Cramér's V with Bergsma's correction, or epsilon, the root of the
         share of the ranks' variance that lies between the clusters beyond chance. ``n`` counts
         the samples. ``note`` says why a column was not tested, or why its test may mislead.
+        ``rank`` counts from 1. The significant annotations come first, in order of effect, so
+        that the floor of a Monte Carlo p-value cannot bury one. The others follow in order of p.
 
     Examples
     --------
@@ -54,28 +59,34 @@ def associations(
     >>> mvt.explain.associations(model, facts).query("q < 0.001").index.tolist()
     ['grade']
     """
-    fit, rng = Clustering.of(model), random_generator(random_state)
+    fit, rng = clustering_of(model, annotations)[0], random_generator(random_state)
     facts = fit.facts(annotations, "annotations")[fit.labels_ != UNCLUSTERED]
     labels = fit.labels_[fit.labels_ != UNCLUSTERED]
     features = {name for names in fit.feature_names_ for name in names or ()}
     outcomes = outcome_columns(list(facts))
     rows = []
     for name, column in facts.items():
-        row = _test(column, labels, rng)
+        found = read_column(column)
+        row = {"test": "none", "measure": "", "note": ""} | _test(found, labels, rng)
+        notes = [row["note"], *found.notes]
+        if found.unread:
+            notes.append(f"{name_some(found.unread)} is no number, and was left out.")
         if "p" in row and name in features:
-            row["note"] = "It was also a feature, so it helped to make the clusters."
+            notes.append("It was also a feature, so it helped to make the clusters.")
         elif "p" in row and name in outcomes:
-            row["note"] = "This test ignores censoring. Compare survival with the log-rank test."
-        rows.append({"test": "none", "measure": "", "note": ""} | row)
+            notes.append("This test ignores censoring. Compare survival with the log-rank test.")
+        rows.append(row | {"note": " ".join(map(str, notes)).strip()})
     table = pd.DataFrame(rows, pd.Index(facts.columns, name="annotation"), _COLUMNS)
     table = table.astype({"effect": float, "p": float, "q": float})
     tested = table["p"].notna()
     table.loc[tested, "q"] = stats.false_discovery_control(table.loc[tested, "p"])
-    return table
+    is_clear = (table["q"] <= SIGNIFICANT) | (table["p"] <= 1 / (1 + _FEWEST_TABLES))
+    order = np.lexsort((table["p"], -table["effect"].where(is_clear, -1)))
+    return table.assign(rank=np.argsort(order) + 1)
 
 
-def _test(column: pd.Series, labels: np.ndarray, rng: np.random.Generator) -> Test:
-    kind, values = typed(column)
+def _test(column: Column, labels: np.ndarray, rng: np.random.Generator) -> Test:
+    kind, values = column.kind, column.values
     known = values.notna().to_numpy()
     values, (clusters, codes) = values[known], np.unique(labels[known], return_inverse=True)
     count: Test = {"n": len(values)}

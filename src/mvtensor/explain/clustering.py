@@ -50,6 +50,7 @@ class Clustering:
     candidate_scores_: Mapping[int, float] = field(default_factory=dict)
     has_clusters_: bool | None = None
     p_value_: float | None = None
+    split_support_: Mapping[int, np.ndarray] | None = None
     kinds_: Sequence[str | None] = ()
     n_filled_cells_: int = 0
     history_: Sequence[Mapping[str, float]] = ()
@@ -60,6 +61,7 @@ class Clustering:
     novelty_: np.ndarray | None = None
     batch_: pd.Categorical | None = None
     cluster_names_: Sequence[str] | None = None
+    fitted_sizes_: np.ndarray | None = None
 
     @classmethod
     def of(cls, model: FittedModel, data: MultiViewData | None = None) -> "Clustering":
@@ -101,6 +103,7 @@ class Clustering:
             embedding_=found.embedding,
             novelty_=found.novelty,
             cluster_names_=found.cluster_names,
+            fitted_sizes_=found.fitted_sizes,
         )
         if model is None:
             return cls.of(placed)

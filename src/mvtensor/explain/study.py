@@ -68,7 +68,8 @@ class Study:
         self.associations = explain.associations(fit, facts.drop(columns=outcomes, errors="ignore"))
         is_given = self.associations.index.isin(plan.given)
         self.associations.loc[is_given, "note"] = "The fit was given this column."
-        strongest = self.associations["p"].dropna().nsmallest(MOST_TRACKS).index
+        self.associations = self.associations.sort_values("rank")
+        strongest = self.associations.dropna(subset="p").index[:MOST_TRACKS]
         chosen = (
             facts.columns[facts.columns.isin(strongest)] if plan.tracks is None else plan.tracks
         )

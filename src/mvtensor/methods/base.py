@@ -62,6 +62,8 @@ class Assignment(_AssignmentFields):
         gives it.
     cluster_names : list of str, or None
         The name of each cluster, if the fit was given `known`.
+    fitted_sizes : ndarray of shape (n_clusters,), or None
+        How many samples each cluster had in the fit.
 
     Examples
     --------
@@ -74,6 +76,7 @@ class Assignment(_AssignmentFields):
 
     novelty: np.ndarray | None = None
     cluster_names: list[str] | None = None
+    fitted_sizes: np.ndarray | None = None
 
 
 class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
@@ -168,6 +171,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
             statistics = survey(blocks, data)
             assignment = Assignment(data.sample_ids, *self._assign(blocks, statistics))
         count_filled_cells(statistics)
+        assignment.fitted_sizes = self._fitted_sizes()
         return assignment
 
     def predict(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
@@ -264,6 +268,12 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     def _summarise(self, data: MultiViewData) -> None:
         """Call once `labels_` is set, with the data that `_remember_input` was given."""
         self._summary_ = summarise(data.views, self._scalers_, self.labels_, self.n_clusters_)
+
+    def _fitted_sizes(self) -> np.ndarray | None:
+        """A slim model of format 2 kept neither a summary nor labels."""
+        if self._summary_ is not None:
+            return self._summary_.sizes
+        return np.bincount(self.labels_, minlength=self.n_clusters_) if len(self.labels_) else None
 
 
 def require_samples(labels: np.ndarray) -> None:

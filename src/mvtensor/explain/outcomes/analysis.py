@@ -1,24 +1,27 @@
 """`survival`: curves, tests and hazard ratios for the clusters of a fit."""
 
 import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, random_generator
-from mvtensor.explain.clustering import UNCLUSTERED, Clustering, FittedModel
-from mvtensor.explain.outcomes import circularity, coding, cox, logrank
+from mvtensor.explain.clustering import UNCLUSTERED, Clustering
+from mvtensor.explain.labels import Clusters, clustering_of
+from mvtensor.explain.outcomes import circularity, coding, cox, kaplan_meier, logrank, units
 from mvtensor.explain.sampling import draw_sample
 from mvtensor.methods.pitfalls import outcome_columns
 
 _FEWEST_SHUFFLES, _MOST_SHUFFLES, _MOST_SHUFFLED_LABELS = 199, 9_999, 20_000_000
 _FEW_EVENTS = 5
 _EVENTS_A_TERM = 5
+_SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,8 @@ class Survival:
         The Kaplan–Meier estimate ``survival``, its 95% log–log interval ``lower`` and ``upper``,
         the number ``at_risk`` just before that ``time``, and the ``events`` and ``censored`` at it.
     clusters : DataFrame with a row a cluster
-        ``n``, ``events`` and the ``median`` survival, which is NaN where it was not reached.
+        ``n``, ``events`` and the ``median`` survival, with its 95% interval ``median_lower`` and
+        ``median_upper``. Each is NaN where its curve does not fall to a half.
     hazard_ratios : DataFrame with a row for each cluster, and each term that was adjusted for
         From one Cox model with Efron's rule for ties: ``variable``, ``level``, ``hazard_ratio``,
         its 95% interval ``lower`` and ``upper``, Wald's ``p``, ``n`` and ``events``. The ratio
@@ -50,6 +54,24 @@ class Survival:
     time_name, event_name : str
     names : dict
         What to call each cluster.
+    pairwise : DataFrame with a row for each two clusters
+        The log-rank ``statistic`` and ``p`` of ``cluster`` against ``other``. ``q`` corrects for
+        the number of pairs, by Benjamini and Hochberg's rule.
+    proportional_hazards : DataFrame with a row a variable, and one for "all terms"
+        Grambsch and Therneau's test. A small ``p`` says that the ratio changes with time.
+    likelihood_ratio, likelihood_ratio_p_value : float
+        The test of what the clusters add to a Cox model of the adjustments alone.
+    likelihood_ratio_degrees_of_freedom : int
+    concordance, concordance_without_clusters : float
+        Harrell's C of those two models: 0.5 by chance, and 1 if they order all events rightly.
+    reference : int or str
+        The cluster that the hazard ratios compare with.
+    event_values : list of str
+        The values that counted as the event.
+    unit : str or None
+        The unit of every time here, if one was given.
+    cutoff : float or None
+        The time at which all follow-up was ended.
 
     Examples
     --------
@@ -72,7 +94,18 @@ class Survival:
     notices: list[str] = field(repr=False)
     time_name: str = field(repr=False)
     event_name: str = field(repr=False)
-    names: dict[int, str] = field(repr=False)
+    names: dict[Hashable, str] = field(repr=False)
+    pairwise: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
+    proportional_hazards: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
+    likelihood_ratio: float = np.nan
+    likelihood_ratio_degrees_of_freedom: int = 0
+    likelihood_ratio_p_value: float = np.nan
+    concordance: float = np.nan
+    concordance_without_clusters: float = np.nan
+    reference: Hashable = None
+    event_values: list[str] = field(repr=False, default_factory=list)
+    unit: str | None = None
+    cutoff: float | None = None
 
     def at_risk(self, times: ArrayLike) -> pd.DataFrame:
         """How many samples are still followed at each time.
@@ -88,19 +121,22 @@ class Survival:
         moments = np.ravel(times)
         counts = [
             np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], moments)]
-            for _, curve in self.curves.groupby("cluster")
+            for _, curve in self.curves.groupby("cluster", sort=False)
         ]
         return pd.DataFrame(counts, self.clusters.index, pd.Index(moments, name="time"))
 
 
 def survival(
-    model: FittedModel,
+    model: Clusters,
     time: ArrayLike,
     event: ArrayLike,
     *,
     adjust: pd.DataFrame | pd.Series | None = None,
     event_value: object = None,
-    reference: int | None = None,
+    reference: Hashable = None,
+    time_unit: str | None = None,
+    show_in: str | None = None,
+    cutoff: float | None = None,
     n_permutations: int | None = None,
     views: ViewsLike = None,
     random_state: Seed = 0,
@@ -109,20 +145,28 @@ def survival(
 
     Parameters
     ----------
-    model : fitted estimator, or the result of its `assign` for another cohort
+    model : fitted estimator, the result of its `assign` for another cohort, or a Series of labels
     time : array-like of shape (n_samples,)
         How long each sample was followed. A Series is matched by ID. Samples whose time or event
         is unknown are left out.
     event : array-like of shape (n_samples,)
-        Whether that time ended in the event: 1 or 0, True or False, words such as "dead" and
-        "alive", or cBioPortal's "1:DECEASED" and "0:LIVING".
+        Whether that time ended in the event: words such as "dead" and "alive", or cBioPortal's
+        "1:DECEASED" and "0:LIVING". 1 and 0, or True and False, are read where the column has no
+        name, or one that says event, such as "death" or "OS_status".
     adjust : DataFrame or Series, optional
         Annotations for the Cox model to hold constant. The curves and the log-rank test are not
         adjusted.
     event_value : optional
         The value that marks the event, for any other coding. All other values are censored.
-    reference : int, optional
-        The cluster that hazard ratios compare with. By default, the largest that has events.
+    reference : int or str, optional
+        The number or name of the cluster that hazard ratios compare with. By default, the largest
+        fitted cluster that has events, for another cohort too.
+    time_unit, show_in : {"days", "weeks", "months", "years"}, optional
+        The unit that `time` is in, and the one for the tables and plots. The first may be left
+        out if the column's name gives it.
+    cutoff : float, optional
+        End all follow-up at this time, in the unit that is shown. Later events count as censored,
+        in the tests too.
     n_permutations : int, optional
         The most shuffles for the permutation p-value; 0 for none. By default 9,999, and fewer
         beyond 2,000 samples. Shuffling stops early once 100 do as well as the clusters.
@@ -150,21 +194,30 @@ def survival(
     >>> result.p_value < 0.001
     True
     """
-    sample = None if views is None else draw_sample(model, views)
-    fit = Clustering.of(model) if sample is None else sample.fit
+    fit, own_labels = clustering_of(model, time)
+    sample = (
+        None if views is None else draw_sample(fit if fit.view_names_ else fit.estimator, views)
+    )
+    fit = fit if sample is None else sample.fit
     given = [values.name for values in (time, event) if isinstance(values, pd.Series)]
     circularity.refuse_named_features(given, fit.view_names_, fit.feature_names_)
     times, events = _column(fit, time, "time"), _column(fit, event, "event")
     table = coding.follow_up(times, events, event_value)
+    event_values, notices = table.attrs["event_values"], list(table.attrs["notices"])
     if sample is not None:
         circularity.refuse_copied_features(times.name, table["time"], sample)
         circularity.refuse_copied_features(events.name, table["event"], sample)
-    terms = cox.covariates(table[[]] if adjust is None else fit.facts(adjust, "adjust"))
+    terms, read = cox.covariates(table[[]] if adjust is None else fit.facts(adjust, "adjust"))
+    factor, unit, guessed = units.conversion(times.name, table["time"], time_unit, show_in)
+    table = _ended_at(table.assign(time=table["time"] * factor), cutoff)
 
     followed = table["time"].notna().to_numpy() & (fit.labels_ != UNCLUSTERED)
     table, terms, labels = table[followed], terms[followed], fit.labels_[followed]
-    if not table["event"].any():
-        raise InputError(f"No sample in a cluster has an event in {events.name!r}.")
+    complete = terms.notna().all(axis=1).to_numpy()
+    if not table["event"][complete].any():
+        among = " and a value of every adjustment" * bool(table["event"].any())
+        within = " before the cut-off" * (cutoff is not None)
+        raise InputError(f"No sample in a cluster has an event in {events.name!r}{within}{among}.")
     observed = table["time"].to_numpy(), table["event"].to_numpy(), labels
     statistic, freedom, p_value = logrank.log_rank(*observed)
     if n_permutations is None:
@@ -174,23 +227,43 @@ def survival(
     shuffled, rng = (np.nan, 0), random_generator(random_state)
     if check_integer("n_permutations", n_permutations, 0) and freedom:
         shuffled = logrank.permutation_p(*observed, n_permutations, rng)
-    complete = terms.notna().all(axis=1).to_numpy()
-    ratios = cox.hazard_ratios(table[complete], labels[complete], terms[complete], reference)
-    curves = pd.concat(
-        [_curve(part).assign(cluster=cluster) for cluster, part in table.groupby(labels)],
-        ignore_index=True,
-    )
-    curves = curves[["cluster", *curves.columns[:-1]]]
-    clusters = curves.groupby("cluster").agg(n=("at_risk", "first"), events=("events", "sum"))
-    clusters["median"] = curves[curves["survival"] <= 0.5 + 1e-9].groupby("cluster")["time"].first()
+    preferred = _references(fit, reference)
+    fitted = cox.fit(table[complete], labels[complete], terms[complete], preferred)
+    curves, clusters = _curves(*observed)
 
-    names = {cluster: fit.title(cluster) for cluster in fit.groups.tolist()}
-    notices = _left_out(followed, complete, terms) + _cautions(clusters, ratios, freedom, names)
+    names = {cluster: fit.title(cluster) for cluster in own_labels}
+    notices += read + guessed + _left_out(followed, complete, terms)
+    notices += _cautions(clusters, fitted, freedom, names)
+    if fitted.reference != preferred[0]:
+        if reference is not None:
+            raise InputError(f"The reference must be a cluster with events, not {reference!r}.")
+        notices.append(
+            f"The hazard ratios compare with {names[fitted.reference]}, since the fit's largest "
+            f"cluster, {fit.title(preferred[0])}, has no events here."
+        )
     for notice in _outcomes_among_features(fit):
         warnings.warn(notice, MvtensorWarning, stacklevel=2)
         notices.append(notice)
-    tests, columns = (p_value, statistic, freedom, *shuffled), (str(times.name), str(events.name))
-    return Survival(*tests, curves, clusters, ratios, notices, *columns, names)
+    ratios, pairs = fitted.hazard_ratios, logrank.pairwise(*observed)
+    is_cluster = ratios["variable"] == cox.CLUSTER
+    ratios.loc[is_cluster, "level"] = [own_labels[c] for c in ratios.loc[is_cluster, "level"]]
+    return Survival(
+        *(p_value, statistic, freedom, *shuffled),
+        curves.assign(cluster=curves["cluster"].map(own_labels)),
+        clusters.rename(index=own_labels),
+        ratios,
+        notices,
+        *(str(times.name), str(events.name)),
+        {own_labels[cluster]: name for cluster, name in names.items()},
+        pairs.assign(**{name: pairs[name].map(own_labels) for name in ("cluster", "other")}),
+        fitted.proportional_hazards,
+        *fitted.likelihood_ratio,
+        *fitted.concordance,
+        own_labels[fitted.reference],
+        event_values,
+        unit,
+        cutoff,
+    )
 
 
 def _column(fit: Clustering, values: ArrayLike, name: str) -> pd.Series:
@@ -200,27 +273,44 @@ def _column(fit: Clustering, values: ArrayLike, name: str) -> pd.Series:
     return table.iloc[:, 0]
 
 
-def _curve(table: pd.DataFrame) -> pd.DataFrame:
-    from statsmodels.duration.survfunc import SurvfuncRight
+def _ended_at(table: pd.DataFrame, cutoff: float | None) -> pd.DataFrame:
+    if cutoff is None:
+        return table
+    if not isinstance(cutoff, Real) or not cutoff > 0:
+        raise InputError(f"cutoff must be a time above 0, not {cutoff!r}.")
+    events = table["event"].mask(table["time"] > cutoff * (1 + 1e-12), 0)
+    return table.assign(time=table["time"].clip(upper=cutoff), event=events)
 
-    counts = table.groupby("time")["event"].agg(["sum", "size"]).astype(int)
-    counts = counts.reindex(counts.index.union([0.0]), fill_value=0)
-    estimate = SurvfuncRight(table["time"].to_numpy(), table["event"].to_numpy())
-    step = np.searchsorted(estimate.surv_times, counts.index, side="right")
-    share, error = np.append(1, estimate.surv_prob)[step], np.append(0, estimate.surv_prob_se)[step]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        power = np.exp(stats.norm.ppf(0.975) * error / np.abs(share * np.log(share)))
-    return pd.DataFrame(
-        {
-            "time": counts.index,
-            "survival": share,
-            "lower": share**power,
-            "upper": share ** (1 / power),
-            "at_risk": counts["size"].to_numpy()[::-1].cumsum()[::-1],
-            "events": counts["sum"].to_numpy(),
-            "censored": (counts["size"] - counts["sum"]).to_numpy(),
+
+def _references(fit: Clustering, reference: Hashable) -> list[int]:
+    """The clusters in the order in which they are wanted as the reference."""
+    clusters = [cluster for cluster in fit.groups.tolist() if cluster != UNCLUSTERED]
+    sizes = fit.fitted_sizes_
+    sizes = pd.Series(fit.labels_).value_counts() if sizes is None else pd.Series(sizes)
+    by_size = sorted({*clusters, *sizes.index} - {UNCLUSTERED}, key=lambda c: (-sizes.get(c, 0), c))
+    if reference is None:
+        return by_size
+    named = [cluster for cluster, name in fit.names.items() if name == str(reference)]
+    if not (named := named or [cluster for cluster in by_size if str(cluster) == str(reference)]):
+        offered = name_some(fit.names.values() or clusters, 20)
+        raise InputError(f"The reference must be one of the clusters {offered}, not {reference!r}.")
+    return named + by_size
+
+
+def _curves(
+    time: np.ndarray, event: np.ndarray, labels: np.ndarray
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All the curves in one table, and a row of counts and medians for each."""
+    curves, rows = {}, {}
+    medians = {"median": "survival", "median_lower": "lower", "median_upper": "upper"}
+    for cluster, members in pd.Series(labels).groupby(labels).indices.items():
+        curves[cluster] = curve = kaplan_meier.curve(time[members], event[members])
+        rows[cluster] = {"n": len(members), "events": curve["events"].sum()} | {
+            name: kaplan_meier.median(curve["time"].to_numpy(), curve[column].to_numpy())
+            for name, column in medians.items()
         }
-    )
+    joined = pd.concat(curves, names=["cluster"]).reset_index("cluster").reset_index(drop=True)
+    return joined, pd.DataFrame.from_dict(rows, "index").rename_axis("cluster")
 
 
 def _left_out(followed: np.ndarray, complete: np.ndarray, terms: pd.DataFrame) -> list[str]:
@@ -237,9 +327,9 @@ def _left_out(followed: np.ndarray, complete: np.ndarray, terms: pd.DataFrame) -
 
 
 def _cautions(
-    clusters: pd.DataFrame, ratios: pd.DataFrame, freedom: int, names: dict[int, str]
+    clusters: pd.DataFrame, fitted: cox.Cox, freedom: int, names: dict[int, str]
 ) -> list[str]:
-    notices = []
+    notices, ratios = [], fitted.hazard_ratios
     if not freedom:
         notices.append("Fewer than two clusters are at risk, so there is nothing to compare.")
     elif len(few := clusters.index[clusters["events"] < _FEW_EVENTS]):
@@ -260,6 +350,12 @@ def _cautions(
     if n_events < _EVENTS_A_TERM * n_terms:
         notices.append(
             f"The Cox model has {n_events:,} events for {n_terms:,} terms, so its ratios are rough."
+        )
+    drift = fitted.proportional_hazards["p"].drop(cox.ALL_TERMS, errors="ignore")
+    if len(drifting := drift.index[drift < _SIGNIFICANT]):
+        notices.append(
+            f"The hazards are not proportional for {name_some(drifting)} (p < {_SIGNIFICANT}), so "
+            "each such ratio is an average over the follow-up."
         )
     return notices
 

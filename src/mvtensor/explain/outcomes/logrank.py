@@ -1,6 +1,9 @@
 """The log-rank test, with a p-value from the chi-square law and one from shuffled labels."""
 
+from itertools import combinations
+
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 # Besag and Clifford's rule: once this many shuffles do as well, p is known to about a tenth.
@@ -10,17 +13,27 @@ _BATCH_CELLS = 500_000
 
 def log_rank(time: np.ndarray, event: np.ndarray, groups: np.ndarray) -> tuple[float, int, float]:
     """The statistic, its degrees of freedom and p; NaN with fewer than two groups to compare."""
-    from statsmodels.duration.survfunc import survdiff
-
     # A group that is gone before the first event says nothing, and makes the variance singular.
-    at_risk = time >= time[event > 0].min()
-    time, event, groups = time[at_risk], event[at_risk], groups[at_risk]
-    freedom = len(np.unique(groups)) - 1
-    if not freedom or (event.all() and np.ptp(time) == 0):
+    at_risk = time >= time[event > 0].min(initial=np.inf)
+    time, event = time[at_risk], event[at_risk]
+    clusters, codes = np.unique(groups[at_risk], return_inverse=True)
+    if len(clusters) < 2 or (event.all() and np.ptp(time) == 0):
         return np.nan, 0, np.nan
-    statistic = float(survdiff(time, event, groups)[0])
-    # statsmodels' own p is one minus a probability, and so 0 below 1e-16.
+    statistic, freedom = float(statistics(time, event, codes[None])[0]), len(clusters) - 1
     return statistic, freedom, float(stats.chi2.sf(statistic, freedom))
+
+
+def pairwise(time: np.ndarray, event: np.ndarray, groups: np.ndarray) -> pd.DataFrame:
+    """The test of each two groups alone, with Benjamini and Hochberg's ``q`` over the pairs."""
+    members, tests = pd.Series(groups).groupby(groups).indices, []
+    for first, second in combinations(members, 2):
+        rows = np.concatenate([members[first], members[second]])
+        statistic, _, p = log_rank(time[rows], event[rows], groups[rows])
+        tests.append((first, second, statistic, p, np.nan))
+    table = pd.DataFrame(tests, columns=["cluster", "other", "statistic", "p", "q"])
+    if (tested := table["p"].notna()).any():
+        table.loc[tested, "q"] = stats.false_discovery_control(table.loc[tested, "p"])
+    return table
 
 
 def permutation_p(
@@ -46,7 +59,7 @@ def permutation_p(
 
 
 def statistics(time: np.ndarray, event: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The log-rank statistic of each row of `codes`, hundreds of times quicker than one by one."""
+    """The log-rank statistic of each row of `codes`, which number the groups from 0."""
     moments, n_events = np.unique(time[event > 0], return_counts=True)
     n_rows, n_groups = len(codes), codes.max() + 1
     # How many event times each sample was at risk for.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mvtensor import explain
 from mvtensor.core.errors import InputError
-from mvtensor.explain.clustering import FittedModel
+from mvtensor.explain.labels import Clusters
 from mvtensor.explain.outcomes import Survival
 from mvtensor.explain.outcomes.analysis import p_text
 from mvtensor.explain.outcomes.cox import CLUSTER
@@ -21,7 +21,7 @@ _SIGNIFICANT = 0.05
 
 
 def survival(
-    result: Survival | FittedModel,
+    result: Survival | Clusters,
     time: ArrayLike | None = None,
     event: ArrayLike | None = None,
     *,
@@ -53,7 +53,9 @@ def survival(
     'Survival'
     """
     result = _analysed(result, time, event)
-    shown = result.clusters.nlargest(MOST_CURVES, "n").index.sort_values()
+    shown = result.clusters.index[
+        result.clusters["n"].rank(method="first", ascending=False) <= MOST_CURVES
+    ]
     colors, ax = group_colors(list(result.names)), prepare(ax, survival_size(result))
     for cluster in shown:
         curve, color = result.curves[result.curves["cluster"] == cluster], colors[cluster]
@@ -65,11 +67,10 @@ def survival(
             band = curve["time"], curve["lower"], curve["upper"]
             ax.fill_between(*band, step="post", color=color, alpha=0.12, lw=0)
     end = result.curves["time"].max() or 1
-    ticks = np.array(
-        [t for t in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end) if t <= end]
-    )
+    steps = [1, 1.2, 2.4, 3, 6, 10] if result.unit == "months" else [1, 2, 5, 10]
+    ticks = np.array([t for t in MaxNLocator(7, steps=steps).tick_values(0, end) if t <= end])
     ax.set(xticks=ticks, xlim=(0, 1.02 * end), ylim=(0, 1.02), ylabel="Survival")
-    ax.set_xlabel(plain(result.time_name))
+    ax.set_xlabel(result.unit.capitalize() if result.unit else plain(result.time_name))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     tests = {"Log-rank": result.p_value, "permutation": result.permutation_p_value}
     title = ", ".join(f"{name} p = {p_text(p)}" for name, p in tests.items() if pd.notna(p))
@@ -95,7 +96,7 @@ def survival_size(result: Survival) -> tuple[float, float]:
 
 
 def hazard_ratios(
-    result: Survival | FittedModel,
+    result: Survival | Clusters,
     time: ArrayLike | None = None,
     event: ArrayLike | None = None,
     *,
@@ -161,7 +162,7 @@ def _forest_labels(result: Survival) -> tuple[list[str], list[str]]:
 
 
 def associations(
-    model: FittedModel, annotations: pd.DataFrame | pd.Series, *, ax: Axes | None = None
+    model: Clusters, annotations: pd.DataFrame | pd.Series, *, ax: Axes | None = None
 ) -> Axes:
     """The effect size and corrected p-value of up to 40 annotations. Grey bars have q over 0.05.
 
@@ -192,7 +193,7 @@ def associations_size(table: pd.DataFrame) -> tuple[float, float]:
 
 
 def draw_associations(table: pd.DataFrame, ax: Axes | None) -> Axes:
-    tested = table.dropna(subset="q").nlargest(_MOST_ROWS, "effect")
+    tested = table.dropna(subset="q").nsmallest(_MOST_ROWS, "rank")
     if tested.empty:
         raise InputError("No annotation could be tested; `explain.associations` says why.")
     ax = prepare(ax, associations_size(table))
@@ -212,7 +213,7 @@ def _label_rows(ax: Axes, names: list[str], figures: list[str]) -> None:
 
 
 def _analysed(
-    result: Survival | FittedModel, time: ArrayLike | None, event: ArrayLike | None
+    result: Survival | Clusters, time: ArrayLike | None, event: ArrayLike | None
 ) -> Survival:
     if isinstance(result, Survival):
         return result

@@ -44,7 +44,7 @@ def render(
     """The page as UTF-8, with the study's figures, the fit's warnings and its shell command."""
     fit, confusion, study = findings.fit, findings.confusion, findings.study
     figures = {name: as_address(formats["svg"]) for name, formats in drawn.items()}
-    tested = study.associations.sort_values("p", kind="stable")[:_MAX_ANNOTATIONS]
+    tested = study.associations[:_MAX_ANNOTATIONS]
     listed = findings.clusters.nlargest(_MAX_CLUSTERS_LISTED, "size").sort_index()
     is_large = confusion is not None and max(confusion.shape) > _MAX_CONFUSION_SIDE
     agreement = findings.agreement.pivot(index="cluster", columns="view", values="agreement")

@@ -199,6 +199,7 @@ class MultiViewClustering(MultiViewEstimator):
 
         self._remember_input(data, statistics, solution.sample.scalers)
         self._remember(solution, batches, classes)
+        self._summarise(data)
         notices = list(fit_notices(data, solution))
         if batch is None:
             notices += batch_notices(self.labels_, data.annotations)
@@ -280,6 +281,7 @@ class MultiViewClustering(MultiViewEstimator):
             confidence, novelty, _ = self._placer_.ordinary.judge(confidence, placed.deviations)
         assignment = Assignment(data.sample_ids, placed.labels, confidence, placed.embedding)
         assignment.novelty, assignment.cluster_names = novelty, self.cluster_names_
+        assignment.fitted_sizes = self._fitted_sizes()
         return assignment
 
     @property
