@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from mvtensor.core.data.vocabulary import looks_technical, outcome_columns
 from mvtensor.core.errors import name_some
 from mvtensor.core.types import Seed
 from mvtensor.core.validation import random_generator
 from mvtensor.explain.clustering import UNCLUSTERED
 from mvtensor.explain.columns import Column, read_column
 from mvtensor.explain.labels import Clusters, clustering_of
-from mvtensor.methods.pitfalls import looks_technical, outcome_columns
 
 _COLUMNS = ["test", "effect", "p", "q", "measure", "n", "note", "rank"]
 _UNTESTED = {"constant": "It has only one value.", "identifiers": "Most of its values occur once."}

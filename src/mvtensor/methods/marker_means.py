@@ -16,7 +16,7 @@ from mvtensor.ops.scaling import Scaler
 
 # A mean of fewer samples would say too much about each of them.
 FEWEST_MEMBERS = 5
-_ENOUGH_MEMBERS, _MOST_MEMBERS, _MOST_CELLS_READ = 20, 200, 8_000_000
+_ENOUGH_MEMBERS, _MOST_MEMBERS, _MOST_CELLS_READ = 10, 200, 3_000_000
 _FEWEST_KEPT, _MOST_KEPT, _MOST_CELLS_KEPT = 50, 500, 5_000
 _N_RUNS = 4
 
@@ -59,7 +59,8 @@ def summarise(
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
     means = []
     for view, scaler in zip(views, scalers, strict=True):
-        affordable = _MOST_CELLS_READ // (view.shape[1] * n_clusters)
+        width = view.nnz / view.shape[0] if sparse.issparse(view) else view.shape[1]
+        affordable = _MOST_CELLS_READ // max(width * n_clusters * len(views), 1)
         n_each = int(np.clip(affordable, _ENOUGH_MEMBERS, _MOST_MEMBERS))
         rows = np.sort(np.concatenate([_in_runs(each, n_each) for each in members]))
         means.append(_marker_means(view, scaler, rows, labels[rows], sizes))
@@ -70,7 +71,9 @@ def _in_runs(rows: np.ndarray, n_rows: int) -> np.ndarray:
     """A few runs of consecutive members, spread over the file, take few reads from disk."""
     if len(rows) <= n_rows:
         return rows
-    return np.concatenate([part[: n_rows // _N_RUNS] for part in np.array_split(rows, _N_RUNS)])
+    length = -(-n_rows // _N_RUNS)
+    starts = np.arange(_N_RUNS) * len(rows) // _N_RUNS
+    return rows[np.unique(np.add.outer(starts, np.arange(length)))]
 
 
 def read_rows(view: View, rows: np.ndarray) -> Matrix:
@@ -85,22 +88,24 @@ def _marker_means(
     view: View, scaler: Scaler, rows: np.ndarray, labels: np.ndarray, sizes: np.ndarray
 ) -> MarkerMeans:
     raw = read_rows(view, rows)
-    present = np.flatnonzero(~absent_rows(raw))
-    scaled, labels = scaler.apply(raw[present]), labels[present]
-    scaled = (scaled.matrix if isinstance(scaled, CentredSparse) else scaled).astype(np.float64)
+    if (absent := absent_rows(raw)).any():
+        raw, labels = raw[~absent], labels[~absent]
+    scaled = scaler.apply(raw)
+    scaled = scaled.matrix if isinstance(scaled, CentredSparse) else scaled
     counts = np.bincount(labels, minlength=len(sizes))
     known = counts >= FEWEST_MEMBERS
-    averaging = sparse.csr_array((labels == np.flatnonzero(known)[:, None]) / counts[known, None])
-    means, squares = dense(averaging @ scaled), dense(averaging @ (scaled * scaled))
+    members = (labels == np.flatnonzero(known)[:, None]) / counts[known, None]
+    averaging = sparse.csr_array(members, dtype=scaled.dtype)
+    means = dense(averaging @ scaled)
     shares = sizes[known] / sizes[known].sum()
-    centre, energy = shares @ means, shares @ squares
+    centre, energy = shares @ means, (shares @ averaging).astype(scaled.dtype) @ (scaled * scaled)
     variance = energy - centre**2
-    columns = np.flatnonzero(variance > 1e-12 * energy)
+    columns = np.flatnonzero(variance > 100 * np.finfo(scaled.dtype).eps * energy)
     z_scores = (means - centre)[:, columns] / np.sqrt(variance[columns])
 
     # The clusters take turns to choose, so that a faint one has its markers too.
     n_kept = np.clip(_MOST_CELLS_KEPT // len(sizes), _FEWEST_KEPT, _MOST_KEPT)
-    turns = np.argsort(-np.abs(z_scores), axis=1, kind="stable")[:, :n_kept].T.ravel()
+    turns = np.argsort(-np.abs(z_scores), axis=1)[:, :n_kept].T.ravel()
     kept = np.sort(turns[np.sort(np.unique(turns, return_index=True)[1])][:n_kept])
     table = np.full((len(sizes), len(kept)), np.nan, np.float32)
     table[known] = z_scores[:, kept]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from mvtensor.core.data.vocabulary import outcome_columns
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, random_generator
@@ -16,7 +17,6 @@ from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 from mvtensor.explain.labels import Clusters, clustering_of
 from mvtensor.explain.outcomes import circularity, coding, cox, kaplan_meier, logrank, units
 from mvtensor.explain.sampling import draw_sample
-from mvtensor.methods.pitfalls import outcome_columns
 
 _FEWEST_SHUFFLES, _MOST_SHUFFLES, _MOST_SHUFFLED_LABELS = 199, 9_999, 20_000_000
 _FEW_EVENTS = 5

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.vocabulary import words_of
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.explain.amounts import missing_codes, read_amounts
 from mvtensor.explain.columns import known_values
-from mvtensor.methods.pitfalls import words_of
 
 _HAPPENED = (
     r"dead( (with|of) .+| tumou?r free)?|deceased|died( of .+)?|death|expired|event|failure|failed|"
