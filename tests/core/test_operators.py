@@ -5,10 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from mvtensor import Compute, linalg
+from mvtensor import Compute
 from mvtensor.core.blocks import open_blocks
 from mvtensor.methods.dtcmvsc.admm import adaptive_weights
 from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
+from mvtensor.ops import linalg
 from mvtensor.ops.linalg.newton_schulz import polar_by_products, shrink_by_products
 
 

@@ -6,7 +6,7 @@ need neither. See Chen and Chow, A stable scaling of Newton-Schulz (2014).
 
 from collections.abc import Iterator
 
-from mvtensor.core.arrays import namespace
+from mvtensor.core.arrays import device_of, namespace
 from mvtensor.core.types import Array
 
 # Singular values below this share of the Frobenius norm do not reach 1.
@@ -40,10 +40,11 @@ def shrink_by_products(matrices: Array, threshold: float) -> Array:
     """``U max(Σ − τ, 0) Vᴴ``, to within `_RESOLUTION` of each matrix's norm."""
     if matrices.shape[-2] > matrices.shape[-1]:
         return shrink_by_products(matrices.mT, threshold).mT
-    factors = polar_by_products(matrices)
-    lowered = matrices - threshold * factors
+    xp, factors = namespace(matrices), polar_by_products(matrices)
+    identity = xp.eye(factors.shape[-2], dtype=factors.dtype, device=device_of(factors))
     # This is U (Σ − τ) Uᴴ, and the polar factor of a Hermitian matrix holds its values' signs.
-    signs = polar_by_products(lowered @ adjoint(factors))
+    signs = polar_by_products(matrices @ adjoint(factors) - threshold * identity)
+    lowered = matrices - threshold * factors
     return (lowered + signs @ lowered) / 2
 
 
