@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from mvtensor import InputError, load
+from mvtensor.core.compiled import compiled
+from mvtensor.explain.report import figures
 
 MODELS = Path(__file__).parent / "models" / "v1"
 INTERRUPTED = """
@@ -55,3 +57,25 @@ def test_a_model_with_nan_in_any_array_is_refused(name, value, tmp_path):
         np.savez(tmp_path / "model.npz", **arrays | {key: spoilt})
         with pytest.raises(InputError, match=f"damaged: {key} should hold no NaN"):
             load(tmp_path / "model.npz")
+
+
+def test_loops_compile_where_no_folder_can_hold_their_cache(monkeypatch):
+    monkeypatch.setattr("numba.core.caching._CacheLocator.ensure_cache_path", no_folder)
+    assert compiled(twice)(4) == 8
+
+
+def twice(number):
+    return 2 * number
+
+
+def no_folder(_):
+    raise PermissionError
+
+
+@pytest.mark.parametrize(("name", "n_notices"), [("Zoë α", 0), ("年齢", 1)])
+def test_a_pdf_says_when_its_font_lacks_a_name(name, n_notices, recwarn):
+    drawing = lambda ax: ax.set_title(name), (2, 2)
+    figures._saved(drawing, ["svg"])
+    assert not [each for each in recwarn if "boxes" in str(each.message)]
+    figures._saved(drawing, ["svg", "pdf"])
+    assert len([each for each in recwarn if "boxes" in str(each.message)]) == n_notices

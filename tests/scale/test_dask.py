@@ -3,6 +3,8 @@
 import logging
 import os
 import socket
+import subprocess
+import sys
 import time
 
 import dask.array as da
@@ -16,7 +18,6 @@ from scipy import sparse
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MvtensorError, progress
 from mvtensor.core.blocks import Partial, open_blocks
-from mvtensor.core.blocks.cluster import connect
 
 UNEVEN = (13, 290, 1, 200, 96)
 
@@ -128,7 +129,7 @@ def test_losing_a_worker_in_mid_fit_changes_nothing(client, views):
 def test_a_local_cluster_is_started_and_stopped(views):
     def workers():
         children = psutil.Process().children(recursive=True)
-        return {child for child in children if "spawn_main" in " ".join(child.cmdline())}
+        return {child for child in children if "popen_loky" in " ".join(child.cmdline())}
 
     model, during = DTCMVSC(4, max_iter=1, tol=0, random_state=0), set()
     expected = model.fit(views).labels_
@@ -139,11 +140,22 @@ def test_a_local_cluster_is_started_and_stopped(views):
     assert (model.labels_ == expected).all()
 
 
-def test_own_workers_keep_their_freed_pages(monkeypatch):
+UNGUARDED = """
+import os
+from mvtensor.core.blocks.cluster import Compute, connect
+
+print("once")
+with connect([], Compute(workers=1)) as own:
+    print(*own.run(os.getenv, "MALLOC_TRIM_THRESHOLD_").values())
+"""
+
+
+def test_own_workers_need_no_main_guard_and_keep_their_freed_pages(monkeypatch, tmp_path):
     # Earlier clusters leave Dask's setting in this process's environment.
     monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
-    with connect([], Compute(workers=1)) as own:
-        assert list(own.run(os.getenv, "MALLOC_TRIM_THRESHOLD_").values()) == [None]
+    (script := tmp_path / "script.py").write_text(UNGUARDED)
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("once\nNone\n", "")
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refusing", "silent"])

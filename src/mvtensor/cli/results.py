@@ -167,8 +167,8 @@ def write_fit(
         from mvtensor.explain.report.page import render
 
         study = Study(fit, data, plan, survival=survival)
-        warned = list(dict.fromkeys([*warned, *study.cautions]))
         drawn = draw_study(study, {"svg", outputs.figures})
+        warned = list(dict.fromkeys([*warned, *study.cautions]))
         if plan.in_depth:
             _write_parts(folder, study.tables(), drawn, outputs)
         if outputs.report:

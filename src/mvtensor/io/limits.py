@@ -12,8 +12,10 @@ from mvtensor.core.errors import InputError
 MAX_BYTES: int = psutil.virtual_memory().total
 MAX_LINE = 2**28
 # A few bytes can declare any shape, and each row and column costs memory and time later.
-FREE_SIDE, SIDE_PER_VALUE = 2**21, 1000
+FREE_SIDE, SIDE_PER_VALUE = 2**20, 1000
 FREE_BYTES, MOST_COMPRESSION = 2**26, 10_000
+# Tables of text seldom pack beyond 50 to 1, and gzip packs a run of zeros 230 to 1,030 times.
+FREE_CHARACTERS, MOST_PACKING = 2**28, 100
 
 _ON_DISK = (
     "Views in .npy, HDF5, Zarr, Parquet, .h5ad and .h5mu files can stay on disk, "
@@ -46,13 +48,24 @@ def check_declared(place: str, n_bytes: int, n_stored: int) -> None:
         )
 
 
+def check_unpacked(place: str, n_bytes: int, n_stored: int, bytes_a_character: int = 1) -> None:
+    if n_bytes > bytes_a_character * (FREE_CHARACTERS + MOST_PACKING * n_stored):
+        raise InputError(
+            f"{place} is too large: its {n_stored:,} bytes unpack to {n_bytes:,} or more. The "
+            f"limit is {bytes_a_character * FREE_CHARACTERS // 2**20:,} MiB, and "
+            f"{bytes_a_character * MOST_PACKING} more bytes for each that is stored. If it is a "
+            "sound table, unpack it, or save it as a sparse matrix."
+        )
+    check_bytes(place, n_bytes)
+
+
 def check_sides(place: str, shape: Sequence[int], n_stored: int) -> None:
-    if max(shape) > FREE_SIDE + SIDE_PER_VALUE * int(n_stored):
+    if sum(map(int, shape)) > FREE_SIDE + SIDE_PER_VALUE * int(n_stored):
         raise InputError(
             f"{place} is too large: it declares {shape[0]:,} × {shape[1]:,}, but stores "
-            f"{n_stored:,} of its values. The limit for a sparse matrix is {FREE_SIDE:,} rows or "
-            f"columns, and {SIDE_PER_VALUE:,} more for each value. Check its header, or drop its "
-            "empty columns."
+            f"{n_stored:,} of its values. The limit for a sparse matrix is {FREE_SIDE:,} rows and "
+            f"columns together, and {SIDE_PER_VALUE:,} more for each value. Check its header, or "
+            "drop its empty rows and columns."
         )
 
 

@@ -77,9 +77,16 @@ def _current_client() -> "Client | None":
         return None
 
 
-def _local_cluster(distributed: ModuleType, compute: Compute) -> "LocalCluster":
-    with import_extra("dask", "dask").config.set(WORKER_CONFIG):
-        return distributed.LocalCluster(
+@contextmanager
+def _local_cluster(distributed: ModuleType, compute: Compute) -> Iterator["LocalCluster"]:
+    # Unlike multiprocessing's own ways to start a process, loky's does not run the caller's
+    # script again. The import registers it.
+    import loky  # noqa: F401
+
+    start = {"distributed.worker.multiprocessing-method": "loky"}
+    with (
+        import_extra("dask", "dask").config.set(WORKER_CONFIG | start),
+        distributed.LocalCluster(
             n_workers=compute.workers,
             threads_per_worker=1,
             host="127.0.0.1",
@@ -89,7 +96,9 @@ def _local_cluster(distributed: ModuleType, compute: Compute) -> "LocalCluster":
             silence_logs=logging.CRITICAL,
             # Ctrl-C reaches the whole process group. The workers wait for us to stop them.
             preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
-        )
+        ) as cluster,
+    ):
+        yield cluster
 
 
 class ClusterBlocks(Blocks):

@@ -11,8 +11,11 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 
+from mvtensor.core.errors import MvtensorWarning
 from mvtensor.explain import Survival, plots
 from mvtensor.explain.plots import heatmaps, outcomes, overview, scatter, structure
 from mvtensor.explain.plots.style import category_colors, group_colors
@@ -30,6 +33,10 @@ _STYLE = {
     "axes.edgecolor": "#8a94a3",
 }
 _DATE_FIELDS = {"svg": "Date", "pdf": "CreationDate"}
+_NO_FONT = (
+    "The font of the PDF figures lacks some characters of your names, which show as boxes. With "
+    "--figures svg, the viewer's fonts are used."
+)
 _MAP_SIZE = (5.4, 4.8)
 _CHART_SIZE = (7.5, 2.8)
 
@@ -117,4 +124,12 @@ def _saved(drawing: Drawing, formats: Collection[str]) -> dict[str, bytes]:
             picture, undated = io.BytesIO(), dict.fromkeys([_DATE_FIELDS[ending], "Creator"])
             figure.savefig(picture, format=ending, dpi=150, metadata=undated)
             files[ending] = picture.getvalue()
+        if "pdf" in formats and not _font_has_all_text(figure):
+            warnings.warn(_NO_FONT, MvtensorWarning, stacklevel=2)
     return files
+
+
+def _font_has_all_text(figure: Figure) -> bool:
+    font = get_font(findfont(FontProperties()))
+    texts = (text.get_text() for text in figure.findobj(Text))
+    return all(font.get_char_index(ord(letter)) for letter in {*"".join(texts)} - {"\n"})

@@ -46,7 +46,8 @@ def _check_size(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
-        limits.check_bytes(str(path), sum(member.file_size for member in archive.infolist()))
+        n_bytes = sum(member.file_size for member in archive.infolist())
+        limits.check_unpacked(str(path), n_bytes, path.stat().st_size)
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                 with archive.open(name) as sheet:

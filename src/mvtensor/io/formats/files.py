@@ -5,14 +5,19 @@ import gzip
 import io
 import lzma
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from mvtensor.core.errors import InputError, MvtensorError, name_some
+from mvtensor.io import limits
 
 _COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_COMPRESSION_MARKS = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
+# A file whose first 8 MiB unpack like an ordinary table's is spared a second unpacking.
+_PROBED_BYTES, _ORDINARY_PACKING = 2**23, 50
 _SUFFIXES = {
     "text": ".csv .tsv .txt .tab",
     "Excel": ".xlsx .xlsm .xlsb .xls .ods",
@@ -79,7 +84,32 @@ def find_format(path: Path) -> str:
     result = named or found or "text"
     if plain_name(path) != path.name and result not in ("text", "Matrix Market", "R"):
         raise InputError(f"{path} is a compressed {result} file. Unpack it first.")
+    # R stores in eight bytes the zero that takes two in text.
+    check_packing(path, 4 if result == "R" else 1)
     return result
+
+
+def check_packing(path: Path, bytes_a_character: int = 1) -> None:
+    """Refuse a small file that unpacks to a huge one, without holding any of it."""
+    n_stored = path.stat().st_size
+    # The format's reader words any damage better.
+    with suppress(EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile):
+        for n_bytes in _unpacked_sizes(path):
+            limits.check_unpacked(str(path), n_bytes, n_stored, bytes_a_character)
+
+
+def _unpacked_sizes(path: Path) -> Iterator[int]:
+    """The size so far, as the file is unpacked. R packs its files under any name."""
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            yield sum(member.file_size for member in archive.infolist())
+    with path.open("rb") as file:
+        if unpack := _COMPRESSION_MARKS.get(file.peek()[:2]):
+            with unpack(file) as unpacked:  # type: ignore[operator]
+                while unpacked.read(2**20):
+                    yield unpacked.tell()
+                    if file.tell() > max(_PROBED_BYTES, unpacked.tell() / _ORDINARY_PACKING):
+                        return
 
 
 def _folder_format(folder: Path) -> str:

@@ -9,7 +9,14 @@ from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix
 from mvtensor.io import limits
 from mvtensor.io.contents import RawView
-from mvtensor.io.formats.files import failing_as, open_bytes, open_text, plain_name, view_name
+from mvtensor.io.formats.files import (
+    check_packing,
+    failing_as,
+    open_bytes,
+    open_text,
+    plain_name,
+    view_name,
+)
 from mvtensor.io.formats.single_cell import split_feature_types
 from mvtensor.io.names import text_index
 from mvtensor.io.options import Reading
@@ -65,6 +72,7 @@ def _one_of_each(folder: Path) -> dict[str, Path]:
 def _read_matrix(path: Path) -> Matrix:
     from scipy.io import mminfo, mmread
 
+    check_packing(path)
     # SciPy reads fastest from a name, but unpacks only these two.
     by_name = path.suffix in (".gz", ".bz2") or plain_name(path) == path.name
     with open_bytes(path) as file:
@@ -79,6 +87,7 @@ def _read_matrix(path: Path) -> Matrix:
 
 
 def _read_list(path: Path, reading: Reading) -> pd.DataFrame:
+    check_packing(path)
     with failing_as(path, "10x"), open_text(path, reading.codec) as text:
         return pd.read_csv(
             text, sep="\t", header=None, dtype=object, na_filter=False, quoting=csv.QUOTE_NONE
