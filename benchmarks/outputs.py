@@ -20,8 +20,8 @@ import numpy as np
 import psutil
 from measure import GB, Clusters
 
-from mvtensor import progress
 from mvtensor.cli.app import main as run_command
+from mvtensor.core import progress
 
 # The progress message that opens each part of the work.
 PARTS = {

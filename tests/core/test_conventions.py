@@ -11,7 +11,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import estimator_checks
 
-from mvtensor import DTCMVSC, SLRMVTC, InputError, metrics, progress
+from mvtensor import DTCMVSC, SLRMVTC, InputError, metrics
+from mvtensor.core import progress
 
 
 @pytest.mark.parametrize(

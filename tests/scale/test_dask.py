@@ -16,7 +16,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MvtensorError, progress
+from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MvtensorError
+from mvtensor.core import progress
 from mvtensor.core.blocks import Partial, open_blocks
 
 UNEVEN = (13, 290, 1, 200, 96)
