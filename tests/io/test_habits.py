@@ -60,6 +60,8 @@ def test_a_habit_is_matched_with_a_notice(forms, order, read, protein, classes):
         ("{p}-01A-11R", "{p}-11A-11R"),
         ("{p}-01", "{p}-11"),
         ("{p}-11A", "{p}"),
+        ("{p}-20A", "{p}"),
+        ("{p}-50", "{p}"),
         ("{p}-01A", "{p}-06A"),
         ("{p}-01A", "{p}-01B"),
         ("{cell}-1", "{cell}-2"),

@@ -204,7 +204,7 @@ def test_other_encodings_need_the_flag(encoding, rna):
         ("X,1,2,3", "has 4 cells, but the table has 6"),
         ("X,1,2,3,4,5,6", "has 7 cells, but the table has 6"),
         ("X,1,high,3,4,5", "column 'MYC': 'high' is not a number"),
-        ("X,1,<0.5,3,4,5", "column 'MYC': '<0.5' is not a number"),
+        ("X,1,5%,3,4,5", "column 'MYC': '5%' is not a number"),
         ("X,1,inf,3,4,5", "column 'MYC': the value is infinite"),
         (",1,2,3,4,5", "has no sample ID"),
         ("s0,1,2,3,4,5", "'s0' is repeated"),
@@ -265,10 +265,10 @@ def test_a_wrong_file_is_named(name, contents, message, rna):
 @pytest.mark.parametrize("names", ["plain", "blank corner", "repeated"])
 def test_a_word_in_the_first_sample_does_not_make_it_the_header(names, width, rna):
     table = rna.iloc[:, :width].astype(object)
-    table.iloc[0, -1] = "<0.01"
+    table.iloc[0, -1] = "trace"
     table = table.set_axis(["A"] * width, axis=1) if names == "repeated" else table
     table.to_csv("rna.csv", index_label=None if names != "blank corner" else "")
-    with pytest.raises(InputError, match=r"line 2, column '\w+': '<0\.01' is not a number"):
+    with pytest.raises(InputError, match=r"line 2, column '\w+': 'trace' is not a number"):
         read_views("rna.csv")
 
 

@@ -61,6 +61,8 @@ def typed_frame(
 
 
 def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
+    if isinstance(cells, pd.Categorical):
+        return cells
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     texts, values = tidied(distinct), np.full(len(distinct), np.nan)
     has_numbers = any(map(numbers.is_number, texts))

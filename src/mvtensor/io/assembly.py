@@ -15,15 +15,15 @@ from mvtensor.core.errors import InputError, name_some
 from mvtensor.io import matching
 from mvtensor.io.annotations import gather_annotations
 from mvtensor.io.contents import Contents, Labels, RawView
-from mvtensor.io.formats.omics import join_single_counts
 from mvtensor.io.infer import identifiers
 from mvtensor.io.infer import labels as true_classes
-from mvtensor.io.infer.features import separate_features, without_copies_of_labels
+from mvtensor.io.infer.features import separate_features, without_copies_of_labels, without_counter
 from mvtensor.io.infer.habits import respell
 from mvtensor.io.infer.long import pivot
-from mvtensor.io.infer.margins import without_margins
+from mvtensor.io.infer.margins import with_one_quantity, without_margins
 from mvtensor.io.infer.orientation import orient
 from mvtensor.io.infer.questionnaires import CATEGORIES
+from mvtensor.io.infer.single_samples import join_single_samples
 from mvtensor.io.options import AXES, NONE, Reading
 from mvtensor.io.stored.arrays import checked_csr, usable_dtype
 
@@ -100,7 +100,9 @@ def _sorted_tables(matrices: list[RawView], annotations: Contents, reading: Read
 
 
 def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading) -> list[RawView]:
-    raw = [identifiers.with_one_axis(matrix, reading) for matrix in join_single_counts(raw)]
+    raw = [
+        identifiers.with_one_axis(matrix, reading) for matrix in join_single_samples(raw, reading)
+    ]
     matrices = [view for m in raw for view in pivot(m, [o for o in raw if o is not m], reading)]
     matrices = identifiers.without_empty_rows(matrices, reading)
     listed = source.listed_samples()
@@ -112,8 +114,11 @@ def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading
     # Two tables with genes in their rows may both have a column of lengths.
     sure = [m for m in matrices if m.samples_in == "rows" or not m.is_table]
     listed += [ids for m in sure if (ids := m.names_along(m.samples_in)) is not None]
-    matrices = [m.transposed() if m.samples_in == "columns" else m for m in matrices]
-    matrices = [without_margins(matrix, listed, reading) for matrix in matrices]
+    matrices = [
+        without_counter(m, reading).transposed() if m.samples_in == "columns" else m
+        for m in matrices
+    ]
+    matrices = [without_margins(with_one_quantity(m, reading), listed, reading) for m in matrices]
     matrices = [identifiers.with_matching_ids(matrix, matrices, reading) for matrix in matrices]
     return identifiers.without_row_numbers(matrices, reading)
 

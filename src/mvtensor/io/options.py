@@ -23,7 +23,7 @@ LARGE_BYTES = 64 * 2**20
 KEPT_OPTIONS = (
     *("views", "labels", "id_column", "ignore", "samples_in", "header_row", "separator"),
     *("decimal", "missing", "encoding", "mask", "layer", "min_overlap", "id_pattern", "long"),
-    "keep",
+    *("keep", "facts"),
 )
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -62,6 +62,7 @@ class Reading:
     id_pattern: str | None = None
     long: Sequence[str] = ()
     keep: Sequence[str] = ()
+    facts: Sequence[str] = ()
     kinds: Mapping[str, str] = field(default_factory=dict)
     lazy: bool | Literal["auto"] = False
     model: Sequence[FittedView] = ()
@@ -76,7 +77,7 @@ class Reading:
     _offered: dict[str, dict[str, None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("views", "ignore", "samples_in", "missing", "long", "keep"):
+        for name in ("views", "ignore", "samples_in", "missing", "long", "keep", "facts"):
             setattr(self, name, as_names(getattr(self, name)))
         self.labels, self.id_column = (
             n if n is None else str(n) for n in (self.labels, self.id_column)
@@ -109,6 +110,10 @@ class Reading:
             raise InputError(
                 f"--encoding {self.encoding!r} is unknown. Common ones are cp1252 and utf-16."
             ) from None
+
+    @property
+    def no_features(self) -> tuple[str | None, ...]:
+        return self.labels, *self.ignore, *self.facts
 
     @property
     def codec(self) -> str:

@@ -48,6 +48,7 @@ def read_views(
     id_pattern: str | None = None,
     long: Names = None,
     keep: Names = None,
+    facts: Names = None,
     kinds: Mapping[str, str] | None = None,
     lazy: bool | Literal["auto"] = False,
     model: "BaseEstimator | None" = None,
@@ -96,6 +97,8 @@ def read_views(
         The columns of a long table: sample, feature, value and perhaps view. Or "none".
     keep : str or list of str, optional
         Rows, columns or views that are data, whatever they look like, such as outcomes.
+    facts : str or list of str, optional
+        Columns of the views' tables that are annotations, such as a batch or a covariate.
     kinds : dict, optional
         The kind of some views, by name, as for the estimators. "mixed" makes features of a table's
         categories, and any other kind does not.
@@ -140,8 +143,8 @@ def read_views(
     for names in (list(kept), [name for name in kept if name not in _LAYOUT_OPTIONS]):
         used = {name: kept[name] for name in names}
         again = replace(reading, **used, inherited=names, notices=[], guesses=[], spellings={})
-        if used:
-            flags = [f"--{k.replace('_', '-')}={','.join(as_names(v))}" for k, v in used.items()]
+        shown = {name.replace("_", "-"): value for name, value in used.items() if name != "facts"}
+        if flags := [f"--{name}={','.join(as_names(value))}" for name, value in shown.items()]:
             again.note(f"The fit read its files with {' '.join(flags)}, and so did this run.")
         if not _LAYOUT_OPTIONS.intersection(names):
             break

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
+import numpy as np
+import pandas as pd
+
 _LABEL = re.compile(
     r"(.* )?(labels?|class(es)?|truth|target|gt|gnd)( (ids?|names?))?|true.*|ground.?truth"
     r"|y ?0?|y (true|all)|(gt|gnd|labels?|truth) ?\d+|gnd .*|classid|lab|lbls?"
@@ -77,6 +80,15 @@ _LINEAGE = re.compile(
 )
 _ACCESSION = re.compile(r"(?i)(ENS[A-Z]+|cg|rs|z?otu|asv)[\W_]?\d+|hsa\W|[\da-f]{32}$")
 _DEMOGRAPHIC = re.compile(r"(host )?(age|sex|gender|bmi|weight|height|batch)\b.*")
+# HTSeq's, which had no underscores at first and get an X in R, and those of STAR.
+_TALLIES = [
+    start + name
+    for start in ("", "__", "X__", "N_")
+    for name in ("no_feature", "noFeature", "ambiguous", "too_low_aQual", "not_aligned")
+] + ["alignment_not_unique", "__alignment_not_unique", "X__alignment_not_unique"]
+_TALLIES += ["N_unmapped", "N_multimapping"]
+# Olink's checks of each sample.
+_QUALITY = re.compile(r"QC.Deviation.*|(Inc|Det|Ext|Amp).Ctrl.?\d?")
 _FEWEST_CODED, _CODED_SHARE = 10, 0.8
 
 
@@ -164,7 +176,11 @@ def names_tags(view: str) -> bool:
 
 
 def metadata_columns(names: Sequence[str]) -> list[str]:
-    """The facts about the samples at either end of a table of taxa or of accessions."""
+    """A tool's checks of each sample, and facts at either end of a table of taxa or accessions."""
+    if (is_tally := tallies_in(pd.Index(names, dtype=object))).any():
+        return [names[column] for column in np.flatnonzero(is_tally)]
+    if checks := list(filter(_QUALITY.fullmatch, names[-_MOST_ANTIBODIES:])):
+        return checks
     probe = names[:: max(1, len(names) // 100)]
     for code in (_LINEAGE, _ACCESSION) if len(names) >= _FEWEST_CODED else ():
         is_coded = [bool(code.match(name)) for name in probe]
@@ -174,6 +190,12 @@ def metadata_columns(names: Sequence[str]) -> list[str]:
             is_taxa = code is _LINEAGE and any("__" in name for name in probe)
             return [name for name in ends if is_taxa or _DEMOGRAPHIC.fullmatch(words(name))]
     return []
+
+
+def tallies_in(names: pd.Index) -> np.ndarray:
+    """Mark the counts of reads that belong to no gene. Alone, "ambiguous" is a word."""
+    is_tally = names.isin(_TALLIES)
+    return is_tally & any("_" in name for name in names[is_tally])
 
 
 def _before(code: re.Pattern[str], names: Sequence[str]) -> list[str]:

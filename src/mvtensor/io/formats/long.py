@@ -12,7 +12,9 @@ from mvtensor.io.names import as_text, text_index
 from mvtensor.io.options import Reading
 
 
-def spread(table: pd.DataFrame, roles: list[str], raw: RawView, reading: Reading) -> list[RawView]:
+def spread(
+    table: pd.DataFrame, roles: list[str], raw: RawView, reading: Reading, absent: float = np.nan
+) -> list[RawView]:
     """`roles` are the columns of the sample, the feature, the value and perhaps the view.
 
     A further column that is constant within each sample is a fact about it.
@@ -39,10 +41,11 @@ def spread(table: pd.DataFrame, roles: list[str], raw: RawView, reading: Reading
         rows, ids = pd.factorize(part[sample], use_na_sentinel=False)
         columns, features = pd.factorize(part[feature], use_na_sentinel=False)
         limits.check_declared(raw.place, 8 * len(ids) * len(features), len(part))
-        values = np.full((len(ids), len(features)), np.nan)
+        values = np.full((len(ids), len(features)), absent)
         values[rows, columns] = part[value]
         if n_absent := values.size - len(part):
-            reading.note(f"{raw.place}: {n_absent:,} cells have no line, and count as missing.")
+            meaning = "missing" if absent else "0, since no line has a 0"
+            reading.note(f"{raw.place}: {n_absent:,} cells have no line, and count as {meaning}.")
         firsts = part.drop_duplicates(sample)
         facts = {key: firsts[key].to_numpy() for key in n_values.index[n_values == 1]}
         wide = RawView(as_text(name), raw.place, values, text_index(ids), text_index(features))

@@ -15,12 +15,15 @@ from mvtensor.io.options import Reading
 _MISSING = frozenset(
     [
         *["", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "nd", "n.d.", "missing"],
-        *["-", "--", "–", "—", ".", "?", "\\n", "[not available]"],
+        *["-", "--", "–", "—", ".", "?", "\\n", "[not available]", "filtered", "no data"],
         *["#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"],
     ]
 )
+_MOST_BOUNDS = 1000
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _INFINITE = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
+_BOUND = re.compile(r"(?:[<>]=?|[≤≥])\s*(.+)|(\d+)\+")
+_BEYOND_LIMIT = re.compile(r"(?i)([<>]|below|above)\s*[lu]?(lo[dq]|dl)|b(l?[dq]l|lo?[dq])")
 _NEGATIVE = re.compile(r"\(([\d.,][^()]*)\)|([\d.,][^()]*)-")
 
 
@@ -55,6 +58,13 @@ def is_number(text: str) -> bool:
     return parse_number(text, ".") is not None or parse_number(text, ",") is not None
 
 
+def parse_bound(text: str, decimal: str) -> float | None:
+    """The 8 of ``>8`` or ``8+``, and NaN for ``<LOD``."""
+    if _BEYOND_LIMIT.fullmatch(text):
+        return math.nan
+    return (bound := _BOUND.fullmatch(text)) and parse_number(bound[1] or bound[2], decimal)
+
+
 class Parsed(NamedTuple):
     """Cells as numbers. `is_word` marks those that are none, in the `worded` columns."""
 
@@ -78,10 +88,21 @@ def parse_cells(frame: pd.DataFrame, decimal: str, reading: Reading) -> Parsed:
             distinct[code] = np.nan if is_missing(text, missing) else parse_number(text, decimal)
     codes = codes.reshape(cells.shape)
     is_word = np.array([value is None for value in distinct], dtype=bool)[codes]
+    parsed = distinct.astype(np.float64)[codes]
+    for column in np.flatnonzero(is_word.any(axis=0)):
+        rows = is_word[:, column]
+        words, texts = pd.factorize(cells[rows, column])
+        bounds = [parse_bound(as_text(text), decimal) for text in texts[:_MOST_BOUNDS]]
+        # Such as <50 and >=50, which are groups.
+        are_groups = len(bounds) > 1 == len(set(bounds)) and np.isnan(parsed[:, column]).all()
+        if len(bounds) == len(texts) and None not in bounds and not are_groups:
+            parsed[rows, column] = np.array(bounds)[words]
+            is_word[:, column] = False
+            reading.note("Values such as >8 were read as their bounds, and <LOD as missing.")
     if is_unparsed.any():
         values = np.empty(frame.shape, order="F")
         values[:, ~is_unparsed] = frame.loc[:, ~is_unparsed].to_numpy(np.float64, na_value=np.nan)
-        values[:, is_unparsed] = distinct.astype(np.float64)[codes]
+        values[:, is_unparsed] = parsed
     else:
         values = frame.to_numpy(np.float64, na_value=np.nan)
     if numeric := [n for text in missing if (n := parse_number(text, ".")) is not None]:

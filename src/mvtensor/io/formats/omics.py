@@ -1,7 +1,7 @@
 """The text files of omics tools. Each is known by its first lines, whatever it is called."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.data.vocabulary import tallies_in
+from mvtensor.core.errors import InputError
 from mvtensor.io.contents import Contents, RawView, TextGrid
 from mvtensor.io.formats import numbers
 from mvtensor.io.formats.files import open_text, view_name
@@ -19,19 +20,6 @@ from mvtensor.io.names import as_index, as_text, text_index
 from mvtensor.io.options import Reading
 
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
-_FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
-_PORTAL_NAMES = ("Hugo_Symbol", "Entrez_Gene_Id", "Composite.Element.REF", "ENTITY_STABLE_ID")
-_PROTEIN_NAMES = ("Protein IDs", "Majority protein IDs")
-# In the order of preference: normalised between runs, corrected for impurities, raw.
-_INTENSITIES = (
-    *("LFQ intensity", "Reporter intensity corrected", "Reporter intensity", "Intensity", "iBAQ"),
-)
-_FALSE_PROTEINS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
-# HTSeq's, which had no underscores at first and get an X in R, and those of STAR.
-_COUNTERS = re.compile(
-    r"(X?__|N_)?(no_?[fF]eature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(unmapped|multimapping)"
-)
 
 
 @dataclass
@@ -45,7 +33,8 @@ class _Table:
 
     def read(self, text: Iterable[int]) -> pd.DataFrame:
         """The cells, of which the `text` columns stay as they are written."""
-        frame = self.lines.parse(converters=dict.fromkeys(text, str.strip))
+        converters = dict.fromkeys(text, str.strip)
+        frame = self.lines.parse(converters=converters, decimal=self.reading.decimal or ".")
         unnamed = frame[frame[0].isna() | (frame[0] == "")]
         blank = unnamed.index[unnamed.map(as_text).eq("").all(axis=1)]
         return frame.drop(index=blank) if len(blank) else frame
@@ -81,14 +70,13 @@ class _Table:
         )
 
 
-def _table(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
+def table_below(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
     """The table whose header is `line`, which is the last of the file's first `n_lines`."""
     separator = "\t" if "\t" in line else max(",;", key=line.count)
     separator = separator if separator in line else " "
     header = next(records([line.rstrip("\t,;\r\n")], separator, path), (0, []))[1]
-    return _Table(
-        path, header, Lines(path, reading.codec, separator, n_lines, len(header)), reading
-    )
+    lines = Lines(path, reading, separator, n_lines, len(header), is_width_sure=True)
+    return _Table(path, header, lines, reading)
 
 
 def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None:
@@ -98,20 +86,10 @@ def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None
     if head[0].startswith("!Series_") and (series := _read_series(path, reading)):
         return series
     comments = list(takewhile(lambda line: re.match('"?#', line), head[:-1]))
-    table = _table(path, head[len(comments)], len(comments) + 1, reading)
-    if "Protein.IDs" in table.header:  # MaxQuant's, after a trip through R.
-        table.header = [name.replace(".", " ") for name in table.header]
-    header = table.header
-    if types := _attribute_types(comments, header):
+    table = table_below(path, head[len(comments)], len(comments) + 1, reading)
+    if types := _attribute_types(comments, table.header):
         return _read_clinical(table, types)
-    is_maxquant = {*header} & {*_PROTEIN_NAMES} and any(_intensities(header).values())
-    readers: list[tuple[object, Callable[[_Table], RawView]]] = [
-        (header[:6] == _PEDIGREE, _read_plink),
-        (header[:6] == _FEATURE_COUNTS, _read_feature_counts),
-        (_is_portal_data(table, head[len(comments) + 1 :]), _read_portal_data),
-        (is_maxquant, _read_protein_groups),
-    ]
-    return next((Contents([read(table)]) for is_signed, read in readers if is_signed), None)
+    return Contents([_read_plink(table)]) if table.header[:6] == _PEDIGREE else None
 
 
 def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
@@ -120,7 +98,7 @@ def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
     if len(sizes) != (2 if version == "1.2" else 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(f"{path}, line 2 does not give the sizes that GCT {version} requires.")
     n_rows, n_samples, n_about_rows, n_about_samples = [*map(int, sizes), 1, 0][:4]
-    table = _table(path, head[2], 3, reading)
+    table = table_below(path, head[2], 3, reading)
     with open_text(path, reading.codec) as text:
         rows = (row for line, row in records(text, table.lines.separator, path) if line > 3)
         about = [row for _, row in zip(range(n_about_samples), rows, strict=False)]
@@ -149,7 +127,7 @@ def _read_series(path: Path, reading: Reading) -> Contents | None:
     with open_text(path, reading.codec) as text:
         for n_above, line in enumerate(text, 2):
             if line.startswith("!series_matrix_table_begin"):
-                table = _table(path, next(text, ""), n_above, reading)
+                table = table_below(path, next(text, ""), n_above, reading)
                 break
             if line.startswith("!Sample_"):
                 _add_field(facts, *next(records([line], "\t", path))[1])
@@ -203,7 +181,7 @@ def _read_clinical(table: _Table, types: list[str]) -> Contents:
     frame = pd.DataFrame(table.lines.texts(), dtype=object)
     frame = frame.replace(r"(?i)^\s*(\[.*\]|not available)\s*$", "", regex=True).astype(object)
     ids = "SAMPLE_ID" if "SAMPLE_ID" in header else "PATIENT_ID"
-    aside = (ids, "PATIENT_ID", reading.labels, *reading.ignore)
+    aside = (ids, "PATIENT_ID", *reading.no_features)
     numeric = [i for i, kind in enumerate(types) if kind == "NUMBER" and header[i] not in aside]
     if reading.is_truth or not numeric:
         return Contents(grids=[_grid(table.path, np.vstack([np.array(header, object), frame]))])
@@ -211,44 +189,6 @@ def _read_clinical(table: _Table, types: list[str]) -> Contents:
     text = {name: frame[i].to_numpy() for i, name in enumerate(header) if i not in numeric}
     del text[ids]
     return Contents([replace(view, samples_in="rows", corner=ids, text_columns=text)])
-
-
-def _is_portal_data(table: _Table, below: list[str]) -> bool:
-    """Other tables borrow these headings, so the first gene's line is part of the signature."""
-    if len(table.header) < 2 or table.header[0] not in _PORTAL_NAMES:
-        return False
-    cells = next(records(below[:1], table.lines.separator, table.path), (0, []))[1]
-    last = cells[len(table.header) - 1 :][:1]
-    is_value = all(numbers.is_missing(c) or numbers.parse_number(c, ".") is not None for c in last)
-    return "Tumor_Sample_Barcode" in table.header or (any(cells[:2]) and is_value)
-
-
-def _read_portal_data(table: _Table) -> RawView:
-    """Genes by samples. A gene without a symbol goes by its Entrez number."""
-    header = table.header
-    if "Tumor_Sample_Barcode" in header:
-        raise InputError(
-            f"{table.path} lists mutations one to a line (MAF), and is no table of samples. "
-            "Make a table of genes by samples from it."
-        )
-    named = [i for i, name in enumerate(header) if name in _PORTAL_NAMES]
-    frame = table.read(named)
-    names = frame[named].replace("", None).bfill(axis=1)[0]
-    # A generic assay may describe each row in further columns of text.
-    rest = frame.drop(columns=named)
-    words = takewhile(lambda i: not any(map(numbers.is_number, rest[i].map(str))), rest)
-    described = [i for i in words if rest[i].notna().any() or header[i].isalpha()]
-    about = {*named, *described, *(i for i, name in enumerate(header) if name == "Cytoband")}
-    view = table.view("cBioPortal data", frame, names, [i for i in frame if i not in about])
-    return replace(view, is_table=True)
-
-
-def _read_feature_counts(table: _Table) -> RawView:
-    """--extraAttributes puts columns of text between a gene's length and its counts."""
-    frame = table.read([0])
-    extra = list(takewhile(lambda i: frame[i].dtype.kind == "O", frame.columns[6:-1]))
-    extra = [i for i in extra if not frame[i].map(str).str.isdecimal().mean() > 0.5]
-    return table.view("featureCounts", frame, frame[0], frame.columns[6:].drop(extra))
 
 
 def _read_plink(table: _Table) -> RawView:
@@ -283,71 +223,17 @@ def without_pedigree(matrix: RawView) -> RawView:
     return _with_pedigree(rest, {fields.get(name, name): c for name, c in beside.items() if name})
 
 
-def _intensities(header: list[str]) -> dict[str, list[int]]:
-    """The columns of each quantity. Totals, counts and the labels' sums name no sample."""
-    patterns = {q: re.compile(rf"{q} (?!peptides$|count |corrected |[LMH]$)") for q in _INTENSITIES}
-    return {q: [i for i, name in enumerate(header) if p.match(name)] for q, p in patterns.items()}
-
-
-def _read_protein_groups(table: _Table) -> RawView:
-    header, reading = table.header, table.reading
-    columns = {quantity: found for quantity, found in _intensities(header).items() if found}
-    reading.offer(columns, "layer")
-    quantity = reading.layer if reading.layer in columns else next(iter(columns))
-    names = next(header.index(name) for name in _PROTEIN_NAMES if name in header)
-    frame = table.read([names])
-    marks = [name for name in _FALSE_PROTEINS if name in header]
-    reading.offer(marks, "keep")
-    marks = [name for name in marks if name not in reading.keep]
-    is_false = (frame[[header.index(name) for name in marks]] == "+").any(axis=1)
-    frame = frame[~is_false]
-    table.header = [name.removeprefix(f"{quantity} ") for name in header]
-    view = table.view("MaxQuant proteinGroups", frame, frame[names], columns[quantity])
-    notices = [f"{table.path}: the samples are the {quantity!r} columns."]
-    if others := [other for other in columns if other != quantity]:
-        notices.append(f"--layer can name {name_some(others)}.")
-    if is_false.any():
-        notices.append(
-            f"{is_false.sum():,} groups marked {name_some(marks)} were left out; --keep names "
-            "the marks to let through."
-        )
-    if (view.values == 0).any():
-        notices.append("Zeros were kept; --missing 0 treats them as not measured.")
-    reading.note(" ".join(notices))
-    return view
-
-
 def without_counters(matrix: RawView) -> RawView:
-    """HTSeq's tallies of unassigned reads are facts about the samples, in whatever file."""
-    for turned in (matrix, matrix.transposed()) if matrix.is_table else ():
+    """A table with HTSeq's tallies of unassigned reads has its genes on that side."""
+    for turned in (
+        (matrix, matrix.transposed()) if matrix.is_table or matrix.format == "STAR" else ()
+    ):
         names = turned.column_names
-        ends = [] if names is None else {*range(len(names))[:5], *range(len(names))[-5:]}
-        found = sorted(end for end in ends if _COUNTERS.fullmatch(turned.heading(end)))
-        if any("_" in turned.heading(end) for end in found):
-            facts = {turned.heading(end): turned.column(end) for end in found}
-            rest = turned.setting_aside(facts, np.isin(range(turned.values.shape[1]), found))
-            rest = replace(rest, samples_in="rows", is_settled=True, format="HTSeq")
+        if names is not None and (is_tally := tallies_in(names)).any():
+            facts = {names[column]: turned.column(column) for column in np.flatnonzero(is_tally)}
+            rest = turned.setting_aside(facts, is_tally)
+            rest = replace(rest, samples_in="rows", is_settled=True, format=rest.format or "HTSeq")
             if turned is not matrix:
                 rest = replace(rest.transposed(), samples_in="columns", locate=matrix.locate)
             return rest
     return matrix
-
-
-def join_single_counts(matrices: list[RawView]) -> list[RawView]:
-    """htseq-count writes a file for each sample, and together they are one view."""
-    singles = [m for m in matrices if m.format == "HTSeq" and m.length_along(m.samples_in) == 1]
-    if not singles or any(single.samples_in == "rows" for single in singles):
-        return matrices
-    first = singles[0]
-    for other in singles:
-        if not np.array_equal(other.row_names, first.row_names):  # type: ignore[arg-type]
-            raise InputError(f"{other.place} and {first.place} count different genes.")
-    facts = [pd.DataFrame(single.text_rows) for single in singles]
-    joined = replace(
-        first,
-        name="counts" if len(singles) > 1 else first.name,
-        values=np.hstack([single.values for single in singles]),
-        column_names=as_index(single.name for single in singles),
-        text_rows={name: cells.to_numpy() for name, cells in pd.concat(facts).items()},
-    )
-    return [joined if m is first else m for m in matrices if m not in singles[1:]]

@@ -2,6 +2,7 @@
 
 import csv
 import warnings
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,9 +17,12 @@ from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.formats.files import open_text, wrong_encoding
 from mvtensor.io.formats.numbers import is_number
+from mvtensor.io.options import Reading
 
 SPACES = " "
 _HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_LONG_LINES = 300, 200_000, 6
+# Excel leaves out the empty last cells of 16 lines at a time.
+_FEWEST_TRIMMED = 8
 _REMARK_MARKS = ("#", "!", "*", "```")
 
 Record = tuple[int, list[str]]
@@ -72,10 +76,11 @@ class Lines:
     """The lines after the first `n_above`. Each has `width` cells, but for `remarks` at the end."""
 
     path: Path
-    codec: str
+    reading: Reading
     separator: str
     n_above: int
     width: int
+    is_width_sure: bool = False
     remarks: list[Record] = field(default_factory=list)
 
     def parse(self, **arguments: object) -> pd.DataFrame:
@@ -85,9 +90,8 @@ class Lines:
         except pd.errors.ParserError:
             frame = None
         if frame is None or frame.shape[1] != self.width:
-            self._check_widths()
-            columns = range(self.width)
-            frame = self._read_csv(**arguments, names=columns, usecols=columns)
+            names = range(self._check_widths())
+            frame = self._read_csv(**arguments, names=names).iloc[:, : self.width]
         # pandas fills a short row with missing values, and says nothing.
         elif frame.iloc[:, -1].replace("", None).isna().any() and not self._is_even(len(frame)):
             self._check_widths()
@@ -135,7 +139,7 @@ class Lines:
 
     @contextmanager
     def _opened(self) -> Iterator[IO[str]]:
-        with open_text(self.path, self.codec) as text:
+        with open_text(self.path, self.reading.codec) as text:
             for _ in range(self.n_above):
                 text.readline()
             yield text
@@ -156,17 +160,46 @@ class Lines:
                 )
         return n_cells == n_rows * self.width
 
-    def _check_widths(self) -> None:
-        self.remarks, previous = [], self.n_above
+    def _check_widths(self) -> int:
+        """The most cells in a line. Short lines are sound only where a tool has trimmed many."""
+        self.remarks, previous, lengths = [], self.n_above, Counter[int]()
+        short: list[Record] = []
+        widest, n_short, has_gaps, has_empty_ends = self.width, 0, False, False
         for line, row in self._records():
+            widest = max(widest, len(row))
             if not any(row) and not self.remarks:
                 continue
             is_apart = self.remarks or line > previous + 1 or row[0].startswith(_REMARK_MARKS)
             previous = line
             if len(row) < self.width and is_apart and not any(map(is_number, row)):
                 self.remarks.append((line, row))
-            elif self.remarks or len(row) < self.width or any(row[self.width :]):
+                continue
+            if self.remarks or any(row[self.width :]):
                 raise self._ragged(*(self.remarks[0] if self.remarks else (line, row)))
+            lengths[len(row)] += 1
+            has_gaps, has_empty_ends = has_gaps or "" in row, has_empty_ends or not row[-1]
+            if len(row) < self.width:
+                n_short, short = n_short + 1, [*short[:1], (line, row)]
+        if not short:
+            return widest
+        fewest = _FEWEST_TRIMMED if has_empty_ends else 1 if has_gaps else 2
+        is_plausible = self.separator != SPACES and (len(lengths) > 1 or self.is_width_sure)
+        if n_short < fewest or not is_plausible:
+            raise self._ragged(*short[0])
+        if short[-1][0] == previous and self._is_cut(len(short[-1][1]), lengths):
+            raise self._ragged(*short[-1])
+        self.reading.note(
+            f"{self.path}: {n_short:,} lines, such as line {short[0][0]}, end early. Their last "
+            "cells were taken as empty."
+        )
+        return widest
+
+    def _is_cut(self, n_cells: int, lengths: Counter[int]) -> bool:
+        """Whether a short last line is the shortest of all, or is unusual and has no line end."""
+        with self._opened() as text:
+            is_ended = deque(text, maxlen=1)[0].endswith("\n")
+        is_shortest = lengths[n_cells] == 1 and n_cells == min(lengths)
+        return is_shortest or not (is_ended or lengths[n_cells] == max(lengths.values()))
 
     def _ragged(self, line: int, row: list[str]) -> InputError:
         if "\n" in row[-1]:

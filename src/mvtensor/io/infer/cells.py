@@ -18,8 +18,9 @@ from mvtensor.io.options import Reading
 
 # A column with fewer numbers than this among its cells is text, not numbers with a slip.
 _TEXT_COLUMN_SHARE = 0.2
-# Such as <0.5 or 12%: meant as a measurement, but with no one value.
-_WITH_SYMBOL = re.compile(r"[<>≤≥~$€£]\s*-?[\d.,]+|-?[\d.,]+\s*[%€]")
+_MOST_LEVELS = 10
+# Such as $5 or 12%: meant as a measurement, but with no one value.
+_WITH_SYMBOL = re.compile(r"[~$€£]\s*-?[\d.,]+|-?[\d.,]+\s*[%€]")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def columns_set_aside(outline: Outline, reading: Reading) -> list[int]:
     """The columns that are no features whatever they hold: those named by flags, and other IDs."""
     names = [outline.column_name(column) for column in range(outline.width)]
     reading.offer(names, "labels", "ignore", "keep")
-    flagged = {reading.labels, *reading.ignore, *reading.fitted_categories}
+    flagged = {*reading.no_features, *reading.fitted_categories}
     aside = {column for column, name in enumerate(names) if name in flagged}
     for column in edges(outline.width) if outline.header else ():
         is_row_number = column == 0 and names[0] in vocabulary.UNHEADED
@@ -66,8 +67,12 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
     frame = frame.drop(columns=aside) if aside else frame
     columns = frame.columns.to_numpy()
     parsed = numbers.parse_cells(frame, body.decimal or _decimal(frame, body, reading), reading)
-    values = parsed.values
-    is_text_row, is_text_column = _sort_words(parsed, frame, body)
+    values, limits = parsed.values, _limit_rows(body.ids, reading)
+    if limits:
+        values = np.array(values)
+        values[limits], parsed.is_word[limits] = np.nan, False
+    is_text_row, is_text_column = _sort_words(parsed._replace(values=values), frame, body)
+    is_text_row[limits] = True
     is_feature = ~is_text_column
     if outline.header is None or "" in outline.header:
         unnamed = [not (outline.header and outline.header[column]) for column in columns]
@@ -85,7 +90,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
         column_names=outline.header and as_index(outline.header[c] for c in columns),
         is_table=True,
         corner="" if outline.id_column is None else outline.column_name(outline.id_column),
-        text_columns={outline.column_name(c): body.frame[c].to_numpy(dtype=object) for c in text},
+        text_columns={outline.column_name(c): _as_cells(body.frame[c]) for c in text},
         text_rows={
             (body.ids is not None and body.ids[row]) or body.locate(row): frame.iloc[row].to_numpy()
             for row in np.flatnonzero(is_text_row).tolist()
@@ -96,6 +101,18 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
         empty = empty_rows(matrix.values)
         is_text_row[empty] |= body.ids[empty] == ""
     return matrix.keeping_rows(~is_text_row) if is_text_row.any() else matrix
+
+
+def _as_cells(column: pd.Series) -> np.ndarray:
+    return column.array if getattr(column.dtype, "ordered", False) else column.to_numpy(object)
+
+
+def _limit_rows(ids: np.ndarray | None, reading: Reading) -> list[int]:
+    """An instrument's lines about each feature, such as its limit of detection."""
+    found = {} if ids is None else {r: ids[r] for r in edges(len(ids))}
+    found = {row: name for row, name in found.items() if vocabulary.names_limit(name)}
+    reading.offer(found.values(), "keep")
+    return [row for row, name in found.items() if name not in reading.keep]
 
 
 def _decimal(frame: pd.DataFrame, body: Body, reading: Reading) -> str:
@@ -120,6 +137,8 @@ def _sort_words(
     cells, header = frame.iloc[:, worded].to_numpy(dtype=object), body.outline.header or ()
     n_numbers = (~np.isnan(values[:, worded])).sum(axis=0)
     is_text = n_numbers < _TEXT_COLUMN_SHARE * (n_numbers + is_word.sum(axis=0))
+    if 2 * is_text.sum() >= max(4, values.shape[1]):  # Among categories, 2, 4 and "more" are one.
+        is_text |= [len(pd.unique(column)) <= _MOST_LEVELS for column in cells.T]
     has_numbers = ~empty_rows(values)
     for position, name in enumerate(names):
         # Classes may be numbers and words. A row of units says nothing of that.

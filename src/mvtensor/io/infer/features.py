@@ -15,11 +15,12 @@ from mvtensor.io.annotations import typed_frame
 from mvtensor.io.contents import Contents, Labels, RawView, take_columns, to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import from_one_hot, is_whole, looks_like_classes
+from mvtensor.io.infer.outline import edges
 from mvtensor.io.options import NONE, Reading
 
 # In a wide table, a column called "class" is a label at either end, and a word in between.
 _NARROW, _ENDS = 60, 3
-_PROBED_ROWS, _MOST_CLASSES = 100, 100
+_PROBED_ROWS, _MOST_CLASSES, _FEWEST_COUNTED = 100, 100, 10
 
 
 def separate_features(
@@ -32,7 +33,7 @@ def separate_features(
     """
     text = {*matrix.text_columns}
     if matrix.is_table:
-        matrix = _without_one_hot(_without_row_numbers(matrix, reading))
+        matrix = _without_one_hot(without_counter(matrix, reading))
     if matrix.text_rows:
         reading.note(f"{matrix.place}: the text in {name_some(matrix.text_rows)} was skipped.")
     if matrix.is_table or not (has_labels or matrix.format):
@@ -40,22 +41,26 @@ def separate_features(
     matrix = _without_named_classes(matrix, headings, reading)
     reading.offer(matrix.text_columns, "labels", "ignore")
     facts = {k: v for k, v in matrix.text_columns.items() if k not in reading.ignore}
-    found = [Labels(k, matrix.place, v, matrix.row_names, _rank(k)) for k, v in facts.items()]
+    cells = {name: np.asarray(column) for name, column in facts.items()}
+    found = [Labels(k, matrix.place, v, matrix.row_names, _rank(k)) for k, v in cells.items()]
     # A format's own fields, such as a family or a platform, are no classes unless named so.
     likely = [name for name in facts if _rank(name) > 0 or not matrix.format]
-    likely = [n for n in likely if looks_like_classes(facts[n], vocabulary.label_rank(n))]
+    likely = [name for name in likely if name not in reading.facts]
+    likely = [n for n in likely if looks_like_classes(cells[n], vocabulary.label_rank(n))]
     facts = {name: cells for name, cells in facts.items() if name not in vocabulary.UNHEADED}
-    numeric = [name for name in facts if name not in (*text, reading.labels)]
+    numeric = [name for name in facts if name not in (*text, *reading.no_features)]
     if numeric and matrix.values.shape[1]:
         reason = f"left out of the features, as IDs or classes: {name_some(numeric)}"
         undo = f"--keep {shlex.quote(','.join(numeric))}"
         undo = "--labels none" if matrix.column_names is None else undo
         reading.guess(matrix.place, "--ignore", numeric, reason, undo=undo)
+    if asked := [name for name in facts if name in reading.facts]:
+        reading.note(f"{matrix.place}: {name_some(asked)} became annotations, as asked.")
     found = [labels for labels in found if labels.name in (reading.labels, *likely)]
     typed = typed_frame(facts, matrix.row_names, reading)
     # Whether the other text columns are features is decided as for a DataFrame.
-    is_open = typed.columns.isin(text - {reading.labels, *headings})
-    matrix = replace(matrix, text_columns={n: typed[n].to_numpy() for n in typed.columns[is_open]})
+    is_open = typed.columns.isin(text - {*reading.no_features, *headings})
+    matrix = replace(matrix, text_columns={n: typed[n].values for n in typed.columns[is_open]})
     return Contents([matrix], found, facts=[(matrix.name, typed)])
 
 
@@ -71,7 +76,7 @@ def _without_named_classes(matrix: RawView, headings: list[str], reading: Readin
         return matrix.setting_aside(aside, np.full(width, is_label_file))
     reading.offer(names, "labels", "ignore", "keep")
     kept = {*reading.fitted_features, *reading.keep}
-    is_aside = names.isin([reading.labels, *reading.ignore, *reading.left_out_at_fit(matrix.place)])
+    is_aside = names.isin([*reading.no_features, *reading.left_out_at_fit(matrix.place)])
     ends = range(width) if width <= _NARROW else [*range(_ENDS), *range(width - _ENDS, width)]
     # A y beside an x is a coordinate.
     kept |= {"y", "Y"} if any(names[column] in ("x", "X") for column in ends) else set()
@@ -179,16 +184,18 @@ def _rank(name: str) -> int:
     return max(rank, 0) if vocabulary.names_classes(name) else rank
 
 
-def _without_row_numbers(matrix: RawView, reading: Reading) -> RawView:
-    """Each trip through pandas, R or a spreadsheet can add a column of them before the features."""
-    names = matrix.column_names
-    if names is None or _is_fitted(matrix, reading):
+def without_counter(matrix: RawView, reading: Reading) -> RawView:
+    """Each trip through pandas, R or a spreadsheet can add a column of row numbers."""
+    (n_rows, width), names, numbers = matrix.values.shape, matrix.column_names, {}
+    if names is None or not matrix.is_table or not n_rows or _is_fitted(matrix, reading):
         return matrix
-    numbers = {}
-    for column, name in enumerate(names[:_ENDS]):
-        is_suspect = vocabulary.ROW_NUMBERS.fullmatch(name) and name not in reading.keep
-        if is_suspect and is_whole(cells := matrix.column(column)):
-            is_index = name.startswith(("index", "level", "Unnamed"))
+    start = to_dense(matrix.values[:_FEWEST_COUNTED])
+    counts = (np.diff(start, axis=0) == 1).all(axis=0) & np.isin(start[0], (0, 1))
+    for column in edges(width):
+        name, is_counting = names[column], counts[column] and n_rows >= _FEWEST_COUNTED
+        is_suspect = is_counting or (column < _ENDS and vocabulary.ROW_NUMBERS.fullmatch(name))
+        if is_suspect and name not in reading.keep and is_whole(cells := matrix.column(column)):
+            is_index = name.lower().startswith(("index", "level", "unnamed"))
             if pd.Index(cells).is_unique if is_index else (np.diff(cells) == 1).all():
                 numbers[name] = cells
     return matrix.setting_aside(numbers, names.isin(numbers))

@@ -37,7 +37,7 @@ def _without_well(names: pd.Index) -> pd.Index:
 _HABITS: dict[str, _Habit] = {
     "the folder and the ending of a data file": _replacing(
         r"^(?:.*[/\\](?!Aligned))?(.+?)(?:[._/]?Aligned.*|(?:[._](?:sort|dedup|markdup)\w*)*)"
-        r"\.(?i:[bs]am|cram|htseq|cel|raw|wiff|mzX?ML)(?: Peak (?:area|height))?$"
+        r"\.(?i:[bs]am|cram|htseq|cel|raw|d|wiff|mzX?ML)(?: Peak (?:area|height))?$"
     ),
     "the dots and the X that R adds": _replacing(
         r"^([\W\d_])|[^\w.]", lambda found: "X" + re.sub(r"\W", ".", found[1]) if found[1] else "."
@@ -48,8 +48,8 @@ _HABITS: dict[str, _Habit] = {
         lambda found: found[1].upper().replace("_", "."),
     ),
     "the vial in a TCGA barcode": _replacing(r"^(TCGA\.\w\w\.\w{4}\.\d\d)[A-Z]$"),
-    # The sample types from 10 to 19 are normal tissue.
-    "the type of a TCGA tumour (normal tissue stays apart)": _replacing(rf"^{_PATIENT}\.[^1]\d$"),
+    # The other sample types are normal tissue, controls, cell lines and xenografts.
+    "the type of a TCGA tumour (other tissue stays apart)": _replacing(rf"^{_PATIENT}\.(0\d|40)$"),
 }
 _OWN, _AUTO = "what --id-pattern leaves out", "auto"
 

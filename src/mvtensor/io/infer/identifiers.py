@@ -84,7 +84,7 @@ def with_matching_ids(matrix: RawView, matrices: list[RawView], reading: Reading
 
 
 def _text_column_among(matrix: RawView, known: list[pd.Index], reading: Reading) -> str | None:
-    flagged = (reading.labels, *reading.ignore)
+    flagged = reading.no_features
     for heading, cells in matrix.text_columns.items() if known else ():
         own = text_index(cells)
         is_free = heading not in flagged and not vocabulary.names_classes(heading)

@@ -19,7 +19,8 @@ _LEAST_FILLED = 0.3
 def pivot(matrix: RawView, others: list[RawView], reading: Reading) -> list[RawView]:
     """The views of a long table, or any other matrix as it is."""
     ids, width = matrix.row_names, matrix.values.shape[1]
-    if not matrix.is_table or matrix.format or width > _MOST_COLUMNS or reading.long == [NONE]:
+    is_wide = width > _MOST_COLUMNS and not reading.long
+    if not matrix.is_table or matrix.format or is_wide or reading.long == [NONE]:
         return [matrix]
     names = [*([] if ids is None else [matrix.corner]), *matrix.text_columns]
     numbers = [str(n) for n in range(1, len(names) + width + 1) if str(n) not in names][:width]
@@ -48,7 +49,7 @@ def _find_roles(
     varied = [name for name in measured if 2 * levels[name] > levels[measured].max()]
     value = ([n for n in numeric if n.casefold() == "value"] or varied or numeric[::-1])[0]
     keys = [n for n in table if levels[n] < len(table) and n not in (value, *measured)]
-    keys = [name for name in keys if name not in (reading.labels, *reading.ignore)]
+    keys = [name for name in keys if name not in reading.no_features]
 
     def count(*names: str) -> int:
         return int(table.groupby(list(names), dropna=False, sort=False).ngroups)

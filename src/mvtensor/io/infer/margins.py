@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -10,10 +11,18 @@ import pandas as pd
 
 from mvtensor.core.errors import name_some
 from mvtensor.io.contents import RawView
+from mvtensor.io.formats.tools import Tool
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.outline import edges
+from mvtensor.io.names import as_index
 from mvtensor.io.options import Reading
 
+_QUANTITY_FORMS = r"(?P<sample>.+?)[\W_]+{quantity}", r"{quantity}[\W_]+(?P<sample>.+)"
+_QUANTITIES = (
+    *("count", "counts", "read count", "raw count", "raw counts", "expected count", "reads", "TPM"),
+    *("FPKM", "RPKM", "CPM", "LFQ intensity", "LFQ", "intensity", "iBAQ", "peak area", "area"),
+    *("peak height", "height", "AVG Signal", "AVG Beta", "signal", "Detection Pval", "peptides"),
+)
 _MOST_STATISTICS, _MOST_SUMMED, _MOST_PROBED = 10, 30, 2000
 
 
@@ -26,6 +35,9 @@ def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) 
         is_text = matrix.format not in ("", "Loom") and matrix.samples_in == "columns"
         return _without_totals(matrix, reading) if is_text else matrix
     found = dict.fromkeys(_footers(ids, values), "totals or remarks")
+    repeated = np.flatnonzero(ids.duplicated(keep=False))
+    if 3 * len(repeated) < len(ids):
+        found |= {int(r): "repeated controls" for r in repeated if vocabulary.names_control(ids[r])}
     if matrix.samples_in == "columns":
         at_fit = np.flatnonzero(ids.isin(reading.left_out_at_fit(matrix.place))).tolist()
         found = dict.fromkeys(at_fit, "it was in the fit") | found
@@ -39,6 +51,22 @@ def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) 
         undo = f"--keep {shlex.quote(','.join(names))}"
         reading.guess(matrix.place, "--ignore", names, reason, undo=undo)
     return matrix.keeping_rows(~np.isin(np.arange(len(ids)), list(found))) if found else matrix
+
+
+def with_one_quantity(matrix: RawView, reading: Reading) -> RawView:
+    """A table that was turned may have a column for each sample and quantity, such as S1_TPM."""
+    ids = matrix.row_names
+    is_open = matrix.is_table and matrix.samples_in == "columns"
+    for form in _QUANTITY_FORMS if is_open else ():
+        found = Tool(quantities=_QUANTITIES, columns=form).values_in([] if ids is None else [*ids])
+        if len(found) > 1 and len(set.intersection(*({*s.values()} for s in found.values()))) > 1:
+            reading.offer(found, "layer")
+            quantity = reading.layer if reading.layer in found else next(iter(found))
+            reason = f"of each sample's {name_some(found)}, only {quantity!r} was read"
+            reading.guess(matrix.place, "--layer", quantity, reason, undo="--layer")
+            matrix = matrix.keeping_rows(np.isin(range(len(matrix.values)), [*found[quantity]]))
+            return replace(matrix, row_names=as_index(found[quantity].values()))
+    return matrix
 
 
 def _without_totals(matrix: RawView, reading: Reading) -> RawView:

@@ -1,5 +1,6 @@
 """Whether each matrix has its samples in rows or in columns."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mvtensor.core.errors import InputError
 from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap
@@ -16,8 +18,11 @@ from mvtensor.io.options import AXES, Axis, Reading
 _FAIR_OVERLAP = 0.25
 _FEWEST_BARE_IDS, _FEWEST_UNNAMED, _MOST_PROBED = 10, 50, 300
 _KEPT_VARIANCE = 0.56  # Of a normal distribution, when 15% at each end is drawn in.
-# Steps on the scale of `_leaning`, and what a heading such as "gene" adds to it.
-_LIKELY, _SURE, _CORNER = 3, 5, 6
+# Steps on the scale of `leaning_of`, and what a heading such as "gene" adds to it.
+_LIKELY, _SURE, _CORNER, _ACCESSIONS = 3, 5, 6, 9
+_TIME = re.compile(
+    r"\D{0,5}(19|20)\d\d(\D.*)?|\d\d?[/.:-]\d\d?([/.:-]\d+)?|(?i:t|h|day|week)\D?\d+"
+)
 
 
 class _Choice(NamedTuple):
@@ -29,7 +34,7 @@ class _Choice(NamedTuple):
 def orient(contents: Contents, reading: Reading) -> None:
     """Settle each matrix: by the model, by shared names, by its own looks, or by lengths."""
     matrices = contents.matrices
-    leanings = {matrix: _leaning(matrix) for matrix in matrices if not matrix.is_settled}
+    leanings = {matrix: leaning_of(matrix) for matrix in matrices if not matrix.is_settled}
     made: dict[RawView, _Choice] = {}
 
     def settle(matrix: RawView, choice: _Choice | None) -> None:
@@ -43,6 +48,8 @@ def orient(contents: Contents, reading: Reading) -> None:
             settle(matrix, _by_shared_names(matrix, contents, leanings, reading))
     needed = _SURE - (len(matrices) == 1 and not contents.grids)  # No lengths can speak then.
     for matrix, leaning in leanings.items():
+        if not matrix.is_settled:
+            _check_agreement(matrix, needed)
         is_headed = vocabulary.names_samples(matrix.corner) and leaning < _LIKELY
         if leaning >= needed or leaning <= -_LIKELY or is_headed:
             settle(matrix, _by_leaning(leaning, needed, is_weak=0 <= leaning <= _SURE))
@@ -59,8 +66,25 @@ def orient(contents: Contents, reading: Reading) -> None:
             reading.tell(", ".join(places), reason, undo, is_weak=choice.is_weak)
 
 
-def _leaning(matrix: RawView) -> int:
+def leaning_of(matrix: RawView) -> int:
     """What a table alone suggests: above 0 for samples in columns, and below for rows."""
+    names, levels = _by_names(matrix), _by_levels(matrix)
+    if levels == _SURE and names >= -1:
+        return max(names, _CORNER)
+    return names + (0 if matrix.row_names is None else int(np.clip(levels, -2, 1)))
+
+
+def _check_agreement(matrix: RawView, needed: int) -> None:
+    names, levels = _by_names(matrix), _by_levels(matrix)
+    is_for_rows, is_for_columns = -_ACCESSIONS < names < -1, needed + 2 <= names < _ACCESSIONS
+    if (levels == _SURE and is_for_rows) or (levels == -_SURE and is_for_columns):
+        raise InputError(
+            f"{matrix.place}: by their names the samples are in {AXES[names > 0]}, but those "
+            "differ in level as features do. Pass --samples-in rows or --samples-in columns."
+        )
+
+
+def _by_names(matrix: RawView) -> int:
     rows, columns = (vocabulary.sample_likeness(matrix.names_along(axis)) for axis in AXES)
     ends = [*matrix.text_columns, *map(matrix.heading, edges(matrix.values.shape[1]))]
     # Beside a series of columns, a position or a test's result describes a feature.
@@ -74,17 +98,20 @@ def _leaning(matrix: RawView) -> int:
         return 0
     is_headed = matrix.corner not in vocabulary.UNHEADED
     corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
-    return columns - rows + corner + _by_levels(matrix.values)
+    has_groups = any(vocabulary.names_classes(name.removesuffix("s")) for name in matrix.text_rows)
+    return columns - rows + corner + _LIKELY * has_groups
 
 
-def _by_levels(values: object) -> int:
+def _by_levels(matrix: RawView) -> int:
     """Features differ in level far more than samples do, unless they were centred."""
-    if not isinstance(values, np.ndarray) or min(values.shape) < 5:
+    if not isinstance(values := matrix.values, np.ndarray) or min(values.shape) < 4:
         return 0
     steps = [max(1, side // _MOST_PROBED) for side in values.shape]
-    block = np.ma.masked_invalid(np.arcsinh(values[:: steps[0], :: steps[1]], dtype=float))
-    if not block.count():
+    block = np.ma.masked_invalid(values[:: steps[0], :: steps[1]].astype(float))
+    if not (sizes := abs(block[block != 0].compressed())).size:
         return 0
+    are_amounts = (block < 0).mean() < 0.05
+    block = np.arcsinh(block / (min(1, np.quantile(sizes, 0.1)) if are_amounts else 1))
     rows, columns = block.mean(axis=1, keepdims=True), block.mean(axis=0, keepdims=True)
     by_chance = (block - rows - columns).var() / np.array(block.shape[::-1])
     # A column of lengths must not decide, so the outer means are drawn in.
@@ -93,10 +120,27 @@ def _by_levels(values: object) -> int:
         np.clip(side, *np.quantile(side, [0.15, 0.85])).var() / _KEPT_VARIANCE for side in means
     ]
     for side, leaning in ((0, 1), (1, -2)):
+        is_plain = spreads[side] > max(10 * spreads[1 - side], block.var() / 3)
+        if is_plain and are_amounts and _could_be_levels(means[side], matrix):
+            return _SURE if leaning > 0 else -_SURE
         is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
         if is_clear and spreads[1 - side] > by_chance[1 - side] / 5:
             return leaning
     return 0
+
+
+def _could_be_levels(means: np.ndarray, matrix: RawView) -> bool:
+    """Samples differ in level too, but then in a few steps, or along a series or unnamed."""
+    gaps = np.sort(np.diff(np.sort(means)[len(means) // 10 : -(len(means) // 10)]))
+    # Of random gaps, the widest sixth make up about half of the range.
+    if len(gaps) < _FEWEST_BARE_IDS or gaps[-(len(gaps) // 6) :].sum() > 0.7 * gaps.sum():
+        return False
+    rows, columns = matrix.row_names, matrix.column_names
+    if columns is None or vocabulary.is_numbering(columns):
+        return False
+    if rows is None or vocabulary.is_counter(rows):
+        return vocabulary.sample_likeness(columns) == vocabulary.CODES
+    return not any(all(map(_TIME.fullmatch, names[:20])) for names in (rows, columns))
 
 
 def _by_leaning(leaning: int, needed: int, *, is_weak: bool) -> _Choice:

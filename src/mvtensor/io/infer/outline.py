@@ -1,5 +1,6 @@
 """Finding a table's header and ID column from its first rows."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from mvtensor.core.errors import InputError
-from mvtensor.io.formats.numbers import is_missing, is_number, parse_number
+from mvtensor.io.formats.numbers import is_missing, is_number, parse_bound, parse_number
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.names import as_index
 from mvtensor.io.options import NONE, Reading
@@ -80,7 +81,8 @@ def _numeric_columns(rows: Sequence[Row], width: int, reading: Reading) -> list[
     for column in edges(width):
         cells = [row[column] for row in full if not is_missing(row[column], reading.missing)]
         late = cells[len(cells) // 2 :][-10:]
-        if late and 2 * sum(map(is_number, late)) >= len(late):
+        n_values = sum(is_number(cell) or parse_bound(cell, ".") is not None for cell in late)
+        if late and 2 * n_values >= len(late):
             numeric.append(column)
     return numeric
 
@@ -102,12 +104,13 @@ def _find_header(
             return "mixed"
         return "numbers" if 2 * n_numbers > len(numeric) else "other"
 
-    def merit(position: int) -> tuple[bool, int, int]:
+    def merit(position: int) -> tuple[bool, float, int]:
         """Numbers do not count, or a first sample with a stray word would beat the header."""
         row = rows[position]
         names = {row[column] for column in numeric if column < len(row)} - {""}
         is_whole_header = len({*row} - {""}) == width > 2 and not any(map(is_number, row))
-        return row[0][:1] != "!", sum(not is_number(name) for name in names), is_whole_header
+        n_names = math.inf if row[0] == "Assay" else sum(not is_number(name) for name in names)
+        return row[0][:1] != "!", n_names, is_whole_header
 
     if len({*rows[0]}) == len(rows[0]) > 2 and reading.fitted_features.issuperset(rows[0][1:]):
         return 0, 1
@@ -236,7 +239,7 @@ def find_id_column(
     at_fit = reading.at_fit(place, "--id-column") if header or is_one_wider else []
     for column in edges(width):
         name = header[column] if header else None
-        if name not in features and names[column] not in (reading.labels, *reading.ignore):
+        if name not in features and names[column] not in reading.no_features:
             cells = [row[column] for row in body if column < len(row)]
             cells = [cell for cell in cells if not is_missing(cell, reading.missing)]
             rank = 0 if name in reading.keep else _id_rank(name, cells, names, column)

@@ -18,9 +18,10 @@ _SAMPLE_CODE = re.compile(
 )
 _FEATURE_CODE = re.compile(
     rf"(?i:{_FEATURE})[\W_]*\d+|(ENS[A-Z]+|cg|rs|ILMN_)\d{{4}}.*|.+_at|hsa-.+|chr\w+[:_-]\d+.*"
+    r"|[dk]__.+|HMDB\d+|(sp|tr)\|.+"
 )
 _NUMBERING = re.compile(r"(?i)([vxfg]|feat|var|col(umn)?|dim|pc|attr|emb\D*|unnamed)[\W_]*\d+")
-ROW_NUMBERS = re.compile(r"index|level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:n[or]\.?|row)")
+ROW_NUMBERS = re.compile(r"level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:n[or]\.?|row|index)")
 UNHEADED = ("", "Unnamed: 0")
 # How much a list of names looks like samples, against features.
 CODES, PATTERN, NUMBERING, SYMBOLS = 10, 1, -1, -3
@@ -37,7 +38,7 @@ names_ids = _spelt(
     r"|file ?name|unnamed 0|index level 0"
 )
 names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
-names_features = _spelt(rf"({_FEATURE})s?(id|\b.*)|id ref")
+names_features = _spelt(rf"({_FEATURE}|metabolite|analyte|otu|asv|taxon)s?(id|\b.*)|id ref")
 names_samples = _spelt(rf"({_SAMPLE})s?\b.*")
 names_views = _spelt(r".*(view|modalit|omics|source|assay).*")
 names_sex = _spelt(r".*\b(sex|gender|is (fe)?male)\b.*")
@@ -46,10 +47,16 @@ names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind
 names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
 _LOCUS = (
     r"chr(om(osome)?)?|strand|entrez.*|(row )?m ?z(med)?|otu id|taxonomy|clade name"
-    r"|(adj )?[pq] ?(val(ue)?|adj)|fdr|log ?2? ?(fc|fold ?change)"
+    r"|(adj |residual )?[pq] ?(val(ue)?s?|adj)( after .*)?|fdr|log ?2? ?(fc|fold ?change)"
 )
+_LIMIT = r"(max |plate )?[lu]?lo[dq]|missing (data )?freq|lowest quantifiable level"
 names_locus = _spelt(_LOCUS)
-names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time")
+names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time|{_LIMIT}")
+names_limit = _spelt(_LIMIT)
+names_control = _spelt(r".*(control|ctrl|blank|pool).*|(qc|ipc|nc|sc)(\b|\d).*")
+names_feature_sheet = _spelt(
+    rf"peaks?|taxonomy|row ?data|({_FEATURE}|metabolite|compound)s? ?(info|meta|annot|desc).*"
+)
 names_statistic = _spelt(r"median|m(in|ax)(imum)?|count|n|s ?d|sem?|cv|st.*dev.*|std|var(iance)?")
 names_total = _spelt(r"(grand |sub ?)?totals?|sum|mean|average")
 

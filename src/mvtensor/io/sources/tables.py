@@ -12,11 +12,13 @@ from mvtensor.io.contents import Contents, RawView, TextGrid
 from mvtensor.io.formats.excel import Sheet
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.formats.numbers import is_missing
+from mvtensor.io.formats.omics import table_below
 from mvtensor.io.formats.parquet import ParquetTable
 from mvtensor.io.formats.text import Lines
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
 from mvtensor.io.infer.dialect import decimal_mark, find_decimal, split_head
+from mvtensor.io.infer.orientation import leaning_of
 from mvtensor.io.infer.outline import (
     Outline,
     edges,
@@ -26,27 +28,34 @@ from mvtensor.io.infer.outline import (
     is_notes,
     usual_width,
 )
-from mvtensor.io.names import as_index, as_text, as_texts
+from mvtensor.io.names import as_index, as_text, as_texts, text_index
 from mvtensor.io.options import NONE, Reading
+from mvtensor.io.sources.reports import Report, from_report
 
-_HEAD_CELLS = 50_000
+_HEAD_CELLS, _MOST_TITLES, _MOST_FACTS, _CLEAR = 50_000, 4, 60, 3
+_STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
 _DEFAULT_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
 
 
 def from_text(path: Path, first_lines: list[str], reading: Reading) -> Contents:
     name, place = view_name(path), str(path)
+    if views := _report_in(path, first_lines, reading):
+        return Contents(views)
     separator, head = split_head(first_lines, path, reading)
     rows, ends = [row for _, row in head], [0, *(line for line, _ in head)]
     if not (width := usual_width(rows)):
         raise InputError(f"{path} is empty. Export or download it again.")
     if reading.is_truth or not (outline := find_outline(rows, place, reading)):
+        # Most lines may have lost their empty last cells.
+        lengths = [len(row) for row in rows if any(row)]
+        width = next(n for n in lengths if n == width or (n > width and lengths.count(n) > 1))
         start = next(i for i, row in enumerate(rows) if len(row) == width and any(row))
-        cells = Lines(path, reading.codec, separator, ends[start], width).texts()
+        cells = Lines(path, reading, separator, ends[start], width).texts()
         if start and width > 1 and len(rows[start - 1]) == width - 1:
             cells = np.vstack([np.array(["", *rows[start - 1]], dtype=object), cells])
         return Contents(grids=[TextGrid(name, place, cells)])
 
-    lines = Lines(path, reading.codec, separator, ends[outline.first_row], outline.width)
+    lines = Lines(path, reading, separator, ends[outline.first_row], outline.width)
     columns = [column for column in edges(outline.width) if column != outline.id_column]
     sample = [row[c] for row in rows[outline.first_row :][:50] for c in columns if c < len(row)]
     missing = sorted({*filter(is_missing, sample), *reading.missing})
@@ -62,15 +71,47 @@ def from_text(path: Path, first_lines: list[str], reading: Reading) -> Contents:
     return Contents([to_matrix(body, reading)])
 
 
+def _report_in(path: Path, head: list[str], reading: Reading) -> list[RawView]:
+    """A tool's header may be its last comment, or stand below a title."""
+    n_comments = next((n for n, line in enumerate(head) if not re.match('"?#', line)), 0)
+    for n in range(max(0, n_comments - 1), min(n_comments + _MOST_TITLES, len(head) - 1)):
+        if not re.search("[A-Za-z]{3}.*[\t,;]", head[n][:200]):
+            continue
+        table = table_below(path, head[n], n + 1, reading)
+        if not n and table.header[0] == "N_unmapped" and len(table.header) == len(_STAR):
+            table.header, table.lines.n_above = _STAR, 0
+        elif table.header[0].endswith(" REF") and len(set(table.header)) < len(table.header):
+            below = table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
+            names = map(" ".join, zip(table.header[1:], below.header[1:], strict=False))
+            table = replace(below, header=[table.header[0], *names])
+        report = Report(view_name(path), str(path), table.header, table.read, table.lines.locate)
+        if views := from_report(report, reading):
+            return views
+    return []
+
+
 def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
     if not sheets:
         raise InputError(f"{path} has no sheet with data.")
     if reading.is_truth:
         sheets = [max(sheets, key=lambda sheet: (sheet.name == reading.labels, len(sheet.rows)))]
-    contents = Contents()
+    contents, found = Contents(), dict[str, RawView | InputError | None]()
+    for sheet in (
+        sheet for sheet in sheets if not reading.is_truth and sheet.name != reading.labels
+    ):
+        try:
+            found[sheet.name] = _from_sheet(sheet, reading)
+        except InputError as error:
+            found[sheet.name] = error
+    views = [view for view in found.values() if isinstance(view, RawView)]
     for sheet in sheets:
-        is_classes = reading.is_truth or sheet.name == reading.labels
-        if not is_classes and (matrix := _from_sheet(sheet, reading)):
+        is_classes, matrix = sheet.name not in found, found.get(sheet.name)
+        is_open = not is_classes and sheet.name not in reading.views
+        if is_open and any(_describes(sheet, view) for view in views if view is not matrix):
+            reading.note(f"{sheet.place} describes the features, and was left out.")
+        elif isinstance(matrix, InputError):
+            raise matrix
+        elif matrix:
             contents.matrices.append(matrix)
         else:
             cells = np.array([as_texts(row) for row in sheet.rows])
@@ -81,8 +122,27 @@ def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
     return contents
 
 
+def _describes(sheet: Sheet, view: RawView) -> bool:
+    """Whether a sheet has a row for each of the view's features, and no column for its samples."""
+    leaning = _CLEAR * (view.samples_in == "columns" or -1) if view.is_settled else leaning_of(view)
+    headings = text_index([cell for row in sheet.rows[:_MOST_TITLES] for cell in row if cell != ""])
+    keys = [text_index([row[c] for row in sheet.rows]) for c in range(len(sheet.rows[0]))[:4]]
+    sides = view.row_names, view.column_names
+    for sign, (features, samples) in ((1, sides), (-1, sides[::-1])):
+        is_clear = sign * leaning + _CLEAR * vocabulary.names_feature_sheet(sheet.name) >= _CLEAR
+        has_samples = samples is not None and any(samples.isin(o).any() for o in (headings, *keys))
+        has_features = features is not None and any(features.isin(k).mean() > 0.5 for k in keys)
+        if is_clear and has_features and not has_samples and len(sheet.rows[0]) < _MOST_FACTS:
+            return True
+    return False
+
+
 def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
     name, place, rows = sheet
+    for n, row in enumerate(rows[:_MOST_TITLES], 1):
+        report = Report(name, place, [*as_texts(row)], lambda _, n=n: pd.DataFrame(rows[n:]))
+        for view in from_report(report._replace(locate=lambda r, n=n: f"row {r + n + 1}"), reading):
+            return view
     if is_notes(rows) and name not in reading.views:
         return None
     n_head = max(8, min(300, _HEAD_CELLS // len(rows[0]))) + (reading.header_row or 0)
@@ -105,6 +165,8 @@ def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> 
         frame = frame.reset_index(names="", allow_duplicates=True)
     header = list(as_texts(frame.columns))
     frame = frame.set_axis(range(len(header)), axis=1).reset_index(drop=True)
+    if views := from_report(Report(name, place, header, lambda _: frame), reading):
+        return Contents(views)
     is_classes = reading.is_truth or name == reading.labels
     if is_classes or frame.select_dtypes(["number", "bool"]).columns.empty:
         return Contents(grids=[_as_grid(name, place, header, frame)])
@@ -122,6 +184,9 @@ def _as_grid(name: str, place: str, header: list[str], frame: pd.DataFrame) -> T
 def from_parquet(table: ParquetTable, reading: Reading) -> Contents:
     name, place, header, kinds = view_name(table.path), str(table.path), table.names, table.kinds
     flat = [column for column, kind in enumerate(kinds) if kind not in "vn"]
+    report = Report(name, place, header, lambda _: table.cells(flat).infer_objects())
+    if len(flat) == len(header) and (views := from_report(report, reading)):
+        return Contents(views)
     if reading.is_truth:
         grid = _as_grid(name, place, [header[c] for c in flat], table.cells(flat))
         return Contents(grids=[grid])

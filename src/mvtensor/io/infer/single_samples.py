@@ -1,0 +1,76 @@
+"""Files of one sample each, which together are one view."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mvtensor.core.errors import InputError
+from mvtensor.io.contents import RawView
+from mvtensor.io.formats.files import view_name
+from mvtensor.io.formats.tools import TOOLS
+from mvtensor.io.infer import vocabulary
+from mvtensor.io.names import as_index
+from mvtensor.io.options import Reading
+
+_ENDINGS = re.compile(
+    r"[._]?(rna_seq\..*|(mirbase21\.)?mirnas?\.quantification|ReadsPerGene\.out|RPPA_data|FPKM.*"
+    r"|gene_level_copy.*|methylation_array.*)$|(^|\.)(genes|isoforms)$|^(quant.*|abundance)$"
+)
+
+
+def sample_name(path: Path) -> str:
+    """What the file's name has before the tool's own part, or else the name of its folder."""
+    return _ENDINGS.sub("", view_name(path)) or path.absolute().parent.name
+
+
+def join_single_samples(matrices: list[RawView], reading: Reading) -> list[RawView]:
+    groups: dict[object, list[RawView]] = {}
+    for matrix in matrices:
+        names, is_single = matrix.row_names, matrix.values.shape[1] == 1
+        if not is_single or names is None or (matrix.is_settled and matrix.samples_in == "rows"):
+            groups[matrix] = [matrix]
+        elif matrix.format:
+            groups.setdefault(matrix.format, []).append(matrix)
+        else:  # Else it is one fact about many samples.
+            is_genes = vocabulary.names_features(matrix.corner)
+            is_genes |= vocabulary.sample_likeness(names) <= vocabulary.SYMBOLS
+            groups.setdefault(min(names) if is_genes else matrix, []).append(matrix)
+    is_alone = sum(len(group) > 1 for group in groups.values()) == 1
+    return [
+        _joined(group, is_alone, reading) if group[1:] or group[0].format == "HTSeq" else group[0]
+        for group in groups.values()
+    ]
+
+
+def _joined(singles: list[RawView], is_alone: bool, reading: Reading) -> RawView:
+    first, paths = singles[0], [Path(single.place) for single in singles]
+    if first.values.shape[1] > 1 or (first.is_settled and first.samples_in == "rows"):
+        return first
+    stems = map(view_name if first.format == "HTSeq" else sample_name, paths)
+    choices = [list(stems), [path.absolute().parent.name for path in paths]]
+    if first.format != "HTSeq" and all(single.column_names is not None for single in singles):
+        choices.insert(0, [single.heading(0) for single in singles])
+    ids = next((names for names in choices if len(set(names)) == len(names)), choices[0])
+    columns = [pd.Series(single.column(0), single.row_names) for single in singles]
+    if not all(column.index.equals(columns[0].index) for column in columns):
+        may_differ = any(tool.omits_zeros and tool.name == first.format for tool in TOOLS)
+        columns = [column.groupby(level=0, sort=False).sum(min_count=1) for column in columns]
+        genes = columns[0].index.append([column.index for column in columns[1:]]).unique()
+        for single, column in zip(singles, columns, strict=True):
+            if len(column) < len(genes) and not may_differ:
+                raise InputError(
+                    f"{single.place} lacks {len(genes) - len(column):,} features of the other "
+                    "samples' files. It is truncated, or was made with another annotation."
+                )
+        columns = [column.reindex(genes, fill_value=0) for column in columns]
+    name = "counts" if is_alone else first.format or first.name
+    if len(singles) > 1:
+        reading.note(f"{len(ids):,} files like {first.place} are the samples of the view {name!r}.")
+    facts = pd.concat([pd.DataFrame(single.text_rows, [0]) for single in singles])
+    joined = RawView(name if singles[1:] else first.name, first.place, np.column_stack(columns))
+    joined.row_names, joined.column_names = columns[0].index, as_index(ids)
+    joined.text_rows = {name: cells.to_numpy() for name, cells in facts.items()}
+    return replace(joined, samples_in="columns", is_settled=True, format=first.format or "files")

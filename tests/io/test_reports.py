@@ -1,0 +1,266 @@
+"""Instruments' and portals' reports, with made-up values under the tools' own headings."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+from mvtensor import InputError, read_views
+
+
+def assert_holds(data, counts):
+    assert len(data.views) == 1
+    assert (list(data.sample_ids), data.feature_names[0]) == (list(counts), list(counts.index))
+    assert_allclose(data.views[0], counts.T)
+
+
+def told(data, text):
+    return any(text in notice for notice in data.notices)
+
+
+def wide(counts, key, forms, **about):
+    """A column for each sample in each of the `forms`. The last has the counts themselves."""
+    parts = [(counts + len(forms) - n).rename(columns=f.format) for n, f in enumerate(forms, 1)]
+    return pd.concat([pd.DataFrame({key: counts.index, **about}, counts.index), *parts], axis=1)
+
+
+def long(counts, sample, feature, value, **more):
+    lines = counts.rename_axis(index=feature, columns=sample).stack().reset_index(name=value)
+    return lines.assign(**more)
+
+
+def olink(counts):
+    controls = long(counts.iloc[:, :2].set_axis(["CONTROL_1"] * 2, axis=1), *OLINK)
+    lines = pd.concat([long(counts, *OLINK), controls], ignore_index=True)
+    return lines.assign(OlinkID="OID" + lines["Assay"], LOD=lines.index / 7, Index=lines.index % 9)
+
+
+def gistic(counts):
+    about = {"Descriptor": "1q22", "q values": 0.01, "Amplitude Threshold": "0: t<0.1"}
+    calls = wide(counts, "Unique Name", ["{}"], **about)
+    return pd.concat([calls, calls.assign(**{"Amplitude Threshold": "Actual Copy Change Given"})])
+
+
+OLINK = "SampleID", "Assay", "NPX"
+FRAGPIPE = ["{} Spectral Count", "{} Total Intensity", "{} Intensity", "{} MaxLFQ Intensity"]
+REPORTS = {
+    "FragPipe": lambda c: wide(
+        c, "Protein", FRAGPIPE, **{"Entry Name": "x", "Combined Spectral Count": 3}
+    ),
+    "Spectronaut": lambda c: wide(
+        c, "PG.ProteinGroups", ["[1] {}.raw.PG.Qvalue", "[1] {}.raw.PG.Quantity"]
+    ),
+    "Spectronaut long": lambda c: pd.concat(
+        long(c, "R.FileName", "PG.ProteinGroups", "PG.Quantity", **{"F.PeakArea": n})
+        for n in range(2)
+    ),
+    "DIA-NN": lambda c: wide(c, "Protein.Group", ["{}"], Genes="x", **{"N.Sequences": 4}),
+    "DIA-NN long": lambda c: long(c, "Run", "Protein.Group", "PG.MaxLFQ", RT=1.5),
+    "TMT-Integrator": lambda c: wide(c, "Index", ["{}"], NumberPSM=3, ReferenceIntensity=2.5),
+    "MaxQuant decoys": lambda c: pd.concat(
+        wide(own, "Protein IDs", ["LFQ intensity {}"], Decoy=mark)
+        for own, mark in ((c, ""), (c[:3], "+"))
+    ),
+    "Olink": olink,
+    "cBioPortal long": lambda c: long(c, "Sample_Id", "Hugo_Symbol", "Value", Entrez_Gene_Id=""),
+    "GISTIC": gistic,
+    "any tool's quantities": lambda c: wide(c, "gene_id", ["{}_fpkm", "{}_count"]),
+    "a counter": lambda c: wide(c, "gene", ["{}"], S0=range(1, 61)),
+}
+SAVED_AS = {
+    "a.tsv": lambda table, name: table.to_csv(name, sep="\t", index=False),
+    "a.csv": lambda table, name: table.to_csv(name, sep=";", decimal=",", index=False),
+    "a.parquet": lambda table, name: table.to_parquet(name, index=False),
+    "a.xlsx": lambda table, name: table.to_excel(name, index=False),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+@pytest.mark.parametrize("tool", REPORTS)
+def test_a_report_gives_one_quantity_of_each_sample(tool, name, counts):
+    counts = counts.iloc[:, :6] + 0.25
+    SAVED_AS[name](REPORTS[tool](counts), name)
+    assert_holds(read_views(name), counts)
+
+
+def test_the_quantity_is_named_and_can_be_chosen(counts):
+    REPORTS["FragPipe"](counts).to_csv("a.csv", index=False)
+    assert told(read_views("a.csv"), "'MaxLFQ Intensity' was read")
+    assert_holds(read_views("a.csv", layer="Intensity"), counts + 1)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "totals", "runs"),
+    [
+        ("Reporter intensity corrected", ["1", "2"], ["1 a", "2 a", "1 b", "2 b"]),
+        ("Intensity", ["L", "H", "a", "b"], ["L a", "H a", "L b", "H b"]),
+        ("LFQ intensity", [], ["1", "1 b", "2", "2 b"]),
+    ],
+)
+def test_maxquant_totals_are_no_samples(quantity, totals, runs, counts):
+    table = counts.iloc[:, : len(totals) + 4].set_axis([*totals, *runs], axis=1)
+    wide(table, "Protein IDs", [quantity + " {}"]).to_csv("a.txt", sep="\t", index=False)
+    assert_holds(read_views("a.txt"), table[runs])
+
+
+def test_firehose_names_the_quantities_in_a_second_line(counts):
+    parts = {"raw_count": counts, "scaled_estimate": counts / 9, "transcript_id": counts.map(hex)}
+    table = pd.concat(parts, axis=1).swaplevel(axis=1)[list(counts)]
+    top, second, _, *rows = table.rename_axis("x").to_csv(sep="\t").splitlines(True)
+    Path("a.txt").write_text(f"Hybridization REF{top}gene_id{second}{''.join(rows)}")
+    assert_holds(read_views("a.txt"), counts)
+
+
+def test_a_list_of_alterations_has_zeros_elsewhere_and_segments_are_refused(counts):
+    calls = counts % 5 - 2
+    lines = long(calls, "Sample_Id", "Hugo_Symbol", "Value")
+    lines[lines["Value"] != 0].to_csv("a.txt", sep="\t", index=False)
+    data = read_views("a.txt")
+    found = pd.DataFrame(data.views[0].T, data.feature_names[0], data.sample_ids)
+    assert_allclose(found.loc[calls.index, calls.columns], calls)
+    Path("a.seg").write_text("ID\tchrom\tloc.start\tloc.end\tseg.mean\na\t1\t5\t9\t0.1\n")
+    with pytest.raises(InputError, match="segments"):
+        read_views("a.seg")
+
+
+def test_olinks_wide_sheet(counts):
+    genes, table = list(counts.index), counts.T
+    table = pd.concat([table, table[:2].set_axis(["CONTROL_1"] * 2)])
+    table = table.assign(**{"Plate ID": "p1", "QC Deviation from median": 0.02})
+    top = [["NPX data"], ["Panel", *["Inflammation"] * 62], ["Assay", *table]]
+    top += [["OlinkID", *(f"OID{n}" for n in range(60))], []]
+    end = [[], ["LOD", *[0.5] * 60], ["Missing Data freq.", 0, *["5%"] * 59]]
+    rows = pd.DataFrame([*top, *table.reset_index().to_numpy().tolist(), *end], dtype=object)
+    rows.to_csv("a.csv", header=False, index=False)
+    data = read_views("a.csv")
+    assert data.feature_names == [genes]
+    assert_holds(data, counts)
+
+
+TALLIES = ["N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]
+
+
+def star(column):
+    column = pd.concat([pd.Series(900, TALLIES), column])
+    return pd.DataFrame({"unstranded": column, "stranded_first": 1, "stranded_second": 2})
+
+
+def feature_counts(column):
+    about = dict.fromkeys(["Chr", "Start", "End", "Strand", "Length"], 1)
+    return pd.DataFrame(about | {column.name: column}).to_csv(sep="\t", index_label="Geneid")
+
+
+ONE_SAMPLE = {
+    "{}.rna_seq.augmented_star_gene_counts.tsv": lambda c: (
+        "# gene-model: GENCODE v36\n" + star(c).to_csv(sep="\t", index_label="gene_id")
+    ),
+    "{}_ReadsPerGene.out.tab": lambda c: star(c).to_csv(sep="\t", header=False),
+    "{}.fc.txt": feature_counts,
+    "{}/quant.sf": lambda c: pd.DataFrame(
+        {"Length": 9, "EffectiveLength": 8, "TPM": c / 3, "NumReads": c}
+    ).to_csv(sep="\t", index_label="Name"),
+    "{}.FPKM.txt": lambda c: c.to_csv(sep="\t", header=False),
+    "{}/counts.csv": lambda c: c.rename("count").to_csv(index_label="gene"),
+}
+
+
+@pytest.mark.parametrize("form", ONE_SAMPLE)
+def test_files_of_one_sample_each_are_one_view(form, counts):
+    counts = counts.iloc[:, :4]
+    paths = [Path(form.format(name)) for name in counts]
+    for path, name in zip(paths, counts, strict=True):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(ONE_SAMPLE[form](counts[name]))
+    assert_holds(read_views(*paths), counts)
+    paths[2].write_text(ONE_SAMPLE[form](counts.iloc[:-3, 2]))
+    with pytest.raises(InputError, match=r"lacks 3 features.*truncated"):
+        read_views(*paths)
+
+
+def test_files_of_one_feature_each_stay_views(rna):
+    for name in rna:
+        rna[name].to_csv(f"{name}.csv")
+    assert read_views(*(f"{name}.csv" for name in rna)).view_names == list(rna)
+
+
+def test_tallies_are_no_genes_in_a_file_of_any_kind(counts):
+    anndata = pytest.importorskip("anndata")
+    anndata.AnnData(counts.T.assign(__no_feature=900, __ambiguous=7)).write_h5ad("a.h5ad")
+    assert_holds(read_views("a.h5ad"), counts)
+
+
+def test_an_age_beside_taxa_is_no_feature(counts):
+    taxa = counts.rename(index="d__Bacteria;g__{}".format)
+    taxa.T.assign(AGE=np.linspace(20, 80, 30)).to_csv("a.csv", index_label="index")
+    assert_holds(read_views("a.csv"), taxa)
+
+
+def test_a_column_that_is_asked_for_as_a_fact_is_nothing_else(rna):
+    rna.assign(plate=[1, 2] * 15, site=["a", "b", "c"] * 10).to_csv("a.csv")
+    data = read_views("a.csv", facts=["plate", "site", "elsewhere"], kinds={"a": "mixed"})
+    assert (data.feature_names, list(data.annotations)) == ([list(rna)], ["plate", "site"])
+    assert data.labels is None
+
+
+@pytest.fixture
+def metabolites(counts):
+    return counts.set_axis([f"{name.lower()}-ic acid"[::-1] for name in counts.index])
+
+
+@pytest.mark.parametrize("corner", ["", "Samples", "Name"])
+@pytest.mark.parametrize("unit", [1, 1e-6])
+def test_levels_settle_which_side_has_the_samples(corner, unit, metabolites):
+    table = metabolites / metabolites.mean() * unit
+    for saved in (table, table.T):
+        saved.to_csv("a.csv", index_label=corner)
+        assert_holds(read_views("a.csv"), table)
+
+
+def test_where_names_and_levels_conflict_the_flag_is_asked_for(counts):
+    counts.T.to_csv("a.csv", index_label="sample")
+    assert_holds(read_views("a.csv"), counts)
+    turned = counts.set_axis([f"S{n}" for n in range(60)]).set_axis(counts.index[:30], axis=1)
+    turned.to_csv("a.csv", index_label="sample")
+    with pytest.raises(InputError, match="--samples-in rows or --samples-in columns"):
+        read_views("a.csv")
+    assert_holds(read_views("a.csv", samples_in="columns"), turned)
+
+
+def test_groups_of_samples_at_several_levels_are_not_turned(counts):
+    values = np.random.default_rng(0).poisson(50 * 3 ** (np.arange(60) % 4), (30, 60)).T
+    pd.DataFrame(values, [f"s{n}" for n in range(60)], counts.columns).to_csv("a.csv")
+    assert read_views("a.csv").n_samples == 60
+
+
+def test_bounds_are_values_and_bands_are_not(rna):
+    table = rna.astype(object).assign(band=["<50", ">=50"] * 15)
+    table.iloc[:3, 0], rna.iloc[:3, 0] = [">8", "<= 0.5", "<LOD"], [8, 0.5, np.nan]
+    table.to_csv("a.csv")
+    data = read_views("a.csv")
+    assert_holds(data, rna.T)
+    assert told(data, "bounds")
+
+
+@pytest.mark.parametrize("ending", ["\n", ""])
+def test_trimmed_lines_are_read_and_a_cut_one_is_refused(ending, rna):
+    rna.iloc[1::2, -2:] = np.nan
+    text = "\n".join(line.rstrip("\t") for line in rna.to_csv(sep="\t").splitlines())
+    Path("a.txt").write_text(text + ending)
+    assert_holds(read_views("a.txt"), rna.T)
+    Path("a.txt").write_text(text[:-12] + ending)
+    with pytest.raises(InputError, match="truncated"):
+        read_views("a.txt")
+
+
+@pytest.mark.parametrize("about", [{"RSD": np.linspace(1, 9, 60)}, {"class": ["a", "b"] * 30}])
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_a_sheet_about_the_features_is_left_out(is_turned, about, counts):
+    counts = counts.iloc[:, :8]
+    with pd.ExcelWriter("a.xlsx") as book:
+        (counts if is_turned else counts.T).to_excel(book, sheet_name="Data")
+        pd.DataFrame(about, counts.index).to_excel(book, sheet_name="More", index_label="Name")
+    data = read_views("a.xlsx")
+    assert_holds(data, counts)
+    assert data.labels is None
