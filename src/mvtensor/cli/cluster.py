@@ -4,27 +4,33 @@ import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter, validators
 
 from mvtensor.cli.console import make_console, warnings_as_notices
 from mvtensor.cli.options import (
     Column,
+    Columns,
     ComputeFlags,
+    Kinds,
     Names,
     OutputFolder,
     TableFormat,
     changed_flags,
     check_takes,
+    columns_named,
     command_line,
     laziness,
     make_compute,
+    parse_kinds,
     parse_scaling,
     parse_settings,
+    parse_weights,
+    possible_columns,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.cli.study import STUDY, StudyFlags, annotation_names, with_annotation
+from mvtensor.cli.study import STUDY, StudyFlags, annotation_names
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.core.progress import progress_bar, report
 from mvtensor.methods import get, names
@@ -38,6 +44,7 @@ if TYPE_CHECKING:
     from mvtensor.explain.clustering import Clustering
 
 _OWN_FLAGS = {"n_clusters": "-k", "random_state": "--seed", "scaling": "--scaling"}
+_FLAG_OF = {"batch": "--batch", "known": "--known", "regress_out": "--regress-out"}
 _N_RESAMPLES, _N_STUDY_RESAMPLES = 5, 20
 _METHOD = Group("Method", sort_key=1)
 _NOT_NEGATIVE = validators.Number(gte=0)
@@ -53,12 +60,15 @@ def cluster(
     output: OutputFolder,
     n_clusters: Annotated[str, Parameter(alias="-k", metavar="N", group=_METHOD)] = "auto",
     method: Annotated[str, Parameter(validator=_check_method, group=_METHOD)] = "auto",
+    kinds: Annotated[Kinds, Parameter(group=_METHOD)] = None,
     scaling: Annotated[str | None, Parameter(group=_METHOD)] = None,
+    view_weights: Annotated[str | None, Parameter(metavar="WEIGHTS", group=_METHOD)] = None,
     settings: Annotated[
         list[str] | None, Parameter(name="--set", metavar="NAME=VALUE", group=_METHOD)
     ] = None,
     seed: Annotated[int, Parameter(validator=_NOT_NEGATIVE, group=_METHOD)] = 0,
-    batch: Annotated[Column, Parameter(group=_METHOD)] = None,
+    batch: Annotated[Columns, Parameter(group=_METHOD)] = None,
+    regress_out: Annotated[Columns, Parameter(group=_METHOD)] = None,
     known: Annotated[Column, Parameter(group=_METHOD)] = None,
     truth: Path | None = None,
     resamples: Annotated[int | None, Parameter(validator=_NOT_NEGATIVE)] = None,
@@ -84,15 +94,22 @@ def cluster(
         The number of clusters. With "auto", the default method chooses it.
     method
         "auto" needs no tuning. `mvtensor methods` lists the others, which need -k.
+    kinds
+        What a view holds, in place of the guess, such as xy=coordinates, links=graph,
+        bray=distances or form=mixed. May be repeated.
     scaling
         Such as standard, unit or none: one for all views, one for each separated by commas, or
         VIEW=SCALING for some. By default each view is scaled by its kind.
+    view_weights
+        Weights in place of the learnt ones, such as rna=2,protein=1.
     settings
-        Any argument of the method's estimator, as in --set basis=graph. May be repeated.
+        Any argument of the method's estimator, as in --set max_iter=50. May be repeated.
     seed
         The same seed gives the same result.
     batch
-        The annotation that holds each sample's batch, whose effect is then removed.
+        The annotations that hold each sample's batch, separated by commas. Their effect is removed.
+    regress_out
+        Annotations of amounts, such as age or purity, whose effect is removed.
     known
         The annotation that labels some of the samples. The clusters take those names.
     truth
@@ -104,7 +121,7 @@ def cluster(
     table_format
         Of the labels and the embedding. Parquet suits large results.
     slim_model
-        Keep in model.npz only what `predict` needs, and no result for each sample.
+        Keep in model.npz only summaries of the clusters: no sample's values, no IDs and no paths.
     overwrite
         Replace files in the folder even if no run wrote them, or they were changed since.
     study
@@ -116,17 +133,23 @@ def cluster(
     from mvtensor.cli import printing, results
     from mvtensor.core.blocks import Compute
     from mvtensor.explain.study import Plan
+    from mvtensor.io.options import as_names
 
     model = _make_estimator(method, n_clusters, seed, parse_settings(settings or []))
-    if scaling is not None and "scaling" not in model.get_params():
-        raise InputError(f"--method {method} has no scaling to set, so leave out --scaling.")
-    given = {name: c for name, c in {"batch": batch, "known": known}.items() if c is not None}
-    for name in given:
-        check_takes(model.fit, name, f"--{name}", f"--method {method}")
+    declared = parse_kinds(kinds)
+    by_view = {"kinds": kinds, "scaling": scaling, "view_weights": view_weights}
+    for name, flag in zip(by_view, ("--kind", "--scaling", "--view-weights"), strict=True):
+        if by_view[name] is not None and name not in model.get_params():
+            raise InputError(f"--method {method} has no {name} to set, so leave out {flag}.")
+    named = {"batch": batch, "regress_out": regress_out, "known": known and [known]}
+    asked = {name: list(texts) for name, texts in named.items() if texts}
+    for name in asked:
+        check_takes(model.fit, name, _FLAG_OF[name], f"--method {method}")
     testing, compute = testing or StudyFlags(), make_compute(computing)
     testing.check_alone()
     flags: dict[str, object] = {"-k": n_clusters, "--method": method, "--scaling": scaling}
-    flags |= {"--set": settings, "--seed": seed, "--batch": batch, "--known": known}
+    flags |= {"--kind": kinds, "--view-weights": view_weights, "--set": settings, "--seed": seed}
+    flags |= {_FLAG_OF[name]: texts for name, texts in asked.items()}
     flags |= {"--truth": truth, "--no-report": no_report, "--resamples": resamples}
     flags |= {"--format": None if table_format == "csv" else table_format}
     flags |= {"--slim-model": slim_model}
@@ -146,18 +169,22 @@ def cluster(
     with results.results_folder(output, written_names, inputs, overwrite) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
-            data = read(files, reading, truth=truth, lazy=laziness(compute))
-        for name, column in given.items():
-            data = with_annotation(data, column, f"--{name}")
+            facts, lazy = possible_columns(*asked.values()), laziness(compute)
+            data = read(files, reading, truth=truth, kinds=declared, facts=facts, lazy=lazy)
+        if declared:
+            model.set_params(kinds=declared)
         if scaling is not None:
             model.set_params(scaling=parse_scaling(scaling, data.view_names))
+        if view_weights is not None:
+            model.set_params(view_weights=parse_weights(view_weights, data.view_names))
         print_summary(data, console)
         testing.check(data)
-        given = {name: annotation_names(data, [c], f"--{name}")[0] for name, c in given.items()}
+        given = {name: columns_named(data, texts, _FLAG_OF[name]) for name, texts in asked.items()}
         # The fits on subsets are too small to gain from a cluster or a device.
         local = Compute(memory=compute.memory, scratch=compute.scratch)
         shown = tracks and annotation_names(data, tracks, "--tracks")
-        plan = Plan(in_depth, resamples, shown, list(given.values()), local)
+        seen = [name for names in given.values() for name in as_names(names)]
+        plan = Plan(in_depth, resamples, shown, seen, local)
         with progress_bar():
             with warnings_as_notices() as warned:
                 fit, seconds = _fit(model, data, compute, given)
@@ -166,7 +193,8 @@ def cluster(
             written = results.write_fit(
                 staging, fit, data, plan, outputs, command=command, warned=warned, survival=survival
             )
-            summary = {"method": method, "batch": batch, "known": known} | written.summary
+            columns = {name: ",".join(asked.get(name, ())) or None for name in _FLAG_OF}
+            summary = {"method": method, **columns, **written.summary}
             summary["seconds"] = round(seconds, 3)
             written_names = results.write_summary(staging, summary, written_names)
     printing.print_fit(console, written, seconds)
@@ -174,10 +202,11 @@ def cluster(
 
 
 def _fit(
-    model: "BaseEstimator", data: "MultiViewData", compute: "Compute", given: dict[str, str]
+    model: "BaseEstimator", data: "MultiViewData", compute: "Compute", given: dict[str, Any]
 ) -> "tuple[Clustering, float]":
     """The fit and its seconds. Any method gets the warnings that ours give themselves."""
     from mvtensor.explain.clustering import Clustering
+    from mvtensor.methods.facts import batches_of
     from mvtensor.methods.fitting import fit_on
     from mvtensor.methods.pitfalls import batch_notices, outcome_notices
 
@@ -193,7 +222,7 @@ def _fit(
     if "batch" not in given:
         _warn(batch_notices(fit.labels_, data.annotations))
     elif fit.batch_ is None:
-        fit = replace(fit, batch_=data.annotations[given["batch"]].astype("category").array)
+        fit = replace(fit, batch_=batches_of(data, given["batch"]))
     return fit, seconds
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from mvtensor.cli.console import make_console
-from mvtensor.cli.reading import ReadingFlags, count, print_notices, read
+from mvtensor.cli.options import Kinds, parse_kinds
+from mvtensor.cli.reading import ReadingFlags, count, describe, print_notices, read
 from mvtensor.core.errors import name_some
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ _CLASSES_SHOWN = 12
 
 def inspect(
     *files: Annotated[Path, Parameter(required=True)],
+    kinds: Kinds = None,
     truth: Path | None = None,
     json: bool = False,
     reading: ReadingFlags | None = None,
@@ -31,13 +33,15 @@ def inspect(
     ----------
     files
         A table for each view, or one file that holds several views.
+    kinds
+        What a view holds, in place of the guess, as for `mvtensor cluster`.
     truth
         A file of known classes.
     json
         Print JSON, for scripts.
     """
-    data = read(files, reading, truth=truth, lazy="auto")
-    found = _describe(data)
+    data = read(files, reading, truth=truth, kinds=parse_kinds(kinds), lazy="auto")
+    found = _as_json(data)
     if json:
         make_console().print(dumps(found, indent=2))
     else:
@@ -46,14 +50,13 @@ def inspect(
         print_notices(data, make_console())
 
 
-def _describe(data: "MultiViewData") -> dict[str, Any]:
+def _as_json(data: "MultiViewData") -> dict[str, Any]:
     import pandas as pd
     from scipy import sparse
 
     from mvtensor.core.data import is_stored
-    from mvtensor.ops.scaling import describe_views
 
-    summaries = describe_views(data)
+    summaries = describe(data)
     views = [
         asdict(summary)
         | {

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
     from mvtensor.core.blocks import Compute
+    from mvtensor.core.data import MultiViewData
 
 _WORDS = {"none": None, "true": True, "false": False}
 
@@ -31,6 +32,11 @@ def _split_at_commas(_: object, tokens: Sequence[Token]) -> list[str]:
 
 Names = Annotated[list[str] | None, Parameter(converter=_split_at_commas, metavar="NAMES")]
 Column = Annotated[str | None, Parameter(metavar="COLUMN")]
+# Not split as they are parsed, since a column's own name may hold a comma.
+Columns = Annotated[list[str] | None, Parameter(metavar="COLUMNS")]
+Kinds = Annotated[
+    list[str] | None, Parameter(name="--kind", converter=_split_at_commas, metavar="VIEW=KIND")
+]
 TableFormat = Annotated[Literal["csv", "parquet"], Parameter(name="--format")]
 OutputFolder = Annotated[Path, Parameter(alias="-o", metavar="DIR", converter=_expand_home)]
 
@@ -100,19 +106,71 @@ def parse_value(text: str) -> object:
 
 def parse_scaling(text: str, view_names: Sequence[str]) -> str | list[str | None] | None:
     """One scaling for all views, one for each in order, or ``view=scaling`` for some of them."""
+    given = _by_view(text, view_names, "--scaling", "SCALING")
+    names = [given.get(view, "auto") for view in view_names] if isinstance(given, dict) else given
+    scalings = [None if name.lower() == "none" else name for name in names]
+    return scalings[0] if isinstance(given, list) and len(given) == 1 else scalings
+
+
+def parse_weights(text: str, view_names: Sequence[str]) -> dict[str, float]:
+    """One weight for each view in order, or ``view=weight``."""
+    given = _by_view(text, view_names, "--view-weights", "WEIGHT")
+    try:
+        pairs = given.items() if isinstance(given, dict) else zip(view_names, given, strict=True)
+        return {view: float(weight) for view, weight in pairs}
+    except ValueError:
+        raise InputError(
+            f"--view-weights takes a number for each of {name_some(view_names, 20)}, as in "
+            f"{view_names[0]}=2, not {text!r}."
+        ) from None
+
+
+def _by_view(
+    text: str, view_names: Sequence[str], flag: str, what: str
+) -> list[str] | dict[str, str]:
+    """The values between the commas, by view if they are written ``view=value``."""
     items = [[part.strip() for part in item.rpartition("=")] for item in text.split(",")]
-    views = [view for view, _, _ in items]
-    scalings = [None if name.lower() == "none" else name for _, _, name in items]
+    views, values = [view for view, _, _ in items], [value for _, _, value in items]
     if not any(views):
-        return scalings[0] if len(scalings) == 1 else scalings
+        return values
     if not all(views):
-        raise InputError(f"--scaling {text} names some views and not others. Write VIEW=SCALING.")
+        raise InputError(f"{flag} {text} names some views and not others. Write VIEW={what}.")
     if unknown := [view for view in views if view not in view_names]:
         raise InputError(
-            f"--scaling names {name_some(unknown)}, but the views are {name_some(view_names, 20)}."
+            f"{flag} names {name_some(unknown)}, but the views are {name_some(view_names, 20)}."
         )
-    chosen = dict(zip(views, scalings, strict=True))
-    return [chosen.get(view, "auto") for view in view_names]
+    return dict(zip(views, values, strict=True))
+
+
+def parse_kinds(items: Iterable[str] | None) -> dict[str, str]:
+    """The reader checks the views' names, which are not yet known."""
+    from mvtensor.methods.relations import RELATION_KINDS
+    from mvtensor.ops.scaling import TABLE_KINDS
+
+    known, kinds = [*TABLE_KINDS, *RELATION_KINDS, "auto"], dict[str, str]()
+    for item in items or ():
+        view, _, kind = (part.strip() for part in item.rpartition("="))
+        if not view or kind not in known:
+            raise InputError(
+                f"--kind takes VIEW=KIND, not {item!r}. The kinds are {', '.join(known)}."
+            )
+        if kinds.setdefault(view, kind) != kind:
+            raise InputError(f"--kind gives the view {view!r} two kinds.")
+    return kinds
+
+
+def possible_columns(*flags: Iterable[str] | None) -> list[str]:
+    """All that the values of some `Columns` flags could name."""
+    texts = [text for flag in flags for text in flag or ()]
+    return list(dict.fromkeys(texts + [name.strip() for text in texts for name in text.split(",")]))
+
+
+def columns_named(data: "MultiViewData", texts: Iterable[str], flag: str) -> str | list[str]:
+    """The annotation that a `Columns` flag means, or a list if it means several."""
+    parts = ([text] if text in data.annotations else text.split(",") for text in texts)
+    found = (str(data.per_sample(name.strip(), flag).name) for part in parts for name in part)
+    names = list(dict.fromkeys(found))
+    return names[0] if len(names) == 1 else names
 
 
 def changed_flags(flags: "DataclassInstance | None") -> dict[str, object]:

@@ -16,13 +16,22 @@ from mvtensor.explain.outcomes.analysis import p_text
 
 _MAX_SIZES_SHOWN = 12
 _SIGNIFICANT = 0.05
+_NO_CLUSTERS = (
+    "There is no evidence of clusters. The labels are a partition of a continuum, not subtypes."
+)
 
 
 def print_fit(console: Console, written: Written, seconds: float) -> None:
     fit, study, counts = written.fit, written.study, written.counts
-    chosen = " (number chosen from the data)" if fit.candidate_scores_ else ""
-    found = f"{count(len(fit.labels_), 'sample')} in {count(fit.n_clusters, 'cluster')}"
-    console.print(f"\n{found}{chosen}, fitted in {seconds:.1f} s", style="bold")
+    has_none = fit.has_clusters_ is False
+    chosen = " (number chosen from the data)" * (fit.settings.get("n_clusters") == "auto")
+    found = f"{count(len(fit.labels_), 'sample')} in {count(fit.n_clusters, 'cluster')}{chosen}"
+    if has_none:
+        console.print(f"\n{_NO_CLUSTERS}", style="bold yellow", end="")
+        found = f"{count(len(fit.labels_), 'sample')} cut into {count(fit.n_clusters, 'part')}"
+    console.print(f"\n{found}, fitted in {seconds:.1f} s", style="bold")
+    if fit.p_value_ is not None:
+        _print_row(console, "Evidence", f"p {p_text(fit.p_value_)} against data with no clusters")
     _print_sizes(console, counts)
     if fit._scalers_:
         views = explain.view_weights(fit).itertuples()

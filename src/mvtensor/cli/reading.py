@@ -1,12 +1,13 @@
 """The flags that say how to read files, shared by every command that takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Group, Parameter, Token
+from cyclopts import Group, Parameter
 
+from mvtensor.cli.options import Names
 from mvtensor.core.errors import name_some
 
 if TYPE_CHECKING:
@@ -14,15 +15,9 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
     from mvtensor.core.data import MultiViewData
+    from mvtensor.ops.scaling import ViewSummary
 
 _GROUP = Group("Reading files", sort_key=10)
-
-
-def _split_at_commas(_: type, tokens: Sequence[Token]) -> list[str]:
-    return [name.strip() for token in tokens for name in token.value.split(",")]
-
-
-_Names = Annotated[list[str] | None, Parameter(converter=_split_at_commas, metavar="NAMES")]
 
 
 @Parameter(name="*", group=_GROUP, negative=())
@@ -66,26 +61,26 @@ class ReadingFlags:
     long
         The columns of a long table, as SAMPLE,FEATURE,VALUE[,VIEW], or "none".
     keep
-        Rows or columns that are data, whatever they look like, separated by commas.
+        Rows, columns or views that are data, whatever they look like, such as outcomes.
     """
 
     annotations: Annotated[Path | None, Parameter(metavar="FILE")] = None
-    views: _Names = None
+    views: Names = None
     labels: str | None = None
     id_column: str | None = None
-    ignore: _Names = None
-    samples_in: _Names = None
+    ignore: Names = None
+    samples_in: Names = None
     header_row: int | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    missing: _Names = None
+    missing: Names = None
     encoding: str = "utf-8"
     mask: str | None = None
     layer: str | None = None
     min_overlap: float = 0.25
     id_pattern: Annotated[str | None, Parameter(metavar="REGEX")] = None
-    long: _Names = None
-    keep: _Names = None
+    long: Names = None
+    keep: Names = None
 
 
 def read(
@@ -93,14 +88,29 @@ def read(
     flags: ReadingFlags | None = None,
     *,
     truth: Path | None = None,
+    kinds: Mapping[str, str] | None = None,
+    facts: Sequence[str] = (),
     lazy: bool | Literal["auto"] = False,
     model: "BaseEstimator | None" = None,
 ) -> "MultiViewData":
-    """Read the files as the flags say. `model` is the fitted estimator that they are meant for."""
+    """Read the files as the flags say. `model` is the fitted estimator that they are meant for.
+
+    `facts` names the columns that are annotations, even if they stand in a view's table.
+    """
     from mvtensor.io import read_views
 
     options = asdict(flags or ReadingFlags())
-    return read_views(*files, truth=truth, lazy=lazy, model=model, **options)
+    return read_views(
+        *files, truth=truth, kinds=kinds, facts=facts, lazy=lazy, model=model, **options
+    )
+
+
+def describe(data: "MultiViewData") -> "list[ViewSummary]":
+    """Each view as a fit will take it."""
+    from mvtensor.methods.relations import view_kinds
+    from mvtensor.ops.scaling import describe_views
+
+    return describe_views(data, kinds=view_kinds(data, data.kinds))
 
 
 def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = True) -> None:
@@ -108,7 +118,6 @@ def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = Tr
     import pandas as pd
 
     from mvtensor.core.data import is_stored
-    from mvtensor.ops.scaling import describe_views
 
     heading = f"{count(data.n_samples, 'sample')} in {count(len(data.views), 'view')}"
     if data.labels is not None:
@@ -116,7 +125,7 @@ def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = Tr
     console.print(heading)
     details = [["on disk"] if is_stored(view) else [] for view in data.views]
     if not any(details):
-        for detail, view in zip(details, describe_views(data), strict=True):
+        for detail, view in zip(details, describe(data), strict=True):
             detail += [view.kind] * kinds
             if view.n_missing_samples:
                 detail.append(f"{count(view.n_missing_samples, 'sample')} missing")

@@ -178,13 +178,16 @@ def write_fit(
     views = explain.view_weights(fit).assign(n_features=fit.n_features_)
     if fit.view_weights_ is None and not fit._scalers_:
         views["weight"] = None
+    views["kind"] = getattr(fit.estimator, "kinds_", None) or None
     counts = Counts.of(fit, data.labels)
-    summary = asdict(counts) | {
+    summary = {
+        "has_clusters": fit.has_clusters_,
+        "p_value": fit.p_value_,
+        **asdict(counts),
         "stability": stability,
         "survival": survival_summary(survival),
         "candidate_scores": explain.candidate_scores(fit)["score"].dropna().to_dict(),
         "level_support": {int(k): support for k, support in fit.level_support_.items()},
-        "has_clusters": fit.has_clusters_,
         "views": views.reset_index(names="name").to_dict("records"),
         "n_filled_cells": fit.n_filled_cells_,
         "n_iter": fit.n_iter_,
