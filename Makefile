@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := build/lowest
-QUICK_TESTS := src tests/released tests/io tests/datasets tests/results/test_old_models.py \
-	tests/results/test_plots.py tests/results/test_outputs.py tests/evaluation/test_summary.py
+NEWEST := build/newest
+# The newest Python for which every dependency can be installed, or the path of one.
+NEWEST_PYTHON ?= 3.14
+# They reach every dependency: each docstring's example, each file format, old models, outcomes.
+QUICK_TESTS := src tests/released tests/io tests/datasets tests/evaluation/test_summary.py \
+	$(patsubst %,tests/results/test_%.py,associations folders old_models outputs pitfalls plots survival)
+QUICK_FLAGS := -q --disable-warnings -p no:cacheprovider
 
-.PHONY: demo test lint format docs pictures lowest packaged develop torch
+.PHONY: demo test lint format docs pictures lowest newest packaged develop torch
 
 demo: .venv/.installed
 	$(BIN)/mvtensor demo
@@ -34,11 +39,16 @@ pictures: develop
 	chromium --headless --no-sandbox --hide-scrollbars --window-size=1200,800 \
 		--screenshot=docs/images/report.png file://$(CURDIR)/build/demo/report.html
 
-# The quick tests reach every dependency: each docstring's example, each file format, old models.
 lowest: develop
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[all,test]"
-	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q --disable-warnings -p no:cacheprovider $(QUICK_TESTS)
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest $(QUICK_FLAGS) $(QUICK_TESTS)
+
+# What a new user gets. On Python 3.11, the single-cell libraries hold pandas at version 2.
+newest: develop
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) $(NEWEST)
+	$(BIN)/uv pip install --quiet --python $(NEWEST) --editable ".[all,test]" "pandas>=3"
+	OMP_NUM_THREADS=1 $(NEWEST)/bin/pytest $(QUICK_FLAGS) $(QUICK_TESTS)
 
 # What users install must run outside the checkout, templates included.
 packaged: develop
@@ -60,5 +70,6 @@ $(BIN)/python:
 	touch $@
 
 .venv/.develop: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable ".[dev]"
 	touch $@ .venv/.installed

@@ -21,7 +21,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [torch test, lint, docs, lowest, packaged]
+        targets: [torch test, lint, docs, lowest, newest, packaged]
     steps:
       - uses: actions/checkout@v4
         with:

@@ -259,8 +259,13 @@ def test_r_data_frames(has_row_names, rna, protein, classes):
         k: t.rename_axis(None) if has_row_names else t.reset_index() for k, t in tables.items()
     }
     tables["adt"] = tables["adt"].astype(dict.fromkeys(protein, "Int32"))
-    rdata.write_rda("study.RData", tables | {"k": np.array([3.0])}, compression="xz")
-    rdata.write_rds("rna.rds", tables["rna"])
+    # rdata cannot write the text type of pandas 3.
+    with pd.option_context("future.infer_string", False):
+        for name, table in tables.items():
+            table = table.astype({c: object for c in table if table[c].dtype == "str"})
+            tables[name] = table.set_axis(table.index.astype(object)) if has_row_names else table
+        rdata.write_rda("study.RData", tables | {"k": np.array([3.0])}, compression="xz")
+        rdata.write_rds("rna.rds", tables["rna"])
     for name, expected in [("study.RData", [rna, protein]), ("rna.rds", [rna])]:
         data = read_views(name)
         assert list(data.sample_ids) == list(rna.index)

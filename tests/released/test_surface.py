@@ -14,12 +14,15 @@ ENTRIES = [
 ]
 NAMES = [each for each in ENTRIES if "members" in each.values[1]]
 COMMANDS = [each for each in ENTRIES if "flags" in each.values[1]]
+# Defaults that were changed on purpose. Each has its upgrade step in the changelog.
+NEW_DEFAULTS = {("mvtensor:SLRMVTC", "basis"): "'graph'"}
 
 
 @pytest.mark.parametrize(("key", "entry"), NAMES)
 def test_a_call_means_what_it_did(key, entry):
     value = pkgutil.resolve_name(key)
-    for member, released in entry["members"].items():
+    for member, frozen in entry["members"].items():
+        released = [[name, kind, NEW_DEFAULTS.get((key, name), old)] for name, kind, old in frozen]
         now = parameters(getattr(value, member) if member else value)
         positional = [each for each in released if each[1].startswith("POSITIONAL")]
         assert now[: len(positional)] == positional

@@ -50,9 +50,11 @@ def test_numbers_read_back_exactly(tmp_path):
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("mvtensor.io.results.csv._BLOCK_CELLS", 1000)
     values = np.random.default_rng(0).normal(size=50_001)
-    tracemalloc.start()
-    write_csv(tmp_path / "t.csv", {"row": range(len(values)), "x": values})
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < values.nbytes / 2
+    peaks = []
+    for n_rows in (5_001, 50_001):
+        tracemalloc.start()
+        write_csv(tmp_path / "t.csv", {"row": range(n_rows), "x": values[:n_rows]})
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < values.nbytes / 10
     np.testing.assert_allclose(pd.read_csv(tmp_path / "t.csv")["x"], values, rtol=1e-6)
