@@ -33,8 +33,7 @@ from mvtensor.methods.pitfalls import batch_notices
 from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.traits import Traits
 from mvtensor.ops.graph import connectivities
-from mvtensor.ops.scaling import ViewStatistics, survey
-from mvtensor.ops.scaling.scalers import ScalingSetting
+from mvtensor.ops.scaling import ScalingSetting, ViewStatistics, survey
 
 
 class MultiViewClustering(MultiViewEstimator):

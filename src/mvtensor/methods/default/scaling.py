@@ -8,7 +8,7 @@ from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.methods.default.sampling import Drawn
 from mvtensor.ops.linalg import CentredSparse, dense, squared_row_norms, unit_rows
-from mvtensor.ops.scaling import Scaler, ViewStatistics, robust_scaler
+from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scaler
 from mvtensor.ops.scaling.scalers import zero_rows
 
 _ROWS_FOR_STEPS, _MOST_LEVELS = 300, 12
@@ -74,7 +74,7 @@ class Scale:
         if is_repeat.any():
             drawn = drawn.pick(np.flatnonzero(~is_repeat))
         scalers = [
-            robust_scaler(view, name, len(scalings) > 1)[0]
+            fit_scaler(view, name, len(scalings) > 1)
             for view, name in zip(drawn.views, scalings, strict=True)
         ]
         views = [scaled_view(*pair, drawn.rows) for pair in zip(scalers, drawn.views, strict=True)]

@@ -1,166 +1,156 @@
-"""What a view holds, judged by its values and never by how it is stored."""
+"""The kinds of table. Each is told by its values, never by their unit, order or storage."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from mvtensor.core.types import is_sparse
-from mvtensor.ops.linalg import dense
-from mvtensor.ops.scaling.probe import Probe, column_quantiles
-from mvtensor.ops.scaling.statistics import ViewStatistics
-
-SCALING_OF_KIND = {
-    "continuous": "standard",
-    "non-negative": "sqrt",
-    "binary": "centre",
-    "words": "tfidf",
-    "sparse weights": "tfidf",
-    "counts": "log",
-    "panel counts": "clr",
-    "peak counts": "peaks",
-    "log counts": "centre",
-    "mutations": "presence",
-    "copy numbers": "centre",
-    "fractions": "damped",
-    "intensities": "shifted-log",
-    "components": "centre",
-    "one unit": "damped",
-}
-
-# Narrower tables are mostly measurements in different units, which only z-scores suit.
-_FEWEST_ALIKE_COLUMNS = 16
-_PANEL_WIDTHS = range(5, 301)
-# The share of values that must fit a kind, so that no few cells can change it.
-_NEARLY_ALL = 0.995
+from mvtensor.ops.scaling import representations
+from mvtensor.ops.scaling import thresholds as limit
+from mvtensor.ops.scaling.probe import (
+    Probe,
+    share,
+    shared_directions,
+    z_scores,
+)
+from mvtensor.ops.scaling.scalers import Scaler
+from mvtensor.ops.scaling.skew import spans_after_logs
 
 
-def kind_of(view: ViewStatistics) -> str:
-    """The kind by column statistics alone, for the methods that draw no sample."""
-    is_natural = view.is_whole and view.smallest >= 0
-    typical = float(view.means.sum()) / max(view.density * view.width, 1e-30)
-    if view.width > 200 and view.density < 0.15:
-        # A cell has thousands of reads, hundreds of them for one gene. A text has fewer words.
-        is_deep = is_natural and view.means.sum() > 1000 and view.largest > 100
-        return "counts" if is_deep else "words" if is_natural else "sparse weights"
-    if is_natural and view.largest == 1:
+class Kind(NamedTuple):
+    recognises: Callable[[Probe], bool]
+    represent: Callable[[Probe], Scaler]
+
+
+def kind_of(probe: Probe) -> str:
+    """The first of the `KINDS` that fits."""
+    if not len(probe.values):
         return "binary"
-    # Pixels and ratings are whole numbers too, but have no long tail.
-    if is_natural and view.largest > 8 * typical:
-        if view.width in _PANEL_WIDTHS and _is_panel(view):
-            return "panel counts"
-        if view.width >= 2 * _FEWEST_ALIKE_COLUMNS:
-            return "counts"
-    if view.smallest >= 0 and view.width >= _FEWEST_ALIKE_COLUMNS:
-        return "non-negative"
-    return "continuous"
+    return next(name for name, kind in KINDS.items() if kind.recognises(probe))
 
 
-def _is_panel(view: ViewStatistics) -> bool:
-    """Like antibody counts: seldom zero, and most columns vary about as much as their means."""
-    deviations = view.deviations
-    is_bursty = (deviations > 0.75 * view.means) & (deviations**2 > 5 * view.means)
-    return view.density > 0.5 and float(np.mean(is_bursty)) > 0.6
-
-
-def kind_by_rows(probe: Probe) -> str:
-    """The default method's finer kinds; docs/default-method.md lists the rules."""
-    view, values = probe.statistics, probe.values
-    is_positive = probe.share(values > 0) > _NEARLY_ALL
-    is_whole = probe.share(values == np.floor(values)) > _NEARLY_ALL
-    is_natural, is_wide = is_positive and is_whole, view.width >= _FEWEST_ALIKE_COLUMNS
-    has_zeros = view.density < 0.9
-    if is_positive and not is_whole and is_wide and has_zeros and _are_logged_counts(probe):
-        return "log counts"
-    if view.width > 200 and view.density < 0.15:
-        return _sparse_kind(probe, is_natural)
-    if probe.share(values == 1) > _NEARLY_ALL or not len(values):
-        return "binary"
-    if is_natural and is_wide and view.density < 0.15 and probe.share(values == 1) > 0.7:
-        return "mutations"
-    if is_whole and is_wide and probe.share(abs(values) <= 2) > _NEARLY_ALL and not is_positive:
-        return "copy numbers"
+def _is_binary(probe: Probe) -> bool:
+    ones = share(probe.values == probe.distinct[0])
     if is_sparse(probe.rows):
-        return "non-negative" if is_positive and is_wide else "continuous"
-    low, high = column_quantiles(probe.rows, [0.05, 0.95])
-    # Pixels and ratings are whole numbers too, but have no long tail.
-    if is_natural and np.quantile(values, 0.999) > 5 * np.quantile(values, 0.6):
-        if view.width in _PANEL_WIDTHS and _is_panel(view):
-            return "panel counts"
-        if view.width >= 2 * _FEWEST_ALIKE_COLUMNS:
-            return "counts"
-    # Shares of a whole, such as histograms, have long tails too, but roots suit them.
-    totals = np.nansum(probe.rows, axis=1)
-    is_histogram = (
-        is_wide
-        and np.quantile(abs(totals / np.median(totals).clip(min=1e-300) - 1), 0.9) < 0.01
-        and np.median(totals) < 1000
-    )
-    if is_positive and not is_histogram and _is_log_normal(probe.rows):
-        return "intensities"
-    if is_positive and is_wide:
-        is_fraction = probe.share(values <= 1) > _NEARLY_ALL and 0.2 < view.means.mean() < 0.8
-        return "fractions" if is_fraction else "non-negative"
-    if _are_components(view, high - low):
-        return "components"
-    spans = np.quantile(high - low, [0.05, 0.95])
-    is_one_unit = is_wide and spans[1] < 5 * spans[0] and not _wide_columns_are_noise(probe.rows)
-    return "one unit" if is_one_unit else "continuous"
+        return ones > limit.MOSTLY_ONES and _has_drivers(probe)
+    is_rare = probe.statistics.density < limit.SPARSE_DENSITY
+    return ones > limit.NEARLY_ALL or (is_rare and ones > limit.MOSTLY_ONES and _is_whole(probe))
 
 
-def _wide_columns_are_noise(rows: np.ndarray) -> bool:
-    """Whether the columns that vary most have the least in common with the others."""
-    rows = rows[:300, :: 1 + rows.shape[1] // 500]
-    centred = np.nan_to_num(rows - column_quantiles(rows, [0.5]))
-    centred -= centred.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=0)
-    directions = centred / (lengths + 1e-300)
-    shared = np.sum((directions.T @ directions) ** 2, axis=0)
-    return bool(np.cov(lengths, shared)[0, 1] < -0.3 * lengths.std() * shared.std())
+def _has_drivers(probe: Probe) -> bool:
+    """Whether a few columns are hit far more often than the rest, which are hit at random.
+
+    Rare words come together in their topics, and passenger mutations do not.
+    """
+    hits = probe.statistics.n_nonzero
+    order = np.argsort(-hits, stable=True)
+    top, next_ = hits[order[0]], hits[order[limit.N_DRIVERS]]
+    if top < max(probe.rows.shape[0] / 10, limit.DRIVER_EXCESS * next_):
+        return False
+    rest = (probe.rows[:, order[limit.N_DRIVERS :][: limit.FEWEST_WORDS]] != 0).toarray()
+    burdens = rest.sum(axis=1, keepdims=True)
+    residuals = (rest - burdens * rest.sum(axis=0) / max(rest.sum(), 1)) / np.sqrt(burdens + 1)
+    return not shared_directions(z_scores(residuals), 1).size
 
 
-def _sparse_kind(probe: Probe, is_natural: bool) -> str:
-    view, values = probe.statistics, probe.values
-    if not is_natural:
-        return "sparse weights"
-    # A cell has hundreds of reads for one gene, and a text seldom has as many of one word.
-    if (view.means.sum() > 1000 and view.largest > 100) or probe.share(values > 50) > 1e-3:
-        return "counts"
-    n_nonzero = view.density * view.width
-    if view.width >= 5000 and n_nonzero > 50 and probe.share(values > 4) < 0.01:
-        return "peak counts"
-    if view.means.sum() > 1000 and view.width >= 5000:
-        return "counts"
-    # A few driver genes are hit far more often than the rest. Words fall off more gently.
-    hits = np.sort(view.n_nonzero / view.counts.clip(min=1))
-    return "mutations" if hits[-1] > max(0.1, 4 * hits[-20]) else "words"
+def _is_whole(probe: Probe) -> bool:
+    """Whether the smallest values are a few whole steps, of any size, from zero."""
+    smallest = probe.distinct[probe.distinct > 0][: limit.FEWEST_STEPS]
+    if share(probe.values > 0) < limit.NEARLY_ALL:
+        return False
+    steps = smallest / np.diff(smallest, prepend=0).min()
+    is_near = np.quantile(probe.values, 0.05) * steps[0] / smallest[0] < limit.FEWEST_STEPS + 0.5
+    return bool(is_near) and _are_integers(steps)
+
+
+def _are_integers(values: np.ndarray) -> bool:
+    return share(abs(values - values.round()) < 0.05) > 0.8
+
+
+def _has_whole_rows(probe: Probe) -> bool:
+    """As counts have after each row was scaled."""
+    multiples = probe.multiples.data
+    return _are_integers(multiples[(multiples > 1.05) & (multiples < limit.MOST_REPEATS)])
+
+
+def _row_range(probe: Probe) -> float:
+    """How many times its smallest a typical row's largest value is."""
+    return float(np.median(probe.multiples.max(axis=1).toarray()))
 
 
 def _are_logged_counts(probe: Probe) -> bool:
-    """Whether a row's values are whole multiples of its smallest, as after `normalize_total`."""
-    rows = np.nan_to_num(dense(probe.rows[:50]))
-    if rows.max() > 20:
-        return False
-    rows = np.expm1(rows)
-    steps = np.where(rows > 0, rows, np.inf).min(axis=1, keepdims=True)
-    multiples = (rows / steps)[rows > 1.01 * steps]
-    return len(multiples) > 20 and np.mean(abs(multiples - multiples.round()) < 0.01) > 0.8
+    """Single reads tie at each row's smallest value, but the others are no multiples of it."""
+    return (
+        probe.width >= limit.FEWEST_UNBURSTY
+        and share(probe.values > 0) > limit.NEARLY_ALL
+        and probe.statistics.density < 0.9
+        and 0.1 < share(probe.multiples.data < 1.001) < limit.NEARLY_ALL
+        and not (_has_whole_rows(probe) or _is_whole(probe) or _has_indicators(probe))
+        and _row_range(probe) < 2 * limit.MOST_REPEATS
+    )
 
 
-def _is_log_normal(rows: np.ndarray) -> bool:
-    """Whether most columns have a long upper tail that logarithms would even out."""
-    low, middle, high = column_quantiles(np.where(rows > 0, rows, np.nan), [0.05, 0.5, 0.95])
-    varies = (low < middle) & (middle < high)
-    if not varies.any():
+def _are_counts(probe: Probe) -> bool:
+    if share(probe.values > 0) < limit.NEARLY_ALL or probe.width < 3:
         return False
-    low, middle, high = low[varies], middle[varies], high[varies]
-    tail = np.median(np.log((high - middle) / (middle - low)))
-    log_tail = np.median(np.log(np.log(high / middle) / np.log(middle / low)))
-    return bool(tail > 0.45 and abs(log_tail) < 0.5 * tail)
+    columns, totals = probe.statistics, probe.some.sum(axis=1)
+    has_one_total = np.quantile(abs(totals / np.median(totals) - 1), 0.9) < limit.SAME_TOTAL
+    if is_sparse(probe.rows):
+        is_counted = has_one_total or _is_whole(probe) or _has_whole_rows(probe)
+        return is_counted and _row_range(probe) > limit.MOST_REPEATS
+    middling, largest = np.quantile(probe.values, [0.6, 0.999])
+    has_tail = largest > limit.LONG_TAIL * middling
+    if has_one_total:
+        return has_tail or probe.values.std() > limit.BURSTY * probe.values.mean()
+    is_bursty = share(columns.deviations > limit.BURSTY * columns.means) > 0.75
+    return (
+        has_tail
+        and probe.width >= (limit.FEWEST_IN_A_PANEL if is_bursty else limit.FEWEST_UNBURSTY)
+        and (_is_whole(probe) or _has_whole_rows(probe))
+        and not _has_indicators(probe)
+    )
 
 
-def _are_components(view: ViewStatistics, spans: np.ndarray) -> bool:
-    """Whether the columns are centred, and ordered by a spread too even for mixed units."""
-    if view.width < 5 or np.mean(abs(view.means) < view.deviations) < 0.8:
+def _has_indicators(probe: Probe) -> bool:
+    """Whether many columns are answers of yes or no. A rare gene's few single reads are not."""
+    if is_sparse(probe.rows):
         return False
-    if spans.max() > 100 * np.quantile(spans, 0.1):
+    hits = probe.statistics.n_nonzero / probe.statistics.counts.clip(min=1)
+    is_common = hits > limit.SPARSE_DENSITY
+    return share(probe.is_indicator[is_common]) > 0.1
+
+
+def _are_components(probe: Probe) -> bool:
+    """Centred columns that hardly correlate have their structure in their spreads."""
+    columns = probe.statistics
+    low, high = np.quantile(columns.deviations, [0.1, 1])
+    if share(abs(columns.means) < columns.deviations) < 0.9 or high > limit.COMPONENT_SPREADS * low:
         return False
-    ranks = np.argsort(np.argsort(-view.deviations, stable=True))
-    return bool(np.corrcoef(ranks, np.arange(view.width))[0, 1] > 0.8)
+    scores = z_scores(probe.rows)
+    gram = scores.T @ scores if probe.width < len(scores) else scores @ scores.T
+    squares = np.sum(gram**2) / len(scores) ** 2 - np.count_nonzero(columns.deviations)
+    return bool(squares < probe.width * (probe.width - 1) * (1 / len(scores) + limit.UNCORRELATED))
+
+
+def _is_in_one_unit(probe: Probe) -> bool:
+    """The wider a table, the more its columns' spreads may differ."""
+    if probe.width < limit.FEWEST_IN_A_PANEL or _has_indicators(probe):
+        return False
+    spans = spans_after_logs(probe.quantiles)
+    if probe.width >= limit.FEWEST_IN_ONE_UNIT and spans.any():
+        low, high = np.quantile(spans[spans > 0], [0.25, 0.9])
+        if high < low * np.sqrt(probe.width) / 2:
+            return True
+    return _are_components(probe)
+
+
+KINDS = {
+    "binary": Kind(_is_binary, representations.binary),
+    "log-counts": Kind(_are_logged_counts, representations.logged_counts),
+    "counts": Kind(_are_counts, representations.counts),
+    "words": Kind(lambda probe: is_sparse(probe.rows), representations.words),
+    "one-unit": Kind(_is_in_one_unit, representations.one_unit),
+    "mixed": Kind(lambda probe: True, representations.mixed),
+}
+TABLE_KINDS = tuple(KINDS)

@@ -4,18 +4,32 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, take_rows, to_host
 from mvtensor.core.data import absent_rows
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.linalg import dense
 from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
+from mvtensor.ops.scaling.thresholds import (
+    BEYOND_NOISE,
+    CODE_GAP,
+    FEWEST_CODED_CELLS,
+    FEWEST_WORDS,
+    MOST_LEVELS,
+    SPARSE_DENSITY,
+)
 
 # Enough rows to know a column's 5% and 95% points, within a limit on the cells.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 300, 3_000_000
-# A code lies this many times as far from a column's other values as those do from each other.
-_CODE_GAP = 3
-_FEWEST_CODED_CELLS, _COLUMNS_JUDGED = 3, 200
+_COLUMNS_JUDGED, _MOST_VALUES = 200, 300_000
+
+
+def probe_size(width: int, density: float) -> int:
+    """How many rows of such a view a probe takes."""
+    if density < SPARSE_DENSITY:
+        return int(np.clip(_MOST_CELLS / max(width * density, 1), _FEWEST_ROWS, 2 * _MOST_ROWS))
+    return int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS))
 
 
 @dataclass(frozen=True)
@@ -26,36 +40,78 @@ class Probe:
 
     @classmethod
     def of(cls, view: Matrix, lacking: np.ndarray | None = None) -> "Probe":
-        """The first rows of a view whose order is random."""
+        """The first rows of a view whose order is random: sparse if wide and mostly zero."""
         rows = np.flatnonzero(~(absent_rows(view) if lacking is None else lacking))
-        if is_sparse(view):
-            count = _MOST_CELLS * view.shape[0] // max(view.nnz, 1)
-            return cls(view[rows[: np.clip(count, _FEWEST_ROWS, 2 * _MOST_ROWS)]].astype(float))
-        count = np.clip(_MOST_CELLS // view.shape[1], _FEWEST_ROWS, _MOST_ROWS)
-        return cls(as_float64(to_host(take_rows(view, rows[:count]))))
+        first = _on_host(take_rows(view, rows[:_FEWEST_ROWS]))
+        density = (first != 0).sum() / max(np.prod(first.shape), 1)
+        taken = _on_host(take_rows(view, rows[: probe_size(view.shape[1], density)]))
+        if view.shape[1] <= FEWEST_WORDS or (taken != 0).sum() >= SPARSE_DENSITY * np.prod(
+            taken.shape
+        ):
+            return cls(dense(taken))
+        taken = sparse.csr_array(taken, copy=True)
+        taken.eliminate_zeros()
+        return cls(taken)
+
+    @property
+    def width(self) -> int:
+        return int(self.rows.shape[1])
 
     @cached_property
     def statistics(self) -> ViewStatistics:
         return statistics_of(self.rows, np.zeros(self.rows.shape[0], bool))
 
     @cached_property
-    def values(self) -> np.ndarray:
-        """Cells that are neither zero nor missing, thinned evenly if they are many."""
-        cells = self.rows.data if is_sparse(self.rows) else self.rows.ravel()
-        cells = cells[:: 1 + 6 * (len(cells) // 1_800_000)]
-        return cells[(cells != 0) & ~np.isnan(cells)]
+    def some(self) -> sparse.csr_array:
+        """The cells that are neither zero nor missing, of as many rows as judging them needs."""
+        n_cells = self.rows.nnz if is_sparse(self.rows) else self.rows.size
+        cells = sparse.csr_array(self.rows[:: 1 + n_cells // _MOST_VALUES], copy=True)
+        cells.data[np.isnan(cells.data)] = 0
+        cells.eliminate_zeros()
+        return cells[np.flatnonzero(np.diff(cells.indptr))]
 
-    def share(self, holds: np.ndarray) -> float:
-        """Of the `values`. Judging by shares, no single cell can change a view's kind."""
-        return float(holds.mean()) if len(holds) else 0.0
+    @property
+    def values(self) -> np.ndarray:
+        return self.some.data
+
+    @cached_property
+    def distinct(self) -> np.ndarray:
+        return np.unique(self.values)
+
+    @property
+    def is_discrete(self) -> bool:
+        return len(self.distinct) <= MOST_LEVELS
+
+    @cached_property
+    def multiples(self) -> sparse.csr_array:
+        """The sizes of `some` over their row's smallest, which depth and unit do not change."""
+        cells = abs(self.some)
+        cells.data /= np.repeat(row_minima(cells), np.diff(cells.indptr))
+        return cells
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        """Each dense column's non-zero values in rising order, and then NaN."""
+        return np.sort(np.where(self.rows == 0, np.nan, self.rows), axis=0)
+
+    @cached_property
+    def quantiles(self) -> np.ndarray:
+        """The 5%, 50% and 95% points of each dense column's non-zero values."""
+        return ordered_quantiles(self.ordered, [0.05, 0.5, 0.95])
+
+    @cached_property
+    def is_indicator(self) -> np.ndarray:
+        """Mark the dense columns that hold zero and one other value."""
+        low, high = ordered_quantiles(self.ordered, [0, 1])
+        return (low == high) & (high != 0) & (self.statistics.n_nonzero < self.statistics.counts)
 
     def codes(self) -> list[float]:
         """Values such as −999, which repeat far from all the others in their columns."""
         if not len(self.values):
             return []
-        ends = float(self.values.min()), float(self.values.max())
+        ends = self.statistics.smallest, self.statistics.largest
         # Nobody codes a gap as 1 or 2, but a column of small counts may stand apart.
-        found = [end for end in dict.fromkeys(ends) if not 0 < end < 9 and self._is_code(end)]
+        found = [end for end in ends if not 0 <= end < 9 and self._is_code(end)]
         if not found:
             return []
         rest = self.rows.copy()
@@ -64,28 +120,60 @@ class Probe:
         return found + Probe(rest).codes()
 
     def _is_code(self, value: float) -> bool:
-        if np.count_nonzero(self.values == value) < _FEWEST_CODED_CELLS:
+        holds = self.rows == value
+        if holds.sum() < FEWEST_CODED_CELLS:
             return False
-        rows = self.rows[: _MOST_ROWS // 4] if is_sparse(self.rows) else self.rows
-        holders = (
-            np.unique(rows.indices[rows.data == value])
-            if is_sparse(rows)
-            else np.flatnonzero((rows == value).any(axis=0))
-        )
-        columns = dense(rows[:, holders[:: 1 + len(holders) // _COLUMNS_JUDGED]])
+        holders = np.flatnonzero(holds.sum(axis=0))
+        columns = dense(self.rows[:, holders[:: 1 + len(holders) // _COLUMNS_JUDGED]])
         others = np.where(columns == value, np.nan, columns)
         low, high = np.fmin.reduce(others), np.fmax.reduce(others)
         if not (varies := high > low).any():
             return False
         gaps = np.maximum(low - value, value - high)
         # Beside counts or intensities, −999 is no further off than their own largest.
-        is_far = (gaps > _CODE_GAP * (high - low)) | ((value <= -9) & (low >= 0))
+        is_far = (gaps > CODE_GAP * (high - low)) | ((value <= -9) & (low >= 0))
         return bool(np.mean(is_far[varies]) > 0.8)
+
+
+def _on_host(rows: Matrix) -> Matrix:
+    return rows.astype(float) if is_sparse(rows) else as_float64(to_host(rows))
+
+
+def share(holds: np.ndarray) -> float:
+    return float(holds.mean()) if holds.size else 0.0
+
+
+def row_minima(cells: sparse.csr_array) -> np.ndarray:
+    """The smallest stored value of each row, none of which is empty."""
+    return np.minimum.reduceat(cells.data, cells.indptr[:-1]) if cells.nnz else np.ones(0)
 
 
 def column_quantiles(rows: np.ndarray, shares: list[float]) -> np.ndarray:
     """A row for each share, of the cells that are not NaN; 0 for a column that has none."""
-    ordered = np.sort(rows, axis=0)
-    last = np.count_nonzero(~np.isnan(rows), axis=0) - 1
+    return ordered_quantiles(np.sort(rows, axis=0), shares)
+
+
+def ordered_quantiles(ordered: np.ndarray, shares: list[float]) -> np.ndarray:
+    if not len(ordered):
+        return np.zeros((len(shares), ordered.shape[1]))
+    last = np.count_nonzero(~np.isnan(ordered), axis=0) - 1
     places = np.round(np.outer(shares, last.clip(min=0))).astype(int)
     return np.nan_to_num(np.take_along_axis(ordered, places, axis=0))
+
+
+def z_scores(rows: np.ndarray) -> np.ndarray:
+    """With 0 in the gaps and in constant columns."""
+    columns = statistics_of(rows, np.zeros(len(rows), bool))
+    scores = np.nan_to_num(rows - columns.means)
+    return scores * (columns.deviations > 0) / (np.sqrt(np.mean(scores**2, axis=0)) + 1e-300)
+
+
+def shared_directions(scores: np.ndarray, most: int) -> np.ndarray:
+    """The leading principal components of z-scores that noise cannot explain, as unit columns."""
+    from sklearn.utils.extmath import randomized_svd
+
+    n_rows, width = len(scores), np.count_nonzero(scores.any(axis=0))
+    if min(n_rows, width) < 2:
+        return scores[:, :0]
+    components, lengths, _ = randomized_svd(scores, most, n_iter=5, random_state=0)
+    return components[:, lengths**2 > BEYOND_NOISE * (np.sqrt(n_rows) + np.sqrt(width)) ** 2]

@@ -1,31 +1,21 @@
 """Scalers: fitted once, then applied to any block, dense or sparse, on any device."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core.arrays import like, namespace, to_host
-from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.data import absent_rows
-from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import Matrix, is_sparse
-from mvtensor.core.validation import check_choice
 from mvtensor.ops.linalg import CentredSparse, dense, unit_rows
-from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_of
-from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
+from mvtensor.ops.scaling.statistics import ViewStatistics
 
 SCALINGS = (
     *("auto", "standard", "unit", "centre", "sqrt", "tfidf", "log", "clr"),
     *("damped", "shifted-log", "presence", "peaks", None),
 )
-TABLE_KINDS = {"mixed": "standard", "counts": "log", "words": "tfidf", "measurements": "standard"}
-ScalingSetting: TypeAlias = str | Sequence[str | None] | Mapping[str, str | None] | None
-# These are centred on the mean of the changed values, which takes a pass to find.
-_CHANGING_VALUES = ("sqrt", "tfidf", "log", "clr", "shifted-log", "presence", "peaks")
 _DAMPED = ("sqrt", "damped", "shifted-log")
 
 
@@ -33,9 +23,10 @@ _DAMPED = ("sqrt", "damped", "shifted-log")
 class Scaler:
     """How one view is scaled. Arrays have an entry a column, and None skips that step.
 
-    NaN cells, and those that hold one of the `codes`, take `fill`. Rows are then transformed as
-    `name` says, with `weights`, and clipped to the two rows of `limits`. Last, `centre` is
-    subtracted and the columns are multiplied by `factors`.
+    NaN cells, and those that hold one of the `codes`, take `fill`, and zeros take `zero_fill`.
+    Rows are then transformed as `name` says, with `weights`, and clipped to the two rows of
+    `limits`. Last, `centre` is subtracted, the columns are multiplied by `factors`, and the unit
+    direction `level` is projected out.
     """
 
     name: str | None
@@ -47,6 +38,18 @@ class Scaler:
     limits: np.ndarray | None = None
     zero_rows_lack: bool = False
     """Whether a row of zeros is a sample for which the view failed."""
+    kind: str | None = None
+    """The view's kind, unless its scaling was asked for by name."""
+    zero_fill: np.ndarray | None = None
+    level: np.ndarray | None = None
+    step: float = 1.0
+    """The value of one occurrence, for "tfidf"."""
+
+    @property
+    def is_affine(self) -> bool:
+        """Whether a row with no gap is only clipped, centred and multiplied."""
+        is_plain = not self.codes and self.zero_fill is None and self.level is None
+        return is_plain and self.name in ("standard", "centre", "damped", None)
 
     def apply(self, view: Matrix) -> Matrix:
         """Scale a floating dense or CSR block. The rows of absent samples mean nothing after it.
@@ -66,12 +69,15 @@ class Scaler:
         view = view - like(self.centre, view)
         if self.factors is not None:
             view *= like(self.factors, view)
+        if self.level is not None:
+            level = like(self.level, view)
+            view -= (view @ level)[:, None] * level
         return view
 
     def shifted(self, shift: np.ndarray) -> "Scaler":
         """The scaler whose results are smaller by `shift`, clipped where this one's are."""
         if self.factors is not None:
-            shift = shift * _inverse(self.factors)
+            shift = shift * inverse(self.factors)
         centre = shift if self.centre is None else self.centre + shift
         limits = None if self.limits is None else self.limits + shift
         return replace(self, centre=centre, limits=limits)
@@ -93,13 +99,17 @@ class Scaler:
     def transformed(self, view: Matrix) -> Matrix:
         """The block before it is clipped and centred."""
         view = self._filled(self.decoded(view))
+        if self.zero_fill is not None:
+            view = dense(view)
+            view = namespace(view).where(view == 0, like(self.zero_fill, view), view)
         match self.name:
             case "unit":
                 return unit_rows(view)
             case "sqrt":
                 return _compressed(view, "sqrt")
             case "tfidf" | "peaks":
-                return unit_rows(_times_columns(_compressed(view, "log1p"), self.weights))
+                logs = _compressed(view if self.step == 1 else view / self.step, "log1p")
+                return unit_rows(_times_columns(logs, self.weights))
             case "log":
                 return _compressed(_times_columns(_shares(view), self.weights), "log1p")
             case "shifted-log":
@@ -165,52 +175,6 @@ def _shares(view: Matrix) -> Matrix:
     return view / totals[:, None]
 
 
-def choose_scalings(
-    scaling: ScalingSetting, view_names: Sequence[str], kinds: Sequence[str] | None = None
-) -> list[str | None]:
-    """Check the `scaling` setting, and spread it to one entry a view.
-
-    `kinds` has "auto" or one of `TABLE_KINDS` for each view, and decides where `scaling` is "auto".
-    """
-    if isinstance(scaling, Mapping):
-        if unknown := [name for name in scaling if name not in view_names]:
-            known = name_some(view_names, 20)
-            raise InputError(f"scaling names {name_some(unknown)}, but the views are {known}.")
-        scaling = [scaling.get(name, "auto") for name in view_names]
-    elif isinstance(scaling, str) or not isinstance(scaling, Sequence):
-        scaling = [scaling] * len(view_names)
-    if len(scaling) != len(view_names):
-        raise InputError(f"scaling has {len(scaling)} entries for {len(view_names)} views.")
-    for name in scaling:
-        check_choice("scaling", name, SCALINGS)
-    pairs = zip(scaling, kinds or ["auto"] * len(scaling), strict=True)
-    return [TABLE_KINDS.get(kind, "auto") if name == "auto" else name for name, kind in pairs]
-
-
-def name_scalings(
-    scalings: Sequence[str | None], statistics: Sequence[ViewStatistics]
-) -> list[str | None]:
-    """Replace each "auto" by the scaling of its view's kind."""
-    return [
-        SCALING_OF_KIND[kind_of(view)] if name == "auto" else name
-        for name, view in zip(scalings, statistics, strict=True)
-    ]
-
-
-def fit_scalers(
-    blocks: Blocks, statistics: Sequence[ViewStatistics], scalings: Sequence[str | None]
-) -> list[Scaler]:
-    """A scaler for each view. It takes a pass only if a view is centred after its values change."""
-    names = name_scalings(scalings, statistics)
-    scalers = [first_scaler(*pair) for pair in zip(names, statistics, strict=True)]
-    uncentred = [index for index, name in enumerate(names) if name in _CHANGING_VALUES]
-    if uncentred:
-        changed = blocks.sweep(_scaled_statistics, scalers, uncentred, stage="Scaling").sums
-        for index, view in zip(uncentred, changed, strict=True):
-            scalers[index] = centred_on(scalers[index], view)
-    return scalers
-
-
 def first_scaler(name: str | None, statistics: ViewStatistics) -> Scaler:
     """The scaler as far as the unchanged values tell."""
     scaler = Scaler(name, statistics.means)
@@ -227,7 +191,7 @@ def first_scaler(name: str | None, statistics: ViewStatistics) -> Scaler:
             mean_total = np.abs(statistics.means).sum()
             return replace(scaler, weights=np.full(statistics.width, mean_total))
         case "shifted-log":
-            return replace(scaler, weights=_inverse(np.abs(statistics.means) / 10))
+            return replace(scaler, weights=inverse(np.abs(statistics.means) / 10))
     return scaler
 
 
@@ -235,37 +199,17 @@ def centred_on(scaler: Scaler, transformed: ViewStatistics) -> Scaler:
     """The scaler with the centre and factors that suit the statistics of its transformed view."""
     if scaler.name in ("unit", None):
         return scaler
-    factors = _inverse(transformed.deviations) if scaler.name == "standard" else None
+    factors = inverse(transformed.deviations) if scaler.name == "standard" else None
     if scaler.name in _DAMPED:
-        factors = _damped_factors(transformed.deviations)
+        factors = damped_factors(transformed.deviations)
     return replace(scaler, centre=transformed.means, factors=factors)
 
 
-def _inverse(deviations: np.ndarray) -> np.ndarray:
+def inverse(deviations: np.ndarray) -> np.ndarray:
     return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 0)
 
 
-def _damped_factors(deviations: np.ndarray) -> np.ndarray:
+def damped_factors(deviations: np.ndarray) -> np.ndarray:
     """Halfway to z-scores, which would blow up a bin that is almost always empty."""
     varies = deviations > 0
-    return _inverse(deviations + varies * (np.median(deviations[varies]) if varies.any() else 0))
-
-
-def _scaled_statistics(block: Block, scalers: list[Scaler], indices: list[int]) -> Partial:
-    statistics = []
-    for index in indices:
-        absent = absent_rows(block.views[index])
-        view = scalers[index].apply(block.views[index])
-        if absent.any() and not is_sparse(view):
-            xp = namespace(view)
-            view = xp.where(like(absent[:, None], view), xp.nan, view)
-        statistics.append(statistics_of(view, absent))
-    return Partial(statistics)
-
-
-def scaled(blocks: Blocks, scalers: Sequence[Scaler]) -> Blocks:
-    return blocks.map(partial(_apply_all, scalers))
-
-
-def _apply_all(scalers: Sequence[Scaler], views: list[Matrix]) -> list[Matrix]:
-    return [scaler.apply(view) for scaler, view in zip(scalers, views, strict=True)]
+    return inverse(deviations + varies * (np.median(deviations[varies]) if varies.any() else 0))

@@ -1,17 +1,13 @@
 """What is in the views, before any fitting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from mvtensor.core.arrays import take_rows
 from mvtensor.core.blocks import Compute, open_blocks
 from mvtensor.core.data import MultiViewData, as_data
-from mvtensor.ops.scaling.kinds import SCALING_OF_KIND, kind_by_rows
-from mvtensor.ops.scaling.robust import cleaned
+from mvtensor.ops.scaling.fitting import fit_scaler, sample_views
+from mvtensor.ops.scaling.kinds import KINDS
 from mvtensor.ops.scaling.statistics import survey
-
-_ROWS_JUDGED = 2000
 
 
 @dataclass(frozen=True)
@@ -25,24 +21,24 @@ class ViewSummary:
     density: float
 
 
-def describe_views(data: MultiViewData, compute: Compute | None = None) -> list[ViewSummary]:
-    """Each view's kind, the default method's scaling for it and what it lacks, in two passes."""
+def describe_views(
+    data: MultiViewData, compute: Compute | None = None, kinds: Sequence[str] | None = None
+) -> list[ViewSummary]:
+    """Each view's kind, its scaling and what it lacks. `kinds` has "auto" or a kind a view."""
     data = as_data(data)
     with open_blocks(data.views, compute) as blocks:
         statistics = survey(blocks, data)
-        rows = np.random.default_rng(0).permutation(data.n_samples)[:_ROWS_JUDGED]
-        taken = blocks.take(np.sort(rows))
-    order = np.argsort(np.argsort(rows))
-    kinds = [kind_by_rows(cleaned(take_rows(v, order), len(taken) > 1)[1]) for v in taken]
-    return [
-        ViewSummary(
-            name,
-            view.width,
-            kind,
-            SCALING_OF_KIND[kind],
-            data.n_samples - view.n_present,
-            view.n_missing_cells,
-            view.density,
+        samples = sample_views(blocks, statistics, range(len(statistics)))
+    summaries = []
+    for name, view, rows, kind in zip(
+        data.view_names, statistics, samples, kinds or ["auto"] * len(samples), strict=True
+    ):
+        scaling = None
+        if kind == "auto" or kind in KINDS:
+            scaler = fit_scaler(rows, kind, len(samples) > 1)
+            kind, scaling = scaler.kind or "empty", scaler.name
+        lacking = data.n_samples - view.n_present, view.n_missing_cells
+        summaries.append(
+            ViewSummary(name, view.width, kind, scaling or "none", *lacking, view.density)
         )
-        for name, view, kind in zip(data.view_names, statistics, kinds, strict=True)
-    ]
+    return summaries
