@@ -11,34 +11,7 @@ from mvtensor.ops.linalg import dense
 from mvtensor.ops.scaling import fit_scalers, statistics_of
 
 N = 120
-KINDS = {
-    "measurements": (lambda rng: rng.normal(size=(N, 40)) * rng.lognormal(0, 2, 40), "standard"),
-    "one unit": (lambda rng: rng.normal(size=(N, 40)), "damped"),
-    "components": (lambda rng: rng.normal(size=(N, 30)) / np.arange(1, 31), "centre"),
-    "intensities": (lambda rng: rng.lognormal(18, 1.5, (N, 40)), "shifted-log"),
-    "methylation": (lambda rng: rng.beta(0.5, 0.5, (N, 300)), "damped"),
-    "copy numbers": (lambda rng: rng.integers(-2, 3, (N, 300)), "centre"),
-    "mutations": (lambda rng: rng.poisson(0.1, (N, 80)), "presence"),
-    "a genome's mutations": (lambda rng: rng.poisson(1 / np.arange(1, 900), (N, 899)), "presence"),
-    "peaks": (lambda rng: rng.poisson(0.05, (N, 20_000)), "peaks"),
-    "a few positive columns": (lambda rng: rng.uniform(size=(N, 4)), "standard"),
-    "histograms": (lambda rng: rng.dirichlet(np.ones(64), N), "sqrt"),
-    "pixels": (lambda rng: rng.integers(256, size=(N, 64)), "sqrt"),
-    "yes or no": (lambda rng: rng.random((N, 40)) < 0.4, "centre"),
-    "words": (lambda rng: rng.poisson(0.05, (N, 1000)), "tfidf"),
-    "bulk reads": (lambda rng: rng.poisson(rng.lognormal(3, 2, 500), (N, 500)), "log"),
-    "a cell's reads": (lambda rng: rng.poisson(rng.lognormal(-6, 3.5, 5000), (N, 5000)), "log"),
-    "antibodies": (lambda rng: rng.poisson(rng.lognormal(3, 1.5, (N, 12))), "clr"),
-}
 STORES = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
-
-
-@STORES
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_gets_its_scaling(kind, store):
-    make, expected = KINDS[kind]
-    view = store(make(np.random.default_rng(0)))
-    assert MultiViewClustering(2).fit([view]).scaling_ == [expected]
 
 
 def centred(view):

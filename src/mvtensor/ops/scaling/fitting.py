@@ -135,14 +135,21 @@ def sample_views(
 
 
 def _keys(block: Block, indices: Sequence[int], weights: list[np.ndarray]) -> Partial:
-    keys = []
-    for index, column_weights in zip(indices, weights, strict=True):
-        view, filler = block.views[index], Scaler(None, np.zeros(len(column_weights)))
-        spans = [slice(None)] if is_sparse(view) else row_spans(view, view.shape[1], CACHED_CELLS)
-        pieces = (as_float64(filler.transformed(view[rows, :])) for rows in spans)
-        sums = np.concatenate([to_host(piece @ like(column_weights, piece)) for piece in pieces])
-        keys.append(np.where(absent_rows(view), np.inf, sums))
-    return Partial(rows=keys)
+    views = [block.views[index] for index in indices]
+    keys = map(_projected, views, weights)
+    return Partial(
+        rows=[np.where(absent_rows(v), np.inf, k) for v, k in zip(views, keys, strict=True)]
+    )
+
+
+def _projected(view: Matrix, weights: np.ndarray) -> np.ndarray:
+    """In float64, with 0 for NaN."""
+    filler = Scaler(None, np.zeros(len(weights)))
+    if is_sparse(view):
+        return filler.transformed(view) @ weights
+    spans = row_spans(view, view.shape[1], CACHED_CELLS)
+    pieces = (as_float64(filler.transformed(view[rows, :])) for rows in spans)
+    return np.concatenate([to_host(piece @ like(weights, piece)) for piece in pieces])
 
 
 def _take(block: Block, indices: Sequence[int], rows: list[np.ndarray]) -> Partial:

@@ -122,10 +122,12 @@ def _has_indicators(probe: Probe) -> bool:
 
 
 def _are_components(probe: Probe) -> bool:
-    """Centred columns that hardly correlate have their structure in their spreads."""
+    """Centred columns that hardly correlate, with spreads that fall to a floor of noise."""
     columns = probe.statistics
-    low, high = np.quantile(columns.deviations, [0.1, 1])
-    if share(abs(columns.means) < columns.deviations) < 0.9 or high > limit.COMPONENT_SPREADS * low:
+    if share(abs(columns.means) < columns.deviations) < 0.9:
+        return False
+    low, middle, high = np.quantile(columns.deviations, [0, 0.5, 1])
+    if high > limit.COMPONENT_SPREADS * middle or high * low**2 <= middle**3:
         return False
     scores = z_scores(probe.rows)
     gram = scores.T @ scores if probe.width < len(scores) else scores @ scores.T
@@ -135,14 +137,13 @@ def _are_components(probe: Probe) -> bool:
 
 def _is_in_one_unit(probe: Probe) -> bool:
     """The wider a table, the more its columns' spreads may differ."""
-    if probe.width < limit.FEWEST_IN_A_PANEL or _has_indicators(probe):
+    if probe.width < limit.FEWEST_IN_ONE_UNIT or _has_indicators(probe):
         return False
     spans = spans_after_logs(probe.quantiles)
-    if probe.width >= limit.FEWEST_IN_ONE_UNIT and spans.any():
-        low, high = np.quantile(spans[spans > 0], [0.25, 0.9])
-        if high < low * np.sqrt(probe.width) / 2:
-            return True
-    return _are_components(probe)
+    if not spans.any():
+        return False
+    low, high = np.quantile(spans[spans > 0], [0.25, 0.9])
+    return bool(high < low * np.sqrt(probe.width) / 2) or _are_components(probe)
 
 
 KINDS = {

@@ -90,9 +90,9 @@ def one_unit(probe: Probe) -> Scaler:
         scaler = replace(scaler, fill=fill, zero_fill=fill if (probe.rows == 0).any() else None)
     scaler, values = _limited(scaler, probe)
     columns = values.statistics
-    factors = units * damped_factors(units * columns.deviations) * _bimodality(values)
+    factors = units * damped_factors(units * columns.deviations) * np.sqrt(_bimodality(values))
     scaler = replace(scaler, centre=columns.means, factors=factors)
-    if probe.is_discrete or probe.width < limit.FEWEST_IN_ONE_UNIT or not factors.any():
+    if probe.is_discrete or not factors.any():
         return scaler
     # A constant is added to logged values, and a gain stretches the others.
     responses = [factors / units * (columns.deviations > 0)]
@@ -194,7 +194,9 @@ def _bimodality(values: Probe) -> np.ndarray:
     squares = scores * scores
     skews, excess = np.mean(squares * scores, axis=0), np.mean(squares * squares, axis=0) - 3
     flatness = 3 + excess / variances**2 - skews**2 / variances**3
-    return np.sqrt(3 / flatness.clip(min=1))
+    logs = np.log(3 / flatness.clip(min=1)) / 2
+    # Shrunk by the variance that normal columns give by chance (James and Stein).
+    return np.exp(logs * max(0, 1 - 2 / 3 / len(scores) / (np.mean(logs**2) + 1e-300)))
 
 
 def _as_genes(scaler: Scaler, genes: ViewStatistics) -> Scaler:

@@ -26,7 +26,7 @@ SAME_TOTAL = 0.003
 """Shares that are rounded to three decimals still sum to 1 within this."""
 FEWEST_IN_ONE_UNIT = 16
 """Narrower tables are mostly measurements that each have their own unit."""
-UNCORRELATED, COMPONENT_SPREADS = 0.02, 30
+UNCORRELATED, COMPONENT_SPREADS = 0.05, 30
 """Components keep under this mean squared correlation, and this ratio of spreads, in any subset."""
 MOST_LEVELS = 12
 """A column with no more distinct values is discrete."""
@@ -36,7 +36,7 @@ MOST_LEVELS = 12
 REACH = 1.5
 """Values are clipped this many 5% to 95% ranges beyond that range: at 6.6 normal deviations."""
 SKEW_IN_ONE_UNIT, SKEW_OF_A_TABLE, SKEW_OF_A_COLUMN = 0.15, 0.45, 1.5
-"""Log ratios of the upper to the lower tail that call for a logarithm. Fewer columns, more doubt."""
+"""Log ratios of the upper to the lower tail that call for a logarithm."""
 FOLLOWS_DEPTH = 0.9
 """The correlation with depth from which a direction shows nothing else, as in peak counts."""
 VARIABLE_GENES, GENES_A_LEVEL = 3000, 101
