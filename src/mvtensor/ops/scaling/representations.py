@@ -90,7 +90,7 @@ def one_unit(probe: Probe) -> Scaler:
         scaler = replace(scaler, fill=fill, zero_fill=fill if (probe.rows == 0).any() else None)
     scaler, values = _limited(scaler, probe)
     columns = values.statistics
-    factors = units * damped_factors(units * columns.deviations) * np.sqrt(_bimodality(values))
+    factors = units * damped_factors(units * columns.deviations)
     scaler = replace(scaler, centre=columns.means, factors=factors)
     if probe.is_discrete or not factors.any():
         return scaler
