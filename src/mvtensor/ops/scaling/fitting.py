@@ -7,24 +7,24 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
-from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.arrays import like, namespace
+from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.data import absent_rows
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.core.validation import check_choice
 from mvtensor.ops.scaling.kinds import KINDS, kind_of
-from mvtensor.ops.scaling.probe import Probe, probe_size
+from mvtensor.ops.scaling.probe import Probe
 from mvtensor.ops.scaling.representations import by_name
+from mvtensor.ops.scaling.sampling import sample_views
 from mvtensor.ops.scaling.scalers import (
     SCALINGS,
     Scaler,
     centred_on,
     first_scaler,
-    inverse,
     zero_rows,
 )
-from mvtensor.ops.scaling.statistics import CACHED_CELLS, ViewStatistics, statistics_of
+from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
 from mvtensor.ops.scaling.thresholds import CHANCE_OF_A_ZERO_ROW
 
 ScalingSetting: TypeAlias = str | Sequence[str | None] | Mapping[str, str | None] | None
@@ -106,55 +106,6 @@ def fit_scalers(
         for index, view in zip(uncentred, changed, strict=True):
             scalers[index] = centred_on(scalers[index], view)
     return scalers
-
-
-def sample_views(
-    blocks: Blocks, statistics: Sequence[ViewStatistics], indices: Sequence[int]
-) -> list[Matrix]:
-    """Enough rows of those views for a probe, whatever the order of rows and columns. Two passes.
-
-    They are evenly spaced along a projection whose weights come from the columns' own statistics.
-    """
-    if not indices:
-        return []
-    views = [statistics[index] for index in indices]
-    factors = [inverse(view.deviations) for view in views]
-    weights = [f * np.cos(10 * v.means * f) for v, f in zip(views, factors, strict=True)]
-    chosen = []
-    for view, keys in zip(views, blocks.sweep(_keys, indices, weights).rows, strict=True):
-        order = np.argsort(keys, stable=True)[: view.n_present]
-        size = min(len(order), probe_size(view.width, view.density))
-        places = np.random.default_rng(0).permutation(size) * len(order) // max(size, 1)
-        chosen.append(order[places])
-    rising = [np.sort(rows) for rows in chosen]
-    taken = blocks.sweep(_take, indices, rising, stage="Scaling").sums
-    return [
-        take_rows(pieces.joined(), np.searchsorted(sorted_rows, rows))
-        for pieces, sorted_rows, rows in zip(taken, rising, chosen, strict=True)
-    ]
-
-
-def _keys(block: Block, indices: Sequence[int], weights: list[np.ndarray]) -> Partial:
-    views = [block.views[index] for index in indices]
-    keys = map(_projected, views, weights)
-    return Partial(
-        rows=[np.where(absent_rows(v), np.inf, k) for v, k in zip(views, keys, strict=True)]
-    )
-
-
-def _projected(view: Matrix, weights: np.ndarray) -> np.ndarray:
-    """In float64, with 0 for NaN."""
-    filler = Scaler(None, np.zeros(len(weights)))
-    if is_sparse(view):
-        return filler.transformed(view) @ weights
-    spans = row_spans(view, view.shape[1], CACHED_CELLS)
-    pieces = (as_float64(filler.transformed(view[rows, :])) for rows in spans)
-    return np.concatenate([to_host(piece @ like(weights, piece)) for piece in pieces])
-
-
-def _take(block: Block, indices: Sequence[int], rows: list[np.ndarray]) -> Partial:
-    pairs = zip(indices, rows, strict=True)
-    return Partial([Gathered([take_rows(block.views[i], block.positions(r))]) for i, r in pairs])
 
 
 def _scaled_statistics(block: Block, scalers: list[Scaler], indices: list[int]) -> Partial:

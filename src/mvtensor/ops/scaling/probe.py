@@ -61,6 +61,10 @@ class Probe:
     def statistics(self) -> ViewStatistics:
         return statistics_of(self.rows, np.zeros(self.rows.shape[0], bool))
 
+    @property
+    def is_mostly_zero(self) -> bool:
+        return is_sparse(self.rows) or self.statistics.density < SPARSE_DENSITY
+
     @cached_property
     def some(self) -> sparse.csr_array:
         """The cells that are neither zero nor missing, of as many rows as judging them needs."""

@@ -77,7 +77,7 @@ def logged_counts(probe: Probe) -> Scaler:
 
 def one_unit(probe: Probe) -> Scaler:
     """One logarithm for all columns, non-detects below the limit, and no overall level."""
-    if is_sparse(probe.rows):
+    if probe.is_mostly_zero:
         return by_name("damped", probe)
     strength = skew.view_strength(probe.quantiles)
     scaler, units = _logged("damped", probe, strength), np.ones(probe.width)
@@ -173,7 +173,7 @@ def _inner_means(probe: Probe) -> np.ndarray:
 def _limited(scaler: Scaler, probe: Probe) -> tuple[Scaler, Probe]:
     """The scaler with limits, unless the view is sparse, and its values before they are centred."""
     values = scaler.transformed(probe.rows)
-    if is_sparse(values):
+    if probe.is_mostly_zero:
         return scaler, Probe(values)
     low, high = column_quantiles(values, [0.05, 0.95])
     # A column that is nearly always the same has nothing to judge its other values by.

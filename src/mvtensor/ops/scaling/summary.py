@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from mvtensor.core.blocks import Compute, open_blocks
 from mvtensor.core.data import MultiViewData, as_data
-from mvtensor.ops.scaling.fitting import fit_scaler, sample_views
+from mvtensor.ops.scaling.fitting import fit_scaler
 from mvtensor.ops.scaling.kinds import KINDS
+from mvtensor.ops.scaling.sampling import sample_views
 from mvtensor.ops.scaling.statistics import survey
 
 
