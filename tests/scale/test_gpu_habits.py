@@ -51,7 +51,11 @@ def tensors(n_samples, widths, separation=1.0):
 
 CASES = {
     "slrmvtc graph": (mvt.SLRMVTC(4, basis="graph", random_state=0), 500, (30, 450)),
-    "slrmvtc fourier": (mvt.SLRMVTC(4, basis="fourier", random_state=0), 300, (30, 40)),
+    "slrmvtc fourier": (
+        mvt.SLRMVTC(4, basis="fourier", scaling="standard", random_state=0),
+        300,
+        (30, 40),
+    ),
     "dtcmvsc wide": (mvt.DTCMVSC(4, random_state=0), 450, (300, 400)),
     "dtcmvsc tall": (mvt.DTCMVSC(4, random_state=0), 300, (30, 40)),
 }

@@ -41,7 +41,7 @@ def _sample(block: Block, plans: list[tuple[int, np.ndarray, float]]) -> Partial
     pieces = []
     for index, weights, chance in plans:
         view = block.views[index]
-        keys = np.round(_projected(view, weights) % 1, 7)
+        keys = np.round(_projected(view, weights), 7)
         # Copies of a row would otherwise be taken all or none.
         copies = _earlier_copies(keys)
         keys = (keys + _GOLDEN * (copies + block.start * (copies > 0))) % 1
