@@ -1,7 +1,7 @@
 """The flags that say how to read files, shared by every command that takes them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -110,8 +110,7 @@ def describe(data: "MultiViewData") -> "list[ViewSummary]":
     from mvtensor.methods.relations import view_kinds
     from mvtensor.ops.scaling import describe_views
 
-    pairs = zip(describe_views(data), view_kinds(data, data.kinds), strict=True)
-    return [view if kind == "auto" else replace(view, kind=kind) for view, kind in pairs]
+    return describe_views(data, kinds=view_kinds(data, data.kinds))
 
 
 def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = True) -> None:
