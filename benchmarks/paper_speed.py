@@ -71,7 +71,7 @@ def race(data: Clusters, model: BaseEstimator, transcription: Callable) -> None:
 
 
 def dtcmvsc() -> None:
-    """40,000 × (77, 30, 64, 125), 50 iterations. Goal: 20 times faster."""
+    """40,000 × (77, 30, 64, 125), 50 iterations. Goal: 40 times faster."""
     race(TALL, FAST_DTCMVSC, transcribed_dtcmvsc)
 
 
@@ -84,7 +84,7 @@ def slrmvtc() -> None:
 
 
 def products() -> None:
-    """An SLR-MVTC iteration beside two matrix products a view, in float32. Goal: 1.5 times."""
+    """SLR-MVTC beside two products a view and iteration, in float32. Goal: 2.2 times in all."""
     views, marks = WIDE.views(), []
     projections = [np.ones((width, 100), np.float32) for width in WIDE.widths]
 
@@ -103,6 +103,18 @@ def products() -> None:
     iteration, bare = np.mean(starts[1:] - ends[:-1]), ends - starts
     print(f"  iteration {iteration:.3f} s, products {bare.mean():.3f} s")
     print(f"  {iteration / bare.mean():.2f} times; the whole fit {seconds / bare.sum() - 1:.2f}")
+
+
+def bases() -> None:
+    """SLR-MVTC on 50,000 × (512, 2048, 1024), in float32. Goal: the graph basis is no slower."""
+    data, seconds = WIDE._replace(n_samples=50_000), {}
+    views = data.views()
+    for basis in ("fourier", "graph"):
+        model = clone(FAST_SLRMVTC).set_params(basis=basis)
+        clone(model).set_params(max_iter=1).fit(WIDE._replace(n_samples=1200).views())
+        seconds[basis], labels = cpu_timed(model.fit_predict, views)
+        print(f"  {basis} {seconds[basis]:.1f} s, ACC {data.accuracy(labels):.1f}", flush=True)
+    print(f"  {seconds['graph'] / seconds['fourier']:.2f} times as long")
 
 
 def fit(data: Clusters, model: BaseEstimator) -> float:
@@ -147,4 +159,5 @@ def reuters() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, dtcmvsc, slrmvtc, products, growth, cifar, reuters)
+    warnings.filterwarnings("ignore", "Neighbouring rows")
+    run_parts(__doc__, dtcmvsc, slrmvtc, products, bases, growth, cifar, reuters)

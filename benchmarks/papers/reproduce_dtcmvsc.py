@@ -16,6 +16,8 @@ COMMON = {
     "lambda_latent": 1.0,
     "lambda_projection": 0.1,
     "scaling": "unit",
+    "balance": None,
+    "read_out": "paper",
     "max_iter": 50,
     "tol": 0,
 }

@@ -165,6 +165,17 @@ def test_singular_pairs_match_numpys(shape, density):
     assert (pairs.vectors.max(axis=0) >= -pairs.vectors.min(axis=0)).all()
 
 
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+def test_many_singular_pairs_of_some_rows_match_numpys(stored):
+    rng, rows = np.random.default_rng(0), np.r_[:60, 200:300]
+    x = rng.normal(size=(300, 410))
+    with open_blocks([stored(x)], Compute(block_rows=70)) as blocks:
+        (pairs,) = linalg.top_singular_pairs(blocks, 20, rng, rows)
+    _, values, vectors = np.linalg.svd(x[rows], full_matrices=False)
+    assert_allclose(pairs.values, values[:20])
+    assert_allclose(np.abs(vectors[:20] @ pairs.vectors), np.eye(20), atol=1e-8)
+
+
 def test_an_implicitly_centred_matrix_acts_as_the_centred_one(rng):
     matrix = sparse.random_array((9, 6), density=0.3, format="csr", rng=rng)
     offset, right, left = rng.normal(size=6), rng.normal(size=(6, 2)), rng.normal(size=(9, 2))

@@ -31,7 +31,7 @@ def test_dtcmvsc_on_shuffled_rows(
     shared_data, name, n_clusters, m, k, lambda_consensus, n_neighbors, goal
 ):
     model = DTCMVSC(n_clusters, m, k, lambda_consensus=lambda_consensus, n_neighbors=n_neighbors)
-    model.set_params(scaling="unit", max_iter=50, tol=0)
+    model.set_params(scaling="unit", read_out="paper", max_iter=50, tol=0)
     assert mean_accuracy(model, shared_data / "benchmarks" / f"{name}.mat", shuffled=True) >= goal
 
 

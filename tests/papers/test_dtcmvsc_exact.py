@@ -9,7 +9,8 @@ from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 from sklearn.cluster import KMeans
 
 from mvtensor import DTCMVSC, Compute, metrics
-from mvtensor.methods.dtcmvsc import labelling, solve
+from mvtensor.methods import papers
+from mvtensor.methods.dtcmvsc import labelling
 
 N_ITER = 32
 
@@ -49,6 +50,27 @@ def test_ablations_match_the_transcription(latent, projection, consensus):
         views, lambda_latent=latent, lambda_projection=projection, lambda_consensus=consensus, eta=3
     )
     assert_same_consensus(model.embedding_, expected)
+
+
+@pytest.mark.parametrize("shape", ["odd views, even n", "sparse and wide"])
+def test_balanced_views_match_the_transcription_on_views_of_unit_norm(shape):
+    views = [view * 30.0**power for power, view in enumerate(SHAPES[shape]())]
+    unit = [view / np.linalg.norm(view) for view in as_dense(views)]
+    expected, _, _ = reference.dtcmvsc(unit, reference.start(unit, 6), 4, 12)
+    assert_same_consensus(fit(views, balance="frobenius", max_iter=12).embedding_, expected)
+
+
+def test_only_the_automatic_scaling_balances_the_views_unasked():
+    views = SHAPES["two views"]()
+    for scaling, balance in [
+        ("auto", "frobenius"),
+        (["unit", "auto"], "frobenius"),
+        ("unit", None),
+    ]:
+        unasked, asked = (
+            fit(views, scaling=scaling, balance=b, max_iter=2) for b in ("auto", balance)
+        )
+        assert unasked.history_ == asked.history_
 
 
 def test_penalties_grow_as_in_the_transcription():
@@ -107,7 +129,7 @@ def test_labels_are_k_means_on_the_papers_spectral_embedding(monkeypatch):
         return calls[-1][1]
 
     monkeypatch.setattr(labelling, "kmeans", recorded)
-    model = fit(clustered(160, (12, 9), separation=0.8)[0], n_neighbors=15)
+    model = fit(clustered(160, (12, 9), separation=0.8)[0], n_neighbors=15, read_out="paper")
     expected = reference.spectral_embedding(model.embedding_, N_CLUSTERS, 15)
     ((points, partition),) = calls
     assert_allclose(points @ points.T, expected @ expected.T, atol=1e-8)
@@ -127,7 +149,7 @@ def test_row_order_does_not_change_the_consensus():
 def test_landmarks_label_as_well_as_the_whole_graph(monkeypatch):
     views, truth = clustered(1500, (12, 9), separation=1.2)
     whole = fit(views)
-    monkeypatch.setattr(solve, "N_LANDMARKS", 400)
+    monkeypatch.setattr(papers, "WHOLE_GRAPH_LIMIT", 600)
     extended = fit(views)
     assert_allclose(extended.embedding_, whole.embedding_, atol=1e-12)
     assert (extended.predict(views) == extended.labels_).all()

@@ -13,7 +13,8 @@ from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 import mvtensor as mvt
 from mvtensor import DTCMVSC, SLRMVTC, Compute
 from mvtensor.core.data import select_rows
-from mvtensor.methods.dtcmvsc import labelling, solve
+from mvtensor.methods import papers
+from mvtensor.methods.dtcmvsc import labelling
 from mvtensor.methods.slrmvtc import solve as slrmvtc_solve
 
 MAKERS = {
@@ -70,7 +71,7 @@ def test_the_graph_with_gaps_matches_the_transcription(monkeypatch):
     views, has = with_gaps(clustered(200, (12, 9, 10), separation=0.7)[0])
     rare = np.flatnonzero(has.all(axis=0))[:3]
     views[0][rare], views[1][rare], has[:2, rare] = np.nan, np.nan, False
-    model = MAKERS["linear"]().set_params(scaling=None).fit(views)
+    model = MAKERS["linear"]().set_params(scaling=None, n_neighbors=10).fit(views)
     expected = reference.graph_with_gaps([*map(np.nan_to_num, views)], has, model.embedding_, 10)
     assert_allclose(graphs[0].toarray(), expected, atol=1e-8)
 
@@ -169,11 +170,11 @@ def test_the_kernel_separates_squeezed_rings():
 def test_known_classes_match_the_transcription(n_named):
     views, truth = clustered(160, (12, 9), separation=0.7)
     known = np.where((np.arange(160) < 40) & (truth < n_named), truth, -1)
-    plain = MAKERS["linear"]().set_params(scaling=None).fit(views)
+    plain = MAKERS["linear"]().set_params(scaling=None, n_neighbors=10).fit(views)
     overlaps = (known[:, None] == np.arange(4)).T @ np.eye(4)[plain.labels_]
     matched = np.argsort(linear_sum_assignment(overlaps, maximize=True)[1])[plain.labels_]
     labels, wide = reference.with_known_classes(views, plain.embedding_, matched, known, 4, 10)
-    model = MAKERS["linear"]().set_params(scaling=None)
+    model = MAKERS["linear"]().set_params(scaling=None, n_neighbors=10)
     model.fit(views, known=np.where(known < 0, np.nan, known))
     assert_same_geometry(model.embedding_, wide)
     assert_array_equal(model.labels_, labels)
@@ -181,10 +182,10 @@ def test_known_classes_match_the_transcription(n_named):
     assert_array_equal(model.predict(views), labels)
 
 
-@pytest.mark.parametrize("n_landmarks", [10_000, 200])
+@pytest.mark.parametrize("limit", [10_000, 300])
 @pytest.mark.parametrize("name", ["linear", "rbf"])
-def test_labels_for_a_tenth_choose_between_two_groupings(name, n_landmarks, monkeypatch):
-    monkeypatch.setattr(solve, "N_LANDMARKS", n_landmarks)
+def test_labels_for_a_tenth_choose_between_two_groupings(name, limit, monkeypatch):
+    monkeypatch.setattr(papers, "WHOLE_GRAPH_LIMIT", limit)
     (weak, also), truth = clustered(800, (12, 9), separation=1)
     strong = clustered(800, (10, 10), seed=1, separation=3)[0]
     views, _ = with_gaps([np.hstack([weak, strong[0]]), np.hstack([also, strong[1]])], 0.1)

@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 from reference import slrmvtc as reference
 from shapes import N_CLUSTERS, SHAPES, as_dense, clustered
 
-from mvtensor import SLRMVTC, Compute, metrics
+from mvtensor import SLRMVTC, Compute, load, metrics, save
 from mvtensor.core.blocks import open_blocks
-from mvtensor.methods.slrmvtc import admm, similarity, walk
+from mvtensor.methods import papers
+from mvtensor.methods.slrmvtc import admm, walk
 from mvtensor.methods.slrmvtc.bases import FourierBasis, GraphBasis
 
 N_ITER = 25
@@ -121,9 +122,11 @@ def test_only_the_fourier_basis_reads_the_row_order():
     assert accuracy(by_class, "graph") == accuracy(np.arange(400), "graph") > 0.9
 
 
-def test_the_graph_basis_extends_from_landmarks(monkeypatch):
-    monkeypatch.setattr(similarity, "N_LANDMARKS", 300)
-    views, truth = clustered(900, (12, 9), separation=1.2)
+def test_the_graph_basis_extends_from_landmarks(monkeypatch, tmp_path):
+    monkeypatch.setattr(papers, "WHOLE_GRAPH_LIMIT", 600)
+    views, truth = clustered(900, (40, 30), separation=0.7)
     model = SLRMVTC(N_CLUSTERS, basis="graph", random_state=0).fit(views)
+    save(model, tmp_path / "model.npz")
+    model = load(tmp_path / "model.npz")
     assert metrics.score(truth, model.labels_)["acc"] > 0.95
     assert np.mean(model.predict(views) == model.labels_) > 0.99

@@ -103,7 +103,7 @@ def test_a_slice_of_a_memory_map_reopens_as_itself(views, pick, order, tmp_path)
 @pytest.fixture
 def spilling(tmp_path):
     views = make_views(1500, (300, 200), 3, random_state=0).views
-    model = SLRMVTC(3, max_iter=4, tol=0, random_state=0)
+    model = SLRMVTC(3, basis="fourier", max_iter=4, tol=0, random_state=0)
     return model, views, Compute(memory="1MB", scratch=tmp_path)
 
 

@@ -97,8 +97,8 @@ def test_coarse_products_find_the_same_neighbours():
         ("slrmvtc graph", 5, 1),
         ("slrmvtc graph with gaps", 5, 1),
         ("slrmvtc fourier", 5, 1),
-        # It iterates on the host, so n × c numbers of each view go there and back.
-        ("dtcmvsc wide", 2 * 450 * 4 * 2, 1),
+        # It iterates on the host, so n × k numbers of each view go there and back.
+        ("dtcmvsc wide", 2 * 450 * 8 * 2, 1),
         ("dtcmvsc tall", 0, 0),
     ],
 )

@@ -19,11 +19,15 @@ from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import ListOf, MapOf, Scalar
 from mvtensor.methods.traits import has_trait
+from mvtensor.ops.graph import choose_landmarks
 from mvtensor.ops.linalg import with_zero_rows
 from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scalers, scaled
 
 Callback = Callable[[int, np.ndarray], object]
 ScalingChoice = str | Sequence[str | None] | Mapping[str, str | None] | None
+
+WHOLE_GRAPH_LIMIT = 10_000
+_LANDMARKS_A_CLUSTER = 20
 
 
 class Labeller(Protocol):
@@ -143,6 +147,19 @@ class PaperEstimator(MultiViewEstimator):
 def n_directions(n_clusters: int) -> int:
     """How many of a view's main directions our extensions keep: enough for every cluster."""
     return max(50, 2 * n_clusters)
+
+
+def n_neighbours(n_samples: int, n_clusters: int) -> int:
+    """How many neighbours a sample has in a graph: half a cluster, within 5 to 20."""
+    return int(np.clip(n_samples / (2 * n_clusters), 5, 20))
+
+
+def graph_rows(
+    n_samples: int, n_clusters: int, share: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The landmarks: all samples up to `WHOLE_GRAPH_LIMIT`, and beyond it a `share` as many."""
+    count = max(int(share * WHOLE_GRAPH_LIMIT), _LANDMARKS_A_CLUSTER * n_clusters)
+    return choose_landmarks(n_samples, n_samples if n_samples <= WHOLE_GRAPH_LIMIT else count, rng)
 
 
 def _prepared(

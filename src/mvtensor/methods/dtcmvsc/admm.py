@@ -30,7 +30,7 @@ from itertools import count
 import numpy as np
 
 from mvtensor.methods.dtcmvsc.coverage import Coverage, polars
-from mvtensor.methods.dtcmvsc.spaces import Space
+from mvtensor.methods.dtcmvsc.spaces import Products
 from mvtensor.ops.linalg import polar, shrink_tensor, tensor_norm
 
 _PRETRAINING_SWEEPS = 3
@@ -51,7 +51,8 @@ class DTCMVSCSettings:
     lambda_projection: float
     lambda_consensus: float
     eta: float
-    n_neighbors: int
+    balance: bool
+    n_neighbors: int | None
     kernel: str
     read_out: str
     max_iter: int
@@ -88,7 +89,7 @@ class Split:
 
 
 def pretrain(
-    views: Space, rows: Coverage, start: np.ndarray, rank: int
+    views: Products, rows: Coverage, start: np.ndarray, rank: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Latent and projection matrices after a few sweeps on equation 6, the fit alone."""
     n_views = len(views.squared_norms)
@@ -103,7 +104,7 @@ def pretrain(
 
 
 def iterate(
-    views: Space, rows: Coverage, start: np.ndarray, settings: DTCMVSCSettings
+    views: Products, rows: Coverage, start: np.ndarray, settings: DTCMVSCSettings
 ) -> Iterator[tuple[np.ndarray, np.ndarray, dict[str, float]]]:
     """The consensus, the view weights and a record of each iteration, without end."""
     latent, projection = pretrain(views, rows, start, settings.rank)

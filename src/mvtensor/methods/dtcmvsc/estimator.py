@@ -33,7 +33,10 @@ from mvtensor.methods.state import (
     prototypes,
 )
 from mvtensor.methods.traits import Grid, Traits
+from mvtensor.ops.scaling import choose_scalings
 
+# The strongest directions of real data are not all those that separate its clusters.
+_SPARE_RANK = 10
 _KERNEL_MAP = Record(
     KernelMap,
     {
@@ -63,8 +66,10 @@ class DTCMVSC(PaperEstimator):
 
     Each view is factored as ``W_v S_v H_v``. Tensor nuclear norms tie the views' latent matrices
     `W_v` together, and their projections `S_v`; the labels come from spectral clustering of the
-    consensus of the `W_v`. Row order does not matter, but the settings do: nearby ones can differ
-    by 25 points of accuracy. `MultiViewClustering` needs none.
+    consensus of the `W_v`. Row order does not matter.
+
+    The paper gives no settings, so the defaults are ours. Its algorithm alone is
+    ``balance=None, read_out="paper"``.
 
     Three extensions are ours: samples may lack views, ``kernel="rbf"`` finds curved clusters, and
     `fit` takes the `known` classes of some samples.
@@ -75,15 +80,15 @@ class DTCMVSC(PaperEstimator):
     n_components : int, optional
         The paper's m, the width of `W_v`. By default one more than `rank`.
     rank : int, optional
-        The paper's k, the width of `S_v`, which is below m. By default `n_clusters`, or
-        ``n_components − 1`` if that is less.
+        The paper's k, the width of `S_v`, which is below m. By default c + min(c, 10) for c
+        clusters, or c under a kernel; but at most ``n_components − 1``.
     lambda_latent, lambda_projection, lambda_consensus : float
         The paper's λ₁, λ₂ and λ₃: the weights of the two norms and of the pull towards the
         consensus. Zeros give its ablations.
     eta : float
         How fast a view's weight falls with its reconstruction error. 0 keeps the weights equal.
-    n_neighbors : int
-        Neighbours a sample in the spectral step's graph.
+    n_neighbors : int, optional
+        Neighbours a sample in the spectral step's graph. By default half a cluster, within 5 to 20.
     scaling : str, None, or a list or dict with one a view
         "auto" chooses by each view's kind, "standard" gives z-scores and "unit" rows of length 1.
     max_iter : int
@@ -98,9 +103,12 @@ class DTCMVSC(PaperEstimator):
     read_out : {"auto", "paper", "spectral", "kmeans"}
         How the consensus gives labels. "paper" clusters its graph's 2nd to (c + 1)-th eigenvectors,
         "spectral" the first c with unit rows, and "kmeans" the consensus itself. "auto" is "kmeans"
-        under a kernel, "spectral" where views are missing, and otherwise "paper".
+        under a kernel, and otherwise "spectral".
     kinds : str, or a list or dict with one a view, optional
         As for `MultiViewClustering`.
+    balance : {"auto", "frobenius", None}
+        "frobenius" divides each scaled view by its norm, so that the three λ mean the same on any
+        data. "auto" does so unless `scaling` names every view's or there is a kernel.
 
     Attributes
     ----------
@@ -140,7 +148,7 @@ class DTCMVSC(PaperEstimator):
     lambda_projection: float = 0.1
     lambda_consensus: float = 1.0
     eta: float = 1.0
-    n_neighbors: int = 10
+    n_neighbors: int | None = None
     scaling: ScalingChoice = "auto"
     max_iter: int = 200
     tol: float = 5e-3
@@ -148,6 +156,7 @@ class DTCMVSC(PaperEstimator):
     kernel: str = "linear"
     read_out: str = "auto"
     kinds: KindsSetting = None
+    balance: str | None = "auto"
 
     traits = Traits(
         source="Dual-Tensor Constrained Multi-View Subspace Clustering (2026)",
@@ -222,7 +231,15 @@ class DTCMVSC(PaperEstimator):
     ) -> Solver:
         check_choice("kernel", self.kernel, ("linear", "rbf"))
         check_choice("read_out", self.read_out, ("auto", "paper", "spectral", "kmeans"))
-        rank = n_clusters if self.rank is None else check_integer("rank", self.rank, 1)
+        check_choice("balance", self.balance, ("auto", "frobenius", None))
+        is_linear, balance, read_out = self.kernel == "linear", bool(self.balance), self.read_out
+        if self.balance == "auto":
+            balance = is_linear and "auto" in choose_scalings(self.scaling, data.view_names)
+        if read_out == "auto":
+            read_out = "spectral" if is_linear else "kmeans"
+        rank = min(n_clusters + is_linear * min(n_clusters, _SPARE_RANK), data.n_samples)
+        if self.rank is not None:
+            rank = check_integer("rank", self.rank, 1)
         n_components = rank + 1
         if self.n_components is not None:
             n_components = check_integer("n_components", self.n_components, 2)
@@ -235,13 +252,17 @@ class DTCMVSC(PaperEstimator):
                 f"n_components ({n_components:,}) and rank ({rank:,}) are too large for "
                 f"{data.n_samples:,} samples."
             )
+        n_neighbors = self.n_neighbors
+        if n_neighbors is not None:
+            n_neighbors = check_integer("n_neighbors", n_neighbors, 1)
         weights = ("lambda_latent", "lambda_projection", "lambda_consensus", "eta", "tol")
         settings = DTCMVSCSettings(
             n_components,
             rank,
             kernel=self.kernel,
-            read_out=self.read_out,
-            n_neighbors=check_integer("n_neighbors", self.n_neighbors, 1),
+            read_out=read_out,
+            balance=balance,
+            n_neighbors=n_neighbors,
             max_iter=check_integer("max_iter", self.max_iter, 0),
             **{name: check_number(name, getattr(self, name)) for name in weights},
         )

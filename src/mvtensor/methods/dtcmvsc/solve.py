@@ -17,13 +17,11 @@ from mvtensor.methods.dtcmvsc.graphs import consensus_graph, graph_with_gaps
 from mvtensor.methods.dtcmvsc.kernel import kernel_views
 from mvtensor.methods.dtcmvsc.labelling import ConsensusLabeller, read_labels
 from mvtensor.methods.dtcmvsc.spaces import Space, choose_space, embed_samples
-from mvtensor.methods.papers import Callback, Solution
-from mvtensor.ops.graph import choose_landmarks
+from mvtensor.methods.papers import Callback, Solution, graph_rows, n_neighbours
 from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.partition import Prototypes, prototypes_of
 
-N_LANDMARKS = 10_000
-_LANDMARKS_A_CLUSTER = 20
+_LANDMARK_SHARE = 0.7
 _FEWEST_KERNEL_FEATURES = 20
 
 
@@ -59,8 +57,8 @@ def _solve_linear(
     callback: Callback | None,
 ) -> Solution:
     """Tall, whole views take two passes, however many the iterations."""
-    n_landmarks = max(N_LANDMARKS, _LANDMARKS_A_CLUSTER * n_clusters)
-    landmarks, is_whole = choose_landmarks(blocks.n_rows, n_landmarks, rng), bool(present.all())
+    landmarks = graph_rows(blocks.n_rows, n_clusters, _LANDMARK_SHARE, rng)
+    is_whole = bool(present.all())
     if known is not None:
         landmarks = guidance.with_labelled(landmarks, known, rng)
     space = choose_space(blocks, landmarks, settings.n_components, is_whole)
@@ -72,20 +70,18 @@ def _solve_linear(
 
     progress.report("Clustering the consensus", 0, 1)
     embedding = space.on_landmarks(consensus)
-    graph_of = partial(consensus_graph, n_neighbors=settings.n_neighbors)
+    n_neighbors = settings.n_neighbors or n_neighbours(len(landmarks), n_clusters)
+    graph_of = partial(consensus_graph, n_neighbors=n_neighbors)
     if known is not None or not is_whole:
         directions = main_directions(space.blocks, landmarks, n_clusters, rng)
     if not is_whole:
         graph_of = partial(
             graph_with_gaps,
-            n_neighbors=settings.n_neighbors,
+            n_neighbors=n_neighbors,
             directions=directions,
             present=present[landmarks],
         )
-    read_out = settings.read_out
-    if read_out == "auto":
-        read_out = "kmeans" if settings.kernel == "rbf" else "paper" if is_whole else "spectral"
-    labels = read_labels(blocks.place(embedding), n_clusters, graph_of, read_out, rng)
+    labels = read_labels(blocks.place(embedding), n_clusters, graph_of, settings.read_out, rng)
     # A sum over the views that a sample has, where the consensus is their mean.
     loadings = space.loadings(consensus * rows.masks.mean(axis=0))
     if known is not None:
@@ -124,7 +120,11 @@ def _iterate(
     """The consensus, the view weights, the history, and whether the iteration converged."""
     consensus = space.start(settings.n_components, rng)
     view_weights, history, converged = np.ones(len(rows.shares)), [], False
-    for state in islice(iterate(space, rows, consensus, settings), settings.max_iter):
+    # A view that some samples lack is balanced as if they had it.
+    gains = space.balance * rows.shares.ravel() if settings.balance else np.ones(len(rows.shares))
+    for state in islice(
+        iterate(space.products(gains), rows, consensus, settings), settings.max_iter
+    ):
         consensus, view_weights, record = state
         history.append(record)
         progress.report("Iterating", len(history), settings.max_iter)

@@ -5,9 +5,10 @@ column span of the stacked views. Where that span is small, the iteration need n
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,13 @@ _WIDEST_GRAM = 6000
 _ALWAYS_GRAM = 1000
 _REGRESSION_STEPS = 100
 _REGRESSION_TOLERANCE = 1e-4
+
+
+class Products(NamedTuple):
+    """All that the iteration needs of the views: ``X_v X_vᵀ`` times a matrix, and ‖X_v‖²."""
+
+    multiply: Callable[[np.ndarray], np.ndarray]
+    squared_norms: np.ndarray
 
 
 class Space(ABC):
@@ -58,6 +66,13 @@ class Space(ABC):
     @abstractmethod
     def on_samples(self, consensus: np.ndarray) -> np.ndarray:
         """The consensus with a row a sample."""
+
+    def products(self, gains: np.ndarray) -> Products:
+        """Those of the views, each times the root of its gain."""
+        return Products(
+            lambda matrices: gains[:, None, None] * self.multiply(matrices),
+            gains * self.squared_norms,
+        )
 
     @property
     def balance(self) -> np.ndarray:

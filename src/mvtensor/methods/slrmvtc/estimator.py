@@ -18,12 +18,16 @@ from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings
 from mvtensor.methods.slrmvtc.similarity import Interpolator
 from mvtensor.methods.slrmvtc.solve import GraphLabeller, solve
 from mvtensor.methods.slrmvtc.walk import NOISE_NORMS
-from mvtensor.methods.state import Maybe, Record, floats, for_each_view, prototypes
+from mvtensor.methods.state import Maybe, Record, Since, floats, for_each_view, prototypes
 from mvtensor.methods.traits import Grid, Traits
 
 _INTERPOLATOR = Record(
     Interpolator,
-    {"reducers": for_each_view(floats("features[]", None)), "points": floats("landmarks", None)},
+    {
+        "reducers": for_each_view(floats("features[]", None)),
+        "points": floats("landmarks", None),
+        "rotation": Since(3, Maybe(floats(None, None)), default=None),
+    },
 )
 _LABELLER = Record(
     GraphLabeller,
@@ -31,6 +35,7 @@ _LABELLER = Record(
         "interpolator": _INTERPOLATOR,
         "embedding": floats("landmarks", "dimensions"),
         "prototypes": prototypes("prototypes"),
+        "centre": Since(3, Maybe(floats("dimensions")), default=None),
     },
 )
 
@@ -60,8 +65,9 @@ class SLRMVTC(PaperEstimator):
         The paper's λ, the weight of the noise's norm.
     basis : {"graph", "fourier"}
         "graph" takes the ``n_clusters + 1`` smoothest eigenvectors of the views' fused neighbour
-        graph. It takes missing views and can place new samples. "fourier" is the paper's, and
-        reads the row order of the first table.
+        graph, and clusters the directions of the embedding's rows from their mean. It takes missing
+        views and can place new samples. "fourier" is the paper's, and reads the row order of the
+        first table.
     noise : {"l1", "l21"}
         Noise in single entries (the paper's equation 14), or in whole samples (its objective).
     scaling : str, None, or a list or dict with one a view

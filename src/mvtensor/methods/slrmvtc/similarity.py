@@ -1,6 +1,6 @@
 """The graph basis: the smoothest signals on a neighbour graph that all views share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -8,16 +8,16 @@ from scipy import sparse
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
 from mvtensor.core.types import Array, Matrix
+from mvtensor.methods.papers import n_neighbours
 from mvtensor.ops.graph import (
-    choose_landmarks,
     locally_scaled_graph,
     nearest_neighbours,
     smoothest_vectors,
 )
-from mvtensor.ops.linalg import SingularPairs, polar, unit_rows
+from mvtensor.ops.linalg import SingularPairs, left_singular_pairs, polar, unit_rows
 
-N_LANDMARKS = 10_000
 _INTERPOLATED_FROM = 10
+_FEWEST_SEARCHED = 50
 _JITTER = 0.03
 
 
@@ -25,16 +25,20 @@ _JITTER = 0.03
 class Interpolator:
     """Carries values from the landmarks to any sample, through its nearest landmarks.
 
-    `reducers` map each scaled view to its main directions, and `points` are the landmarks there.
+    `reducers` map each scaled view to its main directions, and `rotation` the joined directions to
+    their own main ones, among which the search is quicker. `points` are the landmarks there.
     """
 
     reducers: list[np.ndarray]
     points: np.ndarray
+    rotation: np.ndarray | None = None
 
     def interpolate(self, views: list[Matrix], values: np.ndarray) -> Array:
         """A mean of the landmarks' `values`, weighted by inverse squared distance."""
         queries = _joined(_reduced(views, self.reducers))
         xp = namespace(queries)
+        if self.rotation is not None:
+            queries = queries @ like(self.rotation, queries)
         indices, distances = nearest_neighbours(
             like(self.points, queries), _INTERPOLATED_FROM, queries
         )
@@ -51,27 +55,33 @@ class Interpolator:
 def graph_vectors(
     blocks: Blocks,
     present: np.ndarray,
+    landmarks: np.ndarray,
     pairs: list[SingularPairs],
     n_clusters: int,
     rng: np.random.Generator,
-) -> tuple[Array, np.ndarray, Interpolator]:
-    """Orthonormal smooth vectors with a row a sample, the landmarks, and their interpolator."""
-    landmarks = choose_landmarks(blocks.n_rows, N_LANDMARKS, rng)
+) -> tuple[Array, Interpolator]:
+    """Orthonormal smooth vectors with a row a sample, and the landmarks' interpolator."""
     reducers = [pair.half_whitening() for pair in pairs]
     reduced = [rows.joined() for rows in blocks.sweep(_reduce_rows, reducers, landmarks).sums]
-    present, n_neighbors = (
-        present[landmarks],
-        int(np.clip(len(landmarks) / (2 * n_clusters), 5, 20)),
-    )
+    present, n_neighbors = present[landmarks], n_neighbours(len(landmarks), n_clusters)
     joined = _joined(reduced if present.all() else _completed(reduced, present))
     shared = _graph(joined, np.ones(len(landmarks), bool), n_neighbors, rng)
     own = [_graph(x, has, n_neighbors, rng) for x, has in zip(reduced, present.T, strict=True)]
     vectors = smoothest_vectors(shared + sum(own) / len(own), n_clusters + 1, rng)
     interpolator = Interpolator(reducers, to_host(joined))
     if len(landmarks) < blocks.n_rows:
+        interpolator = _narrowed(interpolator, max(_FEWEST_SEARCHED, n_clusters))
         (vectors,) = blocks.sweep(_interpolate, interpolator, vectors, stage="Extending").rows
         vectors = polar(vectors.astype(np.float64))
-    return blocks.place(vectors), landmarks, interpolator
+    return blocks.place(vectors), interpolator
+
+
+def _narrowed(interpolator: Interpolator, width: int) -> Interpolator:
+    points = interpolator.points
+    rotation = left_singular_pairs(as_float64(points - points.mean(axis=0)).T, width)[1]
+    if not 0 < rotation.shape[1] < points.shape[1]:
+        return interpolator
+    return replace(interpolator, points=points @ like(rotation, points), rotation=rotation)
 
 
 def _graph(

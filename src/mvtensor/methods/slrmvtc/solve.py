@@ -8,22 +8,28 @@ from mvtensor.core import progress
 from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.types import Array
-from mvtensor.methods.papers import Callback, Solution, n_directions
+from mvtensor.methods.papers import Callback, Solution, graph_rows, n_directions
 from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings, iterate
 from mvtensor.methods.slrmvtc.bases import Basis, FourierBasis, GraphBasis
 from mvtensor.methods.slrmvtc.row_order import order_notices
 from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors
-from mvtensor.ops.linalg import top_singular_pairs
+from mvtensor.ops.linalg import SingularPairs, top_singular_pairs, unit_rows
 from mvtensor.ops.partition import Prototypes, kmeans
+
+_LANDMARK_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class GraphLabeller:
-    """Labels any sample under the graph basis. `embedding` has a row for each landmark."""
+    """Labels any sample under the graph basis. `embedding` has a row for each landmark.
+
+    With a `centre`, the prototypes are of the rows' directions from it.
+    """
 
     interpolator: Interpolator
     embedding: np.ndarray
     prototypes: Prototypes
+    centre: np.ndarray | None = None
 
     def assign(self, blocks: Blocks, present: np.ndarray) -> tuple[np.ndarray, ...]:
         """Labels, confidence and embedding."""
@@ -44,16 +50,17 @@ def solve(
     blocks, xp = blocks.cached(), namespace(blocks.layout.model)
     start_rng, graph_rng, rng = rng.spawn(3)
     on_graph = basis_name == "graph"
-    pairs = top_singular_pairs(
-        blocks, n_directions(n_clusters) if on_graph else n_clusters, start_rng
-    )
-    starts = [_first_columns(pair.vectors, n_clusters) for pair in pairs]
-    basis: Basis = FourierBasis(blocks.n_rows, n_bands)
+    basis: Basis
     if on_graph:
-        vectors, landmarks, interpolator = graph_vectors(
-            blocks, present, pairs, n_clusters, graph_rng
+        landmarks = graph_rows(blocks.n_rows, n_clusters, _LANDMARK_SHARE, graph_rng)
+        pairs = top_singular_pairs(blocks, n_directions(n_clusters), start_rng, landmarks)
+        vectors, interpolator = graph_vectors(
+            blocks, present, landmarks, pairs, n_clusters, graph_rng
         )
-        basis, starts = GraphBasis(vectors), aligned(blocks, starts, vectors)
+        basis, starts = GraphBasis(vectors), aligned(blocks, _starts(pairs, n_clusters), vectors)
+    else:
+        pairs = top_singular_pairs(blocks, n_clusters, start_rng)
+        basis, starts = FourierBasis(blocks.n_rows, n_bands), _starts(pairs, n_clusters)
     projections = [blocks.place(start, xp.float64) for start in starts]
 
     embedding, history, converged, notices = _embed(
@@ -61,10 +68,13 @@ def solve(
     )
 
     progress.report("Clustering the embedding", 0, 1)
-    prototypes = Prototypes(kmeans(embedding, n_clusters, rng).centres, np.arange(n_clusters))
-    labels, confidence = prototypes.assign(embedding)
-    embedding = to_host(embedding)
-    labeller = GraphLabeller(interpolator, embedding[landmarks], prototypes) if on_graph else None
+    centre = to_host(xp.mean(embedding, axis=0)) if on_graph else None
+    points = _directions(embedding, centre)
+    prototypes = Prototypes(kmeans(points, n_clusters, rng).centres, np.arange(n_clusters))
+    labels, confidence = prototypes.assign(points)
+    embedding, labeller = to_host(embedding), None
+    if on_graph:
+        labeller = GraphLabeller(interpolator, embedding[landmarks], prototypes, centre)
     return Solution(labels, confidence, embedding, history, converged, labeller, notices=notices)
 
 
@@ -96,9 +106,15 @@ def _embed(
         del latent
 
 
-def _first_columns(vectors: np.ndarray, count: int) -> np.ndarray:
-    """The first `count` columns; a view narrower than that is padded with zeros."""
-    return np.pad(vectors[:, :count], [(0, 0), (0, max(0, count - vectors.shape[1]))])
+def _directions(embedding: Array, centre: np.ndarray | None) -> Array:
+    """Under the graph basis a row's length follows its degree more than its cluster."""
+    return embedding if centre is None else unit_rows(embedding - like(centre, embedding))
+
+
+def _starts(pairs: list[SingularPairs], count: int) -> list[np.ndarray]:
+    """Each view's first `count` vectors; a view narrower than that is padded with zeros."""
+    firsts = (pair.vectors[:, :count] for pair in pairs)
+    return [np.pad(vectors, [(0, 0), (0, count - vectors.shape[1])]) for vectors in firsts]
 
 
 def _mean_scores(block: Block, projections: list[Array]) -> Partial:
@@ -108,4 +124,5 @@ def _mean_scores(block: Block, projections: list[Array]) -> Partial:
 
 def _assign(block: Block, labeller: GraphLabeller) -> Partial:
     embedding = labeller.interpolator.interpolate(block.views, labeller.embedding)
-    return Partial(rows=[*labeller.prototypes.assign(embedding), to_host(embedding)])
+    points = _directions(embedding, labeller.centre)
+    return Partial(rows=[*labeller.prototypes.assign(points), to_host(embedding)])

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import reduce
 
-from mvtensor.core.arrays import as_float64, namespace, zeros_like
+import numpy as np
+
+from mvtensor.core.arrays import as_float64, namespace, take_rows, zeros_like
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
 from mvtensor.core.blocks.kernel import add_sums
 from mvtensor.core.blocks.threads import even_spans
@@ -19,8 +21,11 @@ _STRIP_ROWS = 192
 _DENSE_ENOUGH = 1 / 8
 
 
-def column_grams(blocks: Blocks) -> list[Array | None]:
-    """``XᵀX``, in the blocks' type, for each view that is narrow or tall and dense; else None."""
+def column_grams(blocks: Blocks, rows: np.ndarray | None = None) -> list[Array | None]:
+    """``XᵀX``, in the blocks' type, for each view that is narrow or tall and dense; else None.
+
+    With sorted `rows`, X holds only those.
+    """
     wanted = [
         width <= _ALWAYS_SMALL
         or (width <= min(_LARGEST, blocks.n_rows) and cells > _DENSE_ENOUGH * width)
@@ -28,7 +33,8 @@ def column_grams(blocks: Blocks) -> list[Array | None]:
     ]
     if not any(wanted):
         return [None] * len(wanted)
-    sums = blocks.sweep(_column_grams, wanted, stage="Finding the main directions").sums
+    rows = None if rows is None or len(rows) == blocks.n_rows else rows
+    sums = blocks.sweep(_column_grams, wanted, rows, stage="Finding the main directions").sums
     return [None if strips is None else _mirrored(strips) for strips in sums]
 
 
@@ -50,14 +56,18 @@ def dense_tiles(views: list[Matrix]) -> Iterator[Array]:
         yield tiles[0] if len(tiles) == 1 else xp.concat(tiles, axis=1)
 
 
-def _column_grams(block: Block, wanted: list[bool]) -> Partial:
-    pairs = zip(block.views, wanted, strict=True)
+def _column_grams(block: Block, wanted: list[bool], rows: np.ndarray | None) -> Partial:
+    views = block.views
+    if rows is not None:
+        views = [take_rows(view, block.positions(rows)) for view in views]
+    pairs = zip(views, wanted, strict=True)
     return Partial([_upper_strips(view) if want else None for view, want in pairs])
 
 
 def _upper_strips(view: Matrix) -> list[Array]:
     """Rows of ``XᵀX`` from the diagonal on. Mirroring every block's would add half to the time."""
-    tiles = dense_tiles([view]) if isinstance(view, CentredSparse) or is_sparse(view) else [view]
+    needs_tiles = (isinstance(view, CentredSparse) or is_sparse(view)) and view.shape[0] > 0
+    tiles = dense_tiles([view]) if needs_tiles else [dense(view)]
     spans = even_spans(view.shape[1], _STRIP_ROWS)
     parts = ([tile[:, span].T @ tile[:, span.start :] for span in spans] for tile in tiles)
     return reduce(add_sums, parts)

@@ -36,10 +36,13 @@ class SingularPairs(NamedTuple):
         return self.vectors / np.sqrt(np.where(self.values > floor, self.values, np.inf))
 
 
-def top_singular_pairs(blocks: Blocks, count: int, rng: np.random.Generator) -> list[SingularPairs]:
+def top_singular_pairs(
+    blocks: Blocks, count: int, rng: np.random.Generator, enough_rows: np.ndarray | None = None
+) -> list[SingularPairs]:
     """`count` pairs for each view, or as many as it is wide. Largest entries are positive.
 
     Views with a small Gram matrix need a pass or two. Others take a pass for each product.
+    `enough_rows` allows a tall view's pairs to be those of these sorted rows alone.
     """
     layout, pairs = blocks.layout, []
     iterated = partial(
@@ -55,7 +58,7 @@ def top_singular_pairs(blocks: Blocks, count: int, rng: np.random.Generator) -> 
             return _direct_eigenpairs(gram, count)
         return iterated(_times(gram), gram.shape[0], count)
 
-    for index, gram in enumerate(column_grams(blocks)):
+    for index, gram in enumerate(column_grams(blocks, enough_rows)):
         width = blocks.widths[index]
         if gram is not None:
             values, vectors = eigenpairs(blocks.place(gram), min(count, width))

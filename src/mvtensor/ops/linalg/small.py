@@ -18,7 +18,7 @@ def leading_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.n
     size = len(matrix)
     values, vectors = np.zeros(0), matrix
     if 4 * count < size:
-        values, vectors = scipy.linalg.eigh(matrix, subset_by_index=(size - count, size - 1))
+        values, vectors = scipy.linalg.eigh(matrix.T, subset_by_index=(size - count, size - 1))
     # LAPACK's search for a subset may return too few where the cut runs through equal values.
     if len(values) < count:
         values, vectors = np.linalg.eigh(matrix)
