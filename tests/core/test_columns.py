@@ -76,6 +76,7 @@ def test_sample_tags_are_annotations(read, genes, tag):
 
 def test_a_questionnaire_is_a_view(read, genes, form):
     form.loc["P-01", "q0"] = None
+    form.loc[["P-03", "P-06"], "q0"] = ["BUS", "bus."]
     data, _ = read({"rna": genes, "form": form})
     names, values = data.feature_names[1], data.views[1]
     assert names[:3] == ["q0=bus", "q0=car", "q0=foot"]

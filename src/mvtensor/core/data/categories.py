@@ -5,6 +5,7 @@ from 0 to 1, named ``pain: none < mild < severe``. A gap is NaN.
 """
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -99,13 +100,15 @@ def source_columns(features: Iterable[str], columns: Collection[str]) -> list[st
 
 
 def _levels(column: pd.Series, *, in_order: bool = False) -> tuple[np.ndarray, list[str]]:
-    """A code for each cell, -1 for a gap, and the levels. Male and male are one."""
+    """A code for each cell, -1 for a gap, and the levels. Male and male are the commoner one."""
     codes, distinct = pd.factorize(column)
     texts = [_as_text(cell) for cell in distinct]
     spellings: dict[str, str] = {}
-    for text in texts if in_order else sorted(texts):
+    counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+    for text in texts if in_order else [t for _, t in sorted(zip(-counts, texts, strict=True))]:
         if text.casefold() not in _GAPS:
             spellings.setdefault(_folded(text), text)
+    spellings = spellings if in_order else dict(sorted(spellings.items()))
     places = {key: place for place, key in enumerate(spellings)}
     merged = np.array([places.get(_folded(text), -1) for text in texts] + [-1])
     return merged[codes], list(spellings.values())
@@ -118,6 +121,7 @@ def _as_text(cell: object) -> str:
 
 def _folded(level: str) -> str:
     """Case tells short codes apart, such as the genotypes Aa and AA."""
+    level = unicodedata.normalize("NFKC", level).removesuffix(".")
     return level.casefold() if len(level) > 2 or level.casefold() == "no" else level
 
 

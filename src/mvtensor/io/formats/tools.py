@@ -30,7 +30,7 @@ class Tool:
         """For each quantity that there is, its columns and their samples."""
         known = {_bare(quantity): quantity for quantity in self.quantities}
         spelt = "|".join(map(_loosely, sorted(self.quantities, key=len, reverse=True)))
-        pattern = re.compile(self.columns.replace("{quantity}", f"(?P<quantity>(?i:{spelt}))"))
+        pattern = re.compile(self.columns.replace("{quantity}", f"(?P<quantity>{spelt})"), re.I)
         found: dict[str, dict[int, str]] = {quantity: {} for quantity in self.quantities}
         for column, match in enumerate(map(pattern.fullmatch, header)):
             if match:
@@ -50,7 +50,7 @@ def _bare(name: str) -> str:
 
 
 def _loosely(name: str) -> str:
-    return r"[\W_]*".join(re.findall(r"[^\W_]+", name)) + r"\W?" * name.endswith(")")
+    return r"[\W_]*".join(_bare(name)) + r"\W?" * name.endswith(")")
 
 
 def _without_totals(quantity: str, samples: dict[int, str]) -> dict[int, str]:

@@ -20,6 +20,7 @@ _FEWEST_BARE_IDS, _FEWEST_UNNAMED, _MOST_PROBED = 10, 50, 300
 _KEPT_VARIANCE = 0.56  # Of a normal distribution, when 15% at each end is drawn in.
 # Steps on the scale of `leaning_of`, and what a heading such as "gene" adds to it.
 _LIKELY, _SURE, _CORNER, _ACCESSIONS = 3, 5, 6, 9
+_SAMPLE_NUMBER = re.compile(r"(?i)(s|pt?|id)[\W_]?\d{1,4}")
 _TIME = re.compile(
     r"\D{0,5}(19|20)\d\d(\D.*)?|\d\d?[/.:-]\d\d?([/.:-]\d+)?|(?i:t|h|day|week)\D?\d+"
 )
@@ -48,11 +49,10 @@ def orient(contents: Contents, reading: Reading) -> None:
             settle(matrix, _by_shared_names(matrix, contents, leanings, reading))
     needed = _SURE - (len(matrices) == 1 and not contents.grids)  # No lengths can speak then.
     for matrix, leaning in leanings.items():
-        if not matrix.is_settled:
-            _check_agreement(matrix, needed)
+        is_weak = not matrix.is_settled and _is_contradicted(matrix, needed)
         is_headed = vocabulary.names_samples(matrix.corner) and leaning < _LIKELY
         if leaning >= needed or leaning <= -_LIKELY or is_headed:
-            settle(matrix, _by_leaning(leaning, needed, is_weak=0 <= leaning <= _SURE))
+            settle(matrix, _by_leaning(leaning, needed, is_weak=is_weak or 0 <= leaning <= _SURE))
     for matrix, choice in _by_lengths(contents).items():
         settle(matrix, choice)
 
@@ -74,14 +74,16 @@ def leaning_of(matrix: RawView) -> int:
     return names + (0 if matrix.row_names is None else int(np.clip(levels, -2, 1)))
 
 
-def _check_agreement(matrix: RawView, needed: int) -> None:
+def _is_contradicted(matrix: RawView, needed: int) -> bool:
+    """Whether the levels speak plainly against the names. Only accessions then still decide."""
     names, levels = _by_names(matrix), _by_levels(matrix)
-    is_for_rows, is_for_columns = -_ACCESSIONS < names < -1, needed + 2 <= names < _ACCESSIONS
-    if (levels == _SURE and is_for_rows) or (levels == -_SURE and is_for_columns):
+    is_against = (levels == _SURE and names < -1) or (levels == -_SURE and names >= needed + 2)
+    if is_against and abs(names) < _ACCESSIONS:
         raise InputError(
             f"{matrix.place}: by their names the samples are in {AXES[names > 0]}, but those "
             "differ in level as features do. Pass --samples-in rows or --samples-in columns."
         )
+    return is_against
 
 
 def _by_names(matrix: RawView) -> int:
@@ -99,7 +101,8 @@ def _by_names(matrix: RawView) -> int:
     is_headed = matrix.corner not in vocabulary.UNHEADED
     corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
     has_groups = any(vocabulary.names_classes(name.removesuffix("s")) for name in matrix.text_rows)
-    return columns - rows + corner + _LIKELY * has_groups
+    are_initials = all(map(_SAMPLE_NUMBER.fullmatch, matrix.row_names[:20]))
+    return columns - rows + corner + _LIKELY * has_groups - 2 * are_initials
 
 
 def _by_levels(matrix: RawView) -> int:
@@ -120,20 +123,25 @@ def _by_levels(matrix: RawView) -> int:
         np.clip(side, *np.quantile(side, [0.15, 0.85])).var() / _KEPT_VARIANCE for side in means
     ]
     for side, leaning in ((0, 1), (1, -2)):
-        is_plain = spreads[side] > max(10 * spreads[1 - side], block.var() / 3)
-        if is_plain and are_amounts and _could_be_levels(means[side], matrix):
-            return _SURE if leaning > 0 else -_SURE
         is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
-        if is_clear and spreads[1 - side] > by_chance[1 - side] / 5:
+        is_centred = spreads[1 - side] < by_chance[1 - side] / 5
+        # Amounts may have been normalised. Other real samples differ in level beyond chance.
+        is_plain = spreads[side] > max(5 * spreads[1 - side], block.var() * 0.4)
+        is_plain &= are_amounts or spreads[1 - side] > 3 * by_chance[1 - side]
+        is_plain &= len(np.unique(sizes)) > _FEWEST_BARE_IDS
+        if is_plain and _could_be_levels(means[side], matrix):
+            return _SURE if leaning > 0 else -_SURE
+        if is_clear and not is_centred:
             return leaning
     return 0
 
 
 def _could_be_levels(means: np.ndarray, matrix: RawView) -> bool:
     """Samples differ in level too, but then in a few steps, or along a series or unnamed."""
-    gaps = np.sort(np.diff(np.sort(means)[len(means) // 10 : -(len(means) // 10)]))
-    # Of random gaps, the widest sixth make up about half of the range.
-    if len(gaps) < _FEWEST_BARE_IDS or gaps[-(len(gaps) // 6) :].sum() > 0.7 * gaps.sum():
+    levels, reach = np.sort(means), max(5, len(means) // 12)
+    spans = levels[2 * reach + 1 :] - levels[: -2 * reach - 1]
+    steps = np.diff(levels)[reach:-reach]
+    if len(spans) < 3 or ((2 * steps > spans) & (steps > np.ptp(levels) / 20)).any():
         return False
     rows, columns = matrix.row_names, matrix.column_names
     if columns is None or vocabulary.is_numbering(columns):
@@ -235,6 +243,7 @@ def _by_lengths(contents: Contents) -> dict[RawView, _Choice]:
     if not common or (len(heights) == 1 and (heights <= known or not common & known)):
         is_square = all(len(set(matrix.values.shape)) == 1 for matrix in unsettled)
         is_weak = (len(common) > 1 or is_square) and not common & known
+        is_weak &= not all(map(_has_answers, unsettled))
         why = "nothing shows otherwise" if is_weak else "that side is as long in every view"
         return {matrix: _Choice(matrix.samples_in, why, is_weak) for matrix in unsettled}
     n_samples = max(common & known or common)
@@ -249,6 +258,10 @@ def _by_lengths(contents: Contents) -> dict[RawView, _Choice]:
         axis = AXES[is_across if height == width else height != n_samples]
         choices[matrix] = _Choice(axis, "that side is as long in every view", is_tied)
     return choices
+
+
+def _has_answers(matrix: RawView) -> bool:
+    return sum(len(set(cells[:100])) in range(2, 7) for cells in matrix.text_columns.values()) > 1
 
 
 def _is_plausible(n_samples: int, matrices: list[RawView]) -> bool:

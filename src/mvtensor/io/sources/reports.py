@@ -44,7 +44,7 @@ def from_report(report: Report, reading: Reading) -> list[RawView]:
             "samples from it."
         )
     has_roles = reading.long or reading.at_fit(report.place, "--long")
-    for tool in (tool for tool in TOOLS if re.search(tool.signature, line)):
+    for tool in (tool for tool in TOOLS if re.search(tool.signature, line, re.IGNORECASE)):
         is_open = not tool.samples or (positions(tool.samples, header) and not has_roles)
         if is_open and positions(tool.features, header) and tool.values_in(header):
             return _read(tool, report, reading)

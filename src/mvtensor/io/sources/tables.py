@@ -127,7 +127,8 @@ def _describes(sheet: Sheet, view: RawView) -> bool:
     leaning = _CLEAR * (view.samples_in == "columns" or -1) if view.is_settled else leaning_of(view)
     headings = text_index([cell for row in sheet.rows[:_MOST_TITLES] for cell in row if cell != ""])
     keys = [text_index([row[c] for row in sheet.rows]) for c in range(len(sheet.rows[0]))[:4]]
-    sides = view.row_names, view.column_names
+    headings, *keys = (names.str.lower() for names in (headings, *keys))
+    sides = [n if n is None else n.str.lower() for n in (view.row_names, view.column_names)]
     for sign, (features, samples) in ((1, sides), (-1, sides[::-1])):
         is_clear = sign * leaning + _CLEAR * vocabulary.names_feature_sheet(sheet.name) >= _CLEAR
         has_samples = samples is not None and any(samples.isin(o).any() for o in (headings, *keys))
