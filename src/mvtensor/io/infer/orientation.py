@@ -126,7 +126,7 @@ def _by_levels(matrix: RawView) -> int:
         is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
         is_centred = spreads[1 - side] < by_chance[1 - side] / 5
         # Amounts may have been normalised. Other real samples differ in level beyond chance.
-        is_plain = spreads[side] > max(5 * spreads[1 - side], block.var() * 0.4)
+        is_plain = is_clear and (spreads[1] if side else means[0].var()) > 0.4 * block.var()
         is_plain &= are_amounts or spreads[1 - side] > 3 * by_chance[1 - side]
         is_plain &= len(np.unique(sizes)) > _FEWEST_BARE_IDS
         if is_plain and _could_be_levels(means[side], matrix):

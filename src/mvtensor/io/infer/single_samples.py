@@ -29,26 +29,29 @@ def sample_name(path: Path) -> str:
 def join_single_samples(matrices: list[RawView], reading: Reading) -> list[RawView]:
     groups: dict[object, list[RawView]] = {}
     for matrix in matrices:
-        names, is_single = matrix.row_names, matrix.values.shape[1] == 1
-        if not is_single or names is None or (matrix.is_settled and matrix.samples_in == "rows"):
-            groups[matrix] = [matrix]
-        elif matrix.format:
-            groups.setdefault(matrix.format, []).append(matrix)
-        else:  # Else it is one fact about many samples.
-            is_genes = vocabulary.names_features(matrix.corner)
-            is_genes |= vocabulary.sample_likeness(names) <= vocabulary.SYMBOLS
-            groups.setdefault(min(names) if is_genes else matrix, []).append(matrix)
+        groups.setdefault(_series_of(matrix) or matrix, []).append(matrix)
     is_alone = sum(len(group) > 1 for group in groups.values()) == 1
     return [
-        _joined(group, is_alone, reading) if group[1:] or group[0].format == "HTSeq" else group[0]
-        for group in groups.values()
+        _joined(group, is_alone, reading) if group[1:] or key == "HTSeq" else group[0]
+        for key, group in groups.items()
     ]
+
+
+def _series_of(matrix: RawView) -> str | None:
+    """What the files of one view have in common. A lone column may also be a fact about samples."""
+    names = matrix.row_names
+    if matrix.values.shape[1] != 1 or names is None or not len(names):
+        return None
+    if matrix.format or matrix.is_settled:
+        return matrix.format if matrix.samples_in == "columns" else None
+    likeness = vocabulary.sample_likeness(names)
+    is_genes = likeness <= vocabulary.SYMBOLS or vocabulary.names_features(matrix.corner)
+    is_bare = likeness <= 0 and matrix.column_names is None and not names[0].isdecimal()
+    return min(names) if is_genes or is_bare else None
 
 
 def _joined(singles: list[RawView], is_alone: bool, reading: Reading) -> RawView:
     first, paths = singles[0], [Path(single.place) for single in singles]
-    if first.values.shape[1] > 1 or (first.is_settled and first.samples_in == "rows"):
-        return first
     stems = map(view_name if first.format == "HTSeq" else sample_name, paths)
     choices = [list(stems), [path.absolute().parent.name for path in paths]]
     if first.format != "HTSeq" and all(single.column_names is not None for single in singles):

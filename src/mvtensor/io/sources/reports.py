@@ -119,5 +119,5 @@ def _spread(
         reading.note(f"{raw.place}: the repeated controls {name_some(controls)} were left out.")
     table = table[~table[roles[0]].isin([*controls, "", *reading.ignore])]
     reading.offer(repeated, "ignore")
-    has_zeros = not tool.omits_zeros or (table[roles[2]] == 0).any()
-    return spread(table, roles, raw, reading, absent=float("nan") if has_zeros else 0.0)
+    are_calls = tool.omits_zeros and table[roles[2]].dropna().isin([-2, -1.5, -1, 1, 2]).all()
+    return spread(table, roles, raw, reading, absent=0.0 if are_calls else float("nan"))
