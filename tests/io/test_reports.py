@@ -32,7 +32,7 @@ def long(counts, sample, feature, value, **more):
 
 
 def olink(counts):
-    controls = long(counts.iloc[:, :2].set_axis(["CONTROL_1"] * 2, axis=1), *OLINK)
+    controls = long(counts.iloc[:, :2], *OLINK).assign(SampleID="CONTROL_1")
     lines = pd.concat([long(counts, *OLINK), controls], ignore_index=True)
     return lines.assign(OlinkID="OID" + lines["Assay"], LOD=lines.index / 7, Index=lines.index % 9)
 

@@ -22,7 +22,7 @@ from mvtensor.io.infer.habits import respell
 from mvtensor.io.infer.long import pivot
 from mvtensor.io.infer.margins import with_one_quantity, without_margins
 from mvtensor.io.infer.orientation import orient
-from mvtensor.io.infer.questionnaires import CATEGORIES
+from mvtensor.io.infer.questionnaires import are_answers
 from mvtensor.io.infer.single_samples import join_single_samples
 from mvtensor.io.options import AXES, NONE, Reading
 from mvtensor.io.stored.arrays import checked_csr, usable_dtype
@@ -44,7 +44,11 @@ def assemble(
     has_labels, separated = bool(source.labels or source.grids), Contents()
     for matrix in matrices:
         separated.extend(separate_features(matrix, headings, reading, has_labels=has_labels))
-    matrices = [m for m in separated.matrices if m.values.shape[1] or m.format == CATEGORIES]
+    matrices = [
+        m
+        for m in separated.matrices
+        if m.values.shape[1] or are_answers(m.name, m.text_columns, len(matrices) == 1, reading)
+    ]
     if not matrices:
         raise no_views(", ".join(matrix.place for matrix in separated.matrices))
     for matrix in matrices:

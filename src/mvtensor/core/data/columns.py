@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ KindsSetting = str | Sequence[str | None] | Mapping[str, str | None] | None
 def kinds_by_name(kinds: KindsSetting, names: Sequence[str]) -> dict[str, str]:
     """The kinds that are declared: by name, by position, or one for all the views."""
     if not isinstance(kinds, Mapping):
-        listed = kinds if isinstance(kinds, list | tuple) else [kinds] * len(names)
+        is_listed = isinstance(kinds, list | tuple)
+        listed: Any = kinds if is_listed else [kinds] * len(names)
         if len(listed) != len(names):
             raise InputError(f"kinds has {len(listed)} entries for {len(names)} views.")
         kinds = dict(zip(names, listed, strict=True))
@@ -98,7 +100,7 @@ def _sorted(
         chosen = chosen if len(chosen) >= max(fewest, n_numbers / _NUMBERS_PER_CATEGORY) else []
     elif kind != MIXED:
         chosen = []
-    features = []
+    features: list[str] = []
     for name in (name for name in others if name in chosen or name in asked):
         column = table.other_columns[name]
         features += [name] if column.dtype.kind in "biuf" else features_of(name, column)

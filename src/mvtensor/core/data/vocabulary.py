@@ -178,7 +178,7 @@ def names_tags(view: str) -> bool:
 def metadata_columns(names: Sequence[str]) -> list[str]:
     """A tool's checks of each sample, and facts at either end of a table of taxa or accessions."""
     if (is_tally := tallies_in(pd.Index(names, dtype=object))).any():
-        return [names[column] for column in np.flatnonzero(is_tally)]
+        return [names[column] for column in np.flatnonzero(is_tally).tolist()]
     if checks := list(filter(_QUALITY.fullmatch, names[-_MOST_ANTIBODIES:])):
         return checks
     probe = names[:: max(1, len(names) // 100)]

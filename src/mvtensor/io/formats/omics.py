@@ -230,7 +230,7 @@ def without_counters(matrix: RawView) -> RawView:
     ):
         names = turned.column_names
         if names is not None and (is_tally := tallies_in(names)).any():
-            facts = {names[column]: turned.column(column) for column in np.flatnonzero(is_tally)}
+            facts = {names[c]: turned.column(c) for c in np.flatnonzero(is_tally).tolist()}
             rest = turned.setting_aside(facts, is_tally)
             rest = replace(rest, samples_in="rows", is_settled=True, format=rest.format or "HTSeq")
             if turned is not matrix:

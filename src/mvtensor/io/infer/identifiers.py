@@ -152,7 +152,10 @@ def without_empty_rows(matrices: list[RawView], reading: Reading) -> list[RawVie
     """Without IDs, an empty row is a gap or a sample that lacks the view. The lengths tell."""
     empty = [
         empty_rows(matrix.values)
-        if matrix.is_table and matrix.row_names is None and isinstance(matrix.values, np.ndarray)
+        if matrix.is_table
+        and matrix.row_names is None
+        and isinstance(matrix.values, np.ndarray)
+        and matrix.values.size
         else np.zeros(matrix.values.shape[0], dtype=bool)
         for matrix in matrices
     ]

@@ -68,7 +68,7 @@ def orient(contents: Contents, reading: Reading) -> None:
 
 def leaning_of(matrix: RawView) -> int:
     """What a table alone suggests: above 0 for samples in columns, and below for rows."""
-    names, levels = _by_names(matrix), _by_levels(matrix)
+    names, levels = _evidence(matrix)
     if levels == _SURE and names >= -1:
         return max(names, _CORNER)
     return names + (0 if matrix.row_names is None else int(np.clip(levels, -2, 1)))
@@ -76,7 +76,7 @@ def leaning_of(matrix: RawView) -> int:
 
 def _is_contradicted(matrix: RawView, needed: int) -> bool:
     """Whether the levels speak plainly against the names. Only accessions then still decide."""
-    names, levels = _by_names(matrix), _by_levels(matrix)
+    names, levels = _evidence(matrix)
     is_against = (levels == _SURE and names < -1) or (levels == -_SURE and names >= needed + 2)
     if is_against and abs(names) < _ACCESSIONS:
         raise InputError(
@@ -84,6 +84,13 @@ def _is_contradicted(matrix: RawView, needed: int) -> bool:
             "differ in level as features do. Pass --samples-in rows or --samples-in columns."
         )
     return is_against
+
+
+def _evidence(matrix: RawView) -> tuple[int, int]:
+    """Of names and of levels. Levels alone do not make features of rows such as S1 and S2."""
+    rows, levels = matrix.row_names, _by_levels(matrix)
+    are_numbered = rows is not None and all(map(_SAMPLE_NUMBER.fullmatch, rows[:20]))
+    return _by_names(matrix) - 2 * (are_numbered and levels == _SURE), levels
 
 
 def _by_names(matrix: RawView) -> int:
@@ -101,8 +108,7 @@ def _by_names(matrix: RawView) -> int:
     is_headed = matrix.corner not in vocabulary.UNHEADED
     corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
     has_groups = any(vocabulary.names_classes(name.removesuffix("s")) for name in matrix.text_rows)
-    are_initials = all(map(_SAMPLE_NUMBER.fullmatch, matrix.row_names[:20]))
-    return columns - rows + corner + _LIKELY * has_groups - 2 * are_initials
+    return columns - rows + corner + _LIKELY * has_groups
 
 
 def _by_levels(matrix: RawView) -> int:
@@ -126,7 +132,8 @@ def _by_levels(matrix: RawView) -> int:
         is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
         is_centred = spreads[1 - side] < by_chance[1 - side] / 5
         # Amounts may have been normalised. Other real samples differ in level beyond chance.
-        is_plain = is_clear and (spreads[1] if side else means[0].var()) > 0.4 * block.var()
+        is_plain = spreads[side] > 5 * spreads[1 - side]
+        is_plain &= max(spreads[side], 0 if side else means[0].var()) > 0.4 * block.var()
         is_plain &= are_amounts or spreads[1 - side] > 3 * by_chance[1 - side]
         is_plain &= len(np.unique(sizes)) > _FEWEST_BARE_IDS
         if is_plain and _could_be_levels(means[side], matrix):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from mvtensor.io.infer.outline import find_id_column
 from mvtensor.io.names import as_index
 from mvtensor.io.options import Reading
 
-CATEGORIES = "categories"
 # Beside other views, fewer columns of text are a sample sheet, which holds the classes.
 _FEWEST_QUESTIONS = 4
 _SAMPLE_SHEET = re.compile(r"(?i)meta|sample|annot|design|coldata|label|class|truth|group|info")
@@ -22,6 +22,14 @@ def with_questionnaires(contents: Contents, is_alone: bool, reading: Reading) ->
     views = [_as_view(grid, is_alone, reading) for grid in contents.grids]
     grids = [grid for grid, view in zip(contents.grids, views, strict=True) if not view]
     return replace(contents, matrices=[*contents.matrices, *filter(None, views)], grids=grids)
+
+
+def are_answers(name: str, columns: dict[str, Any], is_alone: bool, reading: Reading) -> bool:
+    is_asked = reading.kinds.get(name) == MIXED or name in reading.views
+    is_asked |= bool({*columns} & {*reading.keep, *reading.fitted_categories})
+    n_questions = len(categories_in(pd.DataFrame(columns)))
+    is_likely = n_questions >= _FEWEST_QUESTIONS and not _SAMPLE_SHEET.search(name)
+    return name != reading.labels and (is_asked or is_likely or (is_alone and n_questions > 1))
 
 
 def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None:
@@ -35,13 +43,9 @@ def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None
     header = list(rows[0]) if has_header else [str(n + 1) for n in range(rows.shape[1])]
     body = rows[int(has_header) :]
     columns = {name: body[:, column] for column, name in enumerate(header)}
-    is_asked = reading.kinds.get(grid.name) == MIXED or grid.name in reading.views
-    is_asked |= bool({*header} & {*reading.keep, *reading.fitted_categories})
-    n_questions = len(categories_in(pd.DataFrame(columns)))
-    is_likely = n_questions >= _FEWEST_QUESTIONS and not _SAMPLE_SHEET.search(grid.name)
-    if grid.name == reading.labels or not (is_asked or is_likely or (is_alone and n_questions > 1)):
+    if not are_answers(grid.name, columns, is_alone, reading):
         return None
     at = find_id_column(header if has_header else None, body[:300].tolist(), grid.place, reading)
     ids, corner = (None, "") if at is None else (as_index(columns.pop(header[at])), header[at])
     view = RawView(grid.name, grid.place, np.empty((len(body), 0)), ids, as_index([]))
-    return replace(view, is_settled=True, format=CATEGORIES, corner=corner, text_columns=columns)
+    return replace(view, is_settled=True, format="categories", corner=corner, text_columns=columns)

@@ -70,7 +70,8 @@ def _joined(singles: list[RawView], is_alone: bool, reading: Reading) -> RawView
                 )
         columns = [column.reindex(genes, fill_value=0) for column in columns]
     name = "counts" if is_alone else first.format or first.name
-    if len(singles) > 1:
+    if others := tuple(f"{single.place}:" for single in singles[1:]):
+        reading.notices[:] = [notice for notice in reading.notices if not notice.startswith(others)]
         reading.note(f"{len(ids):,} files like {first.place} are the samples of the view {name!r}.")
     facts = pd.concat([pd.DataFrame(single.text_rows, [0]) for single in singles])
     joined = RawView(name if singles[1:] else first.name, first.place, np.column_stack(columns))

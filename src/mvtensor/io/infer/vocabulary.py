@@ -21,7 +21,9 @@ _FEATURE_CODE = re.compile(
     r"|[dk]__.+|HMDB\d+|(sp|tr)\|.+"
 )
 _NUMBERING = re.compile(r"(?i)([vxfg]|feat|var|col(umn)?|dim|pc|attr|emb\D*|unnamed)[\W_]*\d+")
-ROW_NUMBERS = re.compile(r"level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:n[or]\.?|row|index)")
+ROW_NUMBERS = re.compile(
+    r"level_\d|Unnamed: 0\.\d+|X(\.\d+)?|\.\.\.\d|#|(?i:(s[rl]?\W*)?n[or]\.?|row|index)"
+)
 UNHEADED = ("", "Unnamed: 0")
 # How much a list of names looks like samples, against features.
 CODES, PATTERN, NUMBERING, SYMBOLS = 10, 1, -1, -3

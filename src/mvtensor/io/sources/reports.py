@@ -67,10 +67,10 @@ def _read(tool: Tool, report: Report, reading: Reading) -> list[RawView]:
         reading.layer if reading.layer in quantities else next(filled, next(iter(quantities)))
     )
     if quantity:
-        reason = f"of the {tool.name} quantities, {quantity!r} was read"
+        reason = f"the quantity {quantity!r} was read"
         reading.guess(report.place, "--layer", quantity, reason)
         others = name_some([other for other in quantities if other != quantity])
-        reading.note(f"O{reason[1:]}." + f" --layer can name {others}." * bool(others))
+        reading.note(f"{tool.name}: {reason}." + f" --layer can name {others}." * bool(others))
     headings = [quantities[quantity].get(column) or name for column, name in enumerate(header)]
     columns = [c for c in quantities[quantity] if c not in keys]
     ids, lines = None if sample else names[keys[0]].to_numpy(), frame.index

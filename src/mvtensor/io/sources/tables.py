@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,7 @@ from mvtensor.io.infer.outline import (
     is_notes,
     usual_width,
 )
-from mvtensor.io.names import as_index, as_text, as_texts, text_index
+from mvtensor.io.names import as_index, as_text, as_texts
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.sources.reports import Report, from_report
 
@@ -125,9 +126,9 @@ def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
 def _describes(sheet: Sheet, view: RawView) -> bool:
     """Whether a sheet has a row for each of the view's features, and no column for its samples."""
     leaning = _CLEAR * (view.samples_in == "columns" or -1) if view.is_settled else leaning_of(view)
-    headings = text_index([cell for row in sheet.rows[:_MOST_TITLES] for cell in row if cell != ""])
-    keys = [text_index([row[c] for row in sheet.rows]) for c in range(len(sheet.rows[0]))[:4]]
-    headings, *keys = (names.str.lower() for names in (headings, *keys))
+    top = [cell for row in sheet.rows[:_MOST_TITLES] for cell in row if cell != ""]
+    columns = zip(*(row[:_MOST_TITLES] for row in sheet.rows), strict=True)
+    headings, *keys = (as_index(as_texts(cells)).str.lower() for cells in (top, *columns))
     sides = [n if n is None else n.str.lower() for n in (view.row_names, view.column_names)]
     for sign, (features, samples) in ((1, sides), (-1, sides[::-1])):
         is_clear = sign * leaning + _CLEAR * vocabulary.names_feature_sheet(sheet.name) >= _CLEAR
@@ -141,8 +142,9 @@ def _describes(sheet: Sheet, view: RawView) -> bool:
 def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
     name, place, rows = sheet
     for n, row in enumerate(rows[:_MOST_TITLES], 1):
-        report = Report(name, place, [*as_texts(row)], lambda _, n=n: pd.DataFrame(rows[n:]))
-        for view in from_report(report._replace(locate=lambda r, n=n: f"row {r + n + 1}"), reading):
+        locate = partial(lambda above, row: f"row {above + row + 1}", n)
+        read = partial(lambda above, _: pd.DataFrame(rows[above:]), n)
+        for view in from_report(Report(name, place, [*as_texts(row)], read, locate), reading):
             return view
     if is_notes(rows) and name not in reading.views:
         return None
