@@ -56,8 +56,8 @@ def read_views(
     """Read a file for each view, or one that holds several, and line the samples up.
 
     Formats are delimited text, Excel, Parquet, .npy, .npz, Matrix Market, 10x, MATLAB, HDF5,
-    Zarr, .h5ad, .h5mu, Loom, R's .rds and .rda, and the files of GCT, GEO, cBioPortal,
-    featureCounts, HTSeq, MaxQuant and PLINK. Whatever was guessed is in the result's `guesses`, and
+    Zarr, .h5ad, .h5mu, Loom, R's .rds and .rda, and the reports of omics tools such as MaxQuant,
+    Olink, STAR, GEO and cBioPortal. Whatever was guessed is in the result's `guesses`, and
     what to check in its `notices`. An argument overrides each guess. Messages name the arguments
     as the command's flags, so ``--id-column`` is `id_column`.
 
@@ -87,7 +87,7 @@ def read_views(
     mask : str, optional
         The samples × views variable that marks which views each sample has, or "none".
     layer : str, optional
-        The layer of an .h5ad, .h5mu or Loom file to read, or MaxQuant's quantity, such as "iBAQ".
+        The layer of an .h5ad, .h5mu or Loom file to read, or a report's quantity, such as "iBAQ".
     min_overlap : float, default=0.25
         The share of its IDs that the smaller of two tables must have in the other.
     id_pattern : str, optional

@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.stats import entropy
 
 from mvtensor.core.data.vocabulary import looks_technical, outcome_columns
-from mvtensor.core.data.vocabulary import words_of as words_of
 from mvtensor.core.errors import name_some
 
 _MOSTLY = 0.5
