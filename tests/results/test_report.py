@@ -2,6 +2,7 @@ import copy
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -93,6 +94,55 @@ def test_a_study_in_a_browser_with_markup_for_names(report, open_report, model, 
     assert MARKUP + "high" in page.inner_text("#associations")
     assert "--batch" in page.inner_text("#found")
     assert "p-values are optimistic" in page.inner_text("#markers")
+
+
+@pytest.mark.filterwarnings("error:constrained_layout")
+def test_a_second_cohort_in_a_browser_with_markup_for_names(
+    open_report, run, fit, tables, clinical, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    genes = tables["genes"].add_prefix(MARKUP)
+    mvt.save(fit({"genes": genes[:60]}), "first.npz")
+    genes[60:].to_csv("genes.csv")
+    clinical.assign(grade=MARKUP + clinical["grade"]).to_csv("clinical.csv")
+    flags = "--annotations clinical.csv --survival time,event --adjust age --permutations 9"
+    assert "Every cluster replicates" in run(f"predict first.npz genes.csv {flags} -o .")
+    page = open_report(["verdict", "cohorts", "survival", "associations", "methods"])
+    assert page.inner_text("h1") == "Every cluster replicates"
+    assert page.locator("#live").count() == 0
+    assert MARKUP + "high" in page.inner_text("#associations")
+    assert "Kapp and Tibshirani" in page.inner_text("#methods")
+    for row in page.locator("summary").all():
+        row.click()
+    page.set_viewport_size({"width": 390, "height": 900})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator("#verdict .yes").last.bounding_box()["y"] + page.evaluate("scrollY") < 900
+    assert pd.read_csv("replication.csv")["replicates"].all()
+    assert Path("patients_by_cluster.tex").read_text().startswith(r"\begin{table}")
+
+
+def test_the_evidence_for_the_clusters_comes_first(report, model, tables, cluster_of, monkeypatch):
+    monkeypatch.setattr("mvtensor.explain.report.page.draw_figures", lambda *_, **__: {})
+    model = copy.copy(model)
+    model.has_clusters_, model.p_value_ = False, 0.41
+    model.split_support_ = {2: np.array([0.9, 0.5]), 3: np.array([0.8, 0.1])}
+    text = " ".join(
+        re.sub("<style>.*</style>|<[^>]*>", " ", report(model, tables), flags=re.S).split()
+    )
+    assert text.startswith("No evidence of clusters")
+    assert text.index("no clusters (p = 0.41)") < text.index("partition of a continuum") < 400
+    assert "comes back" not in text
+    assert "No second view supports 1 of the 2 splits" in text
+    first, second = sorted([cluster_of["b"], cluster_of["c"]])
+    assert "genes, lipids 0.90 0.50" in text
+    assert f"{first} from {second} genes only 0.80 0.10" in text
+
+
+def test_the_inflated_score_of_an_earlier_format_is_not_shown(fit, tables):
+    model = fit(tables, n_clusters="auto")
+    assert mvt.explain.candidate_scores(model)["score"].to_dict() == model.candidate_scores_
+    model._summary_ = None
+    assert np.isnan(mvt.explain.candidate_scores(model)["score"][3])
 
 
 def test_a_hundred_clusters_in_a_browser(report, open_report, fit):

@@ -66,7 +66,7 @@ def test_a_later_run_removes_the_earlier_study_and_nothing_else(run, cohort):
 def test_a_file_of_ones_own_beside_the_inputs_is_safe(run, cohort):
     Path("markers.csv").write_text("mine")
     run(f"cluster {cohort} -k 3 --no-report -o .")
-    assert "markers.csv lies beside" in run(f"cluster {cohort} {STUDY} -o .", 1)
+    assert "markers.csv is no earlier result" in run(f"cluster {cohort} {STUDY} -o .", 1)
     assert Path("markers.csv").read_text() == "mine"
 
 
@@ -99,13 +99,17 @@ def test_a_mistake_is_named_before_the_fit(run, cohort, flags, message, monkeypa
     assert not Path("out").exists()
 
 
-def test_a_validation_cohort_gets_its_survival(run, cohort, tables):
-    run(f"cluster {cohort} -k 3 --no-report -o out")
+def test_a_validation_cohort_gets_its_survival_against_the_fits_reference(run, cohort, tables):
+    run(f"cluster {cohort} {STUDY} {QUICK} --reference 2 -o out")
     tables["genes"][:80].drop(columns="third_a").to_csv("later.csv")
-    printed = run("predict out later.csv --annotations clinical.csv --survival time,event -o new")
-    assert "in 80 samples" in printed
+    flags = f"--annotations clinical.csv --survival time,event {QUICK} --show-in years --cutoff 4"
+    assert "in 80 samples" in run(f"predict out later.csv {flags} -o new")
     assert summary("new")["survival"]["p_value"] < 0.001
+    assert pd.read_csv("new/hazard_ratios.csv")["note"][2] == "reference"
+    assert pd.read_csv("new/survival_curves.csv")["time"].max() == 4
     assert Path("new/survival.svg").exists()
+    assert not Path("new/report.html").exists()
+    assert "one of the clusters" in run(f"predict out later.csv {flags} --reference 7 -o new", 1)
 
 
 def test_parquet_holds_what_csv_does(run, files):

@@ -17,19 +17,13 @@ from mvtensor.bench.summary import (
     ranked_order,
 )
 from mvtensor.core.errors import name_some
+from mvtensor.io.results.latex import latex_text
 
 _SHOWN = {"acc": "ACC", "nmi": "NMI", "ari": "ARI", "macro_f1": "Macro F1", "pair_f": "Pair F"}
 _PICKS = {"": "", BY_LABELS: " (chosen with labels)", BY_CRITERION: " (chosen without labels)"}
 _ABOUT_SCORES = (
     "Percent, mean ± deviation over the runs. Bold is the best that no label helped to choose."
 )
-_LATEX = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
-    # After a row's end, LaTeX would read these as options of the line break.
-    **{"[": "{[}", "*": "{*}"},
-}
 
 
 class Best(str):
@@ -173,7 +167,7 @@ def as_markdown(table: TextTable) -> str:
 
 def as_latex(table: TextTable) -> str:
     def cell(text: str) -> str:
-        escaped = "".join(_LATEX.get(char, char) for char in _one_line(text))
+        escaped = latex_text(text)
         return rf"\textbf{{{escaped}}}" if isinstance(text, Best) else escaped
 
     caption = rf"\caption{{{cell(table.title)}. {cell(table.note)}}}"

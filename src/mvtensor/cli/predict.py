@@ -8,18 +8,20 @@ from cyclopts import Parameter, validators
 
 from mvtensor.cli.console import make_console, warnings_as_notices
 from mvtensor.cli.options import (
-    Column,
+    Columns,
     ComputeFlags,
     OutputFolder,
     TableFormat,
     changed_flags,
     check_takes,
+    columns_named,
     command_line,
     laziness,
     make_compute,
+    possible_columns,
 )
 from mvtensor.cli.reading import ReadingFlags, print_summary, read
-from mvtensor.cli.study import StudyFlags, annotation_names, with_annotation
+from mvtensor.cli.study import StudyFlags
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.progress import progress_bar, report
 
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     from mvtensor.core.data import MultiViewData
     from mvtensor.explain.clustering import Clustering
 
-_NOVEL = 0.99
 _ONE_BATCH = "the samples given to --align"
 
 
@@ -38,19 +39,21 @@ def predict(
     /,
     *files: Annotated[Path, Parameter(required=True)],
     output: OutputFolder,
-    batch: Column = None,
+    batch: Columns = None,
+    regress_out: Columns = None,
     align: bool = False,
     max_novelty: Annotated[
         float | None, Parameter(validator=validators.Number(gte=0, lte=1), metavar="LIMIT")
     ] = None,
     truth: Path | None = None,
+    no_report: bool = False,
     table_format: TableFormat = "csv",
     overwrite: bool = False,
     testing: StudyFlags | None = None,
     reading: ReadingFlags | None = None,
     computing: ComputeFlags | None = None,
 ) -> None:
-    """Put new samples into the clusters of a saved model.
+    """Put new samples into the clusters of a saved model, and judge whether those replicate.
 
     Parameters
     ----------
@@ -59,15 +62,19 @@ def predict(
     files
         The new samples, with at least half of each view's fitted features.
     output
-        The folder for labels.csv, embedding.csv and summary.json.
+        The folder for labels.csv, embedding.csv, summary.json, replication.csv and report.html.
     batch
-        The annotation that holds each sample's batch. Each batch is aligned to the fitted samples.
+        The annotations that hold each sample's batch. Each batch is aligned to the fitted samples.
+    regress_out
+        The covariates that the fit removed, if they have other names here.
     align
         Align all the new samples as one batch, such as a cohort from another platform.
     max_novelty
         Leave the samples whose novelty is higher, such as 0.99, unassigned, with the label -1.
     truth
         A file of known classes, to score against.
+    no_report
+        Leave out report.html and the test of replication.
     table_format
         Of the labels and the embedding. Parquet suits large results.
     overwrite
@@ -75,6 +82,8 @@ def predict(
     """
     from mvtensor.cli import printing, results
     from mvtensor.explain.clustering import Clustering
+    from mvtensor.explain.validation.cohort import NewCohort
+    from mvtensor.explain.validation.study import Validation
     from mvtensor.io.models import load
 
     model = model.expanduser()
@@ -92,43 +101,51 @@ def predict(
         check_takes(estimator.assign, "batch", flag, f"A model of {type(estimator).__name__}")
     testing, compute = testing or StudyFlags(), make_compute(computing)
     testing.check_alone()
-    flags: dict[str, object] = {"--batch": batch, "--align": align}
-    flags |= {"--max-novelty": max_novelty, "--truth": truth}
+    flags: dict[str, object] = {"--batch": batch, "--regress-out": regress_out, "--align": align}
+    flags |= {"--max-novelty": max_novelty, "--truth": truth, "--no-report": no_report}
     flags |= {"--format": None if table_format == "csv" else table_format} | changed_flags(testing)
     flags |= changed_flags(reading) | changed_flags(computing) | {"-o": output}
     console, outputs = make_console(), results.Outputs(table_format, testing.figures)
-    names = outputs.names(*[results.SURVIVAL] * bool(testing.survival))
+    parts = [results.VALIDATION] * (not no_report) + [results.SURVIVAL] * bool(testing.survival)
+    names, command = outputs.names(*parts), command_line("predict", [model, *files], flags)
+    reference = results.earlier_reference(model.parent) if model.name == results.MODEL else None
     inputs = [model, *files, *filter(None, [truth, getattr(reading, "annotations", None)])]
     with results.results_folder(output, names, inputs, overwrite) as staging:
         with progress_bar():
             report("Reading the files", 0, 1)
-            data = read(files, reading, truth=truth, lazy=laziness(compute), model=estimator)
-        if batch is not None:
-            data = with_annotation(data, batch, "--batch")
+            facts, lazy = possible_columns(batch, regress_out), laziness(compute)
+            data = read(files, reading, truth=truth, lazy=lazy, model=estimator, facts=facts)
         data = _with_fitted_view_names(data, estimator)
         data.notices += _forgotten_flags(results.earlier_command(model.parent), data)
         print_summary(data, console, kinds=False)
         testing.check(data)
         given: dict[str, object] = {"batch": [_ONE_BATCH] * data.n_samples} if align else {}
         if batch is not None:
-            given["batch"] = annotation_names(data, [batch], "--batch")[0]
+            given["batch"] = columns_named(data, batch, "--batch")
+        if regress_out is not None:
+            given["regress_out"] = columns_named(data, regress_out, "--regress-out")
         with progress_bar(), warnings_as_notices() as warned:
-            placed = Clustering.of_new(estimator.assign(data, compute=compute, **given), estimator)
-            if max_novelty is not None:
-                placed = _without_novel(placed, max_novelty)
+            whole = Clustering.of_new(estimator.assign(data, compute=compute, **given), estimator)
+            placed = whole if max_novelty is None else _without_novel(whole, max_novelty)
+            placed = replace(placed, hazard_reference_=reference)
             results.write_samples(staging, placed, outputs, are_new=True)
-            if survival := testing.analyse(placed, data, is_fitted=False):
+            survival, study = testing.analyse(placed, data, is_fitted=False), None
+            if not no_report:
+                cohort = NewCohort(estimator, data, whole, compute=compute, **given)
+                study = Validation(cohort, placed, data.annotations, survival)
+                results.write_validation(staging, study, outputs, warned, command)
+            elif survival:
                 results.write_survival(staging, placed, survival, outputs)
         counts = results.Counts.of(placed, data.labels)
-        n_novel = None if placed.novelty_ is None else int((placed.novelty_ > _NOVEL).sum())
         summary = asdict(counts) | {
-            "n_novel": n_novel,
+            "n_novel": placed.n_novel,
+            "replication": results.replication_summary(study),
             "survival": results.survival_summary(survival),
-            "notices": [*data.notices, *warned],
-            "command": command_line("predict", [model, *files], flags),
+            "notices": [*data.notices, *warned, *(study.notices if study else [])],
+            "command": command,
         }
         names = results.write_summary(staging, summary, names)
-    printing.print_prediction(console, placed, counts, n_novel or 0, survival)
+    printing.print_prediction(console, placed, counts, study, survival)
     printing.print_files(console, output, names)
 
 

@@ -12,7 +12,8 @@ from mvtensor.cli.results import Counts, Written
 from mvtensor.core.errors import name_some
 from mvtensor.explain import Survival
 from mvtensor.explain.clustering import UNCLUSTERED, Clustering
-from mvtensor.explain.outcomes.analysis import p_text
+from mvtensor.explain.validation.study import Validation
+from mvtensor.explain.wording import p_text
 
 _MAX_SIZES_SHOWN = 12
 _SIGNIFICANT = 0.05
@@ -52,12 +53,18 @@ def print_fit(console: Console, written: Written, seconds: float) -> None:
 
 
 def print_prediction(
-    console: Console, placed: Clustering, counts: Counts, n_novel: int, survival: Survival | None
+    console: Console,
+    placed: Clustering,
+    counts: Counts,
+    study: Validation | None,
+    survival: Survival | None,
 ) -> None:
     assigned = count(int(np.sum(placed.labels_ != UNCLUSTERED)), "sample")
     console.print(f"\n{assigned} assigned to {count(counts.n_clusters, 'cluster')}", style="bold")
+    if study is not None:
+        _print_verdict(console, study)
     _print_sizes(console, counts)
-    if n_novel:
+    if n_novel := placed.n_novel:
         share = n_novel / counts.n_samples
         novel = f"{count(n_novel, 'sample')} ({share:.0%}) over 0.99, where 1% is usual"
         _print_row(console, "Novel", novel)
@@ -67,6 +74,14 @@ def print_prediction(
 
 def print_files(console: Console, folder: Path, names: Sequence[str]) -> None:
     _print_row(console, "Results", f"{folder}: {', '.join(names)}")
+
+
+def _print_verdict(console: Console, study: Validation) -> None:
+    replicates = study.replication["replicates"]
+    others = name_some(map(study.placed.title, replicates.index[~replicates]))
+    _print_row(console, "Verdict", study.verdict + f"; not {others}" * (replicates.nunique() > 1))
+    for notice in study.notices:
+        _print_row(console, "", notice)
 
 
 def _print_sizes(console: Console, counts: Counts) -> None:

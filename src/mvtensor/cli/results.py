@@ -16,8 +16,9 @@ from mvtensor.core.errors import import_extra
 from mvtensor.core.progress import report
 from mvtensor.explain import Survival
 from mvtensor.explain.clustering import UNCLUSTERED, Clustering
-from mvtensor.explain.report.provenance import versions
-from mvtensor.explain.study import Plan, Study, log_rank, survival_tables
+from mvtensor.explain.provenance import versions
+from mvtensor.explain.study import Plan, Study, cox_model, log_rank, survival_tables
+from mvtensor.explain.validation.study import Validation
 from mvtensor.io import results as folders
 from mvtensor.io.models import save
 from mvtensor.io.results import write_csv, write_parquet
@@ -30,12 +31,18 @@ from mvtensor.ops import metrics
 SUMMARY, MODEL, REPORT = "summary.json", "model.npz", "report.html"
 # What a run of 0.1.0, whose summary lists no files, may have written.
 _FIRST_FILES = "labels.csv", "embedding.csv", SUMMARY, MODEL, REPORT
-_SURVIVAL_TABLES = "survival_curves", "survival_clusters", "survival_at_risk", "survival_log_rank"
-SURVIVAL = (*_SURVIVAL_TABLES, "hazard_ratios"), ("survival", "hazard_ratios")
+_SURVIVAL_TABLES = "curves", "clusters", "at_risk", "log_rank", "pairwise", "cox"
+# Each part has its tables and its figures. A table is CSV unless its name has an ending.
+SURVIVAL = (
+    (*(f"survival_{name}" for name in _SURVIVAL_TABLES), "hazard_ratios", "proportional_hazards"),
+    ("survival", "hazard_ratios"),
+)
+_FOR_A_PAPER = "associations", "patients_by_cluster", "patients_by_cluster.tex", "methods.txt"
+VALIDATION = (REPORT, "replication", *_FOR_A_PAPER), ("heatmap",)
 STUDY = (
     (
         "markers",
-        "associations",
+        *_FOR_A_PAPER,
         "heatmap",
         "tree",
         "batches",
@@ -64,9 +71,8 @@ class Outputs:
         """The files that a run may write, with those of each part's tables and figures."""
         names = [f"labels.{self.tables}", f"embedding.{self.tables}", SUMMARY]
         for tables, figures in parts:
-            names += [f"{name}.csv" for name in tables] + [
-                f"{name}.{self.figures}" for name in figures
-            ]
+            names += [name if "." in name else f"{name}.csv" for name in tables]
+            names += [f"{name}.{self.figures}" for name in figures]
         return names
 
 
@@ -114,6 +120,13 @@ def results_folder(
 def earlier_command(folder: Path) -> str:
     """The command whose results are in the folder; empty if there are none."""
     return str(read_record(folder / SUMMARY).get("command", ""))
+
+
+def earlier_reference(folder: Path) -> int | None:
+    """The cluster that the hazard ratios in the folder compare with."""
+    survival = read_record(folder / SUMMARY).get("survival")
+    reference = survival.get("reference") if isinstance(survival, dict) else None
+    return reference if isinstance(reference, int) else None
 
 
 def _unrecorded(folder: Path) -> dict[str, bool]:
@@ -170,7 +183,7 @@ def write_fit(
         drawn = draw_study(study, {"svg", outputs.figures})
         warned = list(dict.fromkeys([*warned, *study.cautions]))
         if plan.in_depth:
-            _write_parts(folder, study.tables(), drawn, outputs)
+            _write_parts(folder, study.tables() | study.texts(), drawn, outputs)
         if outputs.report:
             write_page(folder / REPORT, render(Findings(study), drawn, warned, command))
         if study.stability.attrs["n_resamples"]:
@@ -224,14 +237,30 @@ def write_survival(folder: Path, fit: Clustering, result: Survival, outputs: Out
     _write_parts(folder, survival_tables(fit, result), drawn, outputs)
 
 
+def write_validation(
+    folder: Path, study: Validation, outputs: Outputs, warned: Sequence[str], command: str
+) -> None:
+    """The report of a second cohort, and its parts as files."""
+    from mvtensor.explain.report.figures import draw_validation
+    from mvtensor.explain.report.validation_page import render_validation
+
+    report("Making the report", 0, 1)
+    drawn = draw_validation(study, {"svg", outputs.figures})
+    _write_parts(folder, study.tables() | study.texts(), drawn, outputs)
+    write_page(folder / REPORT, render_validation(study, drawn, warned, command))
+
+
 def _write_parts(
     folder: Path,
-    tables: Mapping[str, pd.DataFrame],
+    tables: Mapping[str, pd.DataFrame | str],
     figures: Mapping[str, Mapping[str, bytes]],
     outputs: Outputs,
 ) -> None:
     for name, table in tables.items():
-        write_csv(folder / f"{name}.csv", table)
+        if isinstance(table, str):
+            (folder / name).write_text(table, encoding="utf-8", errors="backslashreplace")
+        else:
+            write_csv(folder / f"{name}.csv", table)
     for name, formats in figures.items():
         (folder / f"{name}.{outputs.figures}").write_bytes(formats[outputs.figures])
 
@@ -239,13 +268,22 @@ def _write_parts(
 def survival_summary(result: Survival | None) -> dict[str, object] | None:
     if result is None:
         return None
-    tests = {name: None if np.isnan(value) else value for name, value in log_rank(result).items()}
+    tests = log_rank(result) | cox_model(result)
     return {
         "time": result.time_name,
         "event": result.event_name,
-        **tests,
+        **{name: None if np.isnan(value) else value for name, value in tests.items()},
+        "reference": result.reference,
         "notices": result.notices,
     }
+
+
+def replication_summary(study: Validation | None) -> dict[str, object] | None:
+    if study is None:
+        return None
+    table, fresh_ari = study.replication, study.replication.attrs["fresh_ari"]
+    summary = {"verdict": study.verdict, "fresh_ari": None if np.isnan(fresh_ari) else fresh_ari}
+    return summary | {name: table[name].tolist() for name in ("replicates", "p")}
 
 
 def write_summary(folder: Path, summary: Mapping[str, object], names: Iterable[str]) -> list[str]:

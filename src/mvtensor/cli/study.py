@@ -1,11 +1,11 @@
 """The flags of a cohort study, and their checks, which come before any long work."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter, validators
 
-from mvtensor.cli.options import Names
+from mvtensor.cli.options import Names, changed_flags
 from mvtensor.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mvtensor.explain.clustering import FittedModel
 
 STUDY = Group("Cohort study", sort_key=5)
+_Unit = Literal["days", "weeks", "months", "years"] | None
 
 
 @Parameter(name="*", group=STUDY)
@@ -31,6 +32,15 @@ class StudyFlags:
         Annotations that the hazard ratios hold constant, separated by commas.
     event_value
         The value that marks the event, where the coding does not say.
+    reference
+        The cluster that hazard ratios compare with, by number or name. By default the largest,
+        and in `predict` the fit's own.
+    time_unit
+        The unit of the follow-up time, where the column's name does not say.
+    show_in
+        The unit of time for the tables and plots.
+    cutoff
+        End all follow-up at this time, in the unit that is shown. It applies to the tests too.
     permutations
         The most shuffles for the log-rank test's permutation p-value; by default up to 9,999.
     figures
@@ -40,24 +50,32 @@ class StudyFlags:
     survival: Annotated[Names, Parameter(metavar="TIME,EVENT")] = None
     adjust: Names = None
     event_value: Annotated[str | None, Parameter(metavar="VALUE")] = None
+    reference: Annotated[str | None, Parameter(metavar="CLUSTER")] = None
+    time_unit: _Unit = None
+    show_in: _Unit = None
+    cutoff: Annotated[
+        float | None, Parameter(validator=validators.Number(gt=0), metavar="TIME")
+    ] = None
     permutations: Annotated[
         int | None, Parameter(validator=validators.Number(gte=0), metavar="N")
     ] = None
     figures: Literal["svg", "pdf"] = "svg"
 
     def check_alone(self) -> None:
-        if self.survival is None and (self.adjust or self.event_value or self.permutations):
-            raise InputError("--adjust, --event-value and --permutations need --survival.")
+        given = [flag for flag in changed_flags(self) if flag != "--figures"]
+        if self.survival is None and given:
+            raise InputError(f"You need --survival for {' and '.join(given)}.")
         if self.survival is not None and len(set(self.survival)) != 2:
             raise InputError("--survival takes two columns, as in --survival time,event.")
 
     def check(self, data: "MultiViewData") -> None:
-        from mvtensor.explain.outcomes import circularity, coding, cox
+        from mvtensor.explain.outcomes import circularity, coding, cox, units
 
         if self.survival:
             circularity.refuse_named_features(self.survival, data.view_names, data.feature_names)
             time, event, adjust = self._columns(data)
-            coding.follow_up(time, event, self.event_value)
+            times = coding.follow_up(time, event, self.event_value)["time"]
+            units.conversion(time.name, times, self.time_unit, self.show_in)
             cox.covariates(adjust)
             if both := [name for name in (time.name, event.name) if name in adjust]:
                 raise InputError(f"--adjust names {both[0]!r}, which is the outcome itself.")
@@ -77,6 +95,10 @@ class StudyFlags:
             event,
             adjust=adjust,
             event_value=self.event_value,
+            reference=self.reference,
+            time_unit=self.time_unit,
+            show_in=self.show_in,
+            cutoff=self.cutoff,
             n_permutations=self.permutations,
             views=data if is_fitted else None,
         )
@@ -89,28 +111,3 @@ class StudyFlags:
 def annotation_names(data: "MultiViewData", names: list[str], flag: str) -> list[str]:
     """The full names of the annotations that a flag means."""
     return list(dict.fromkeys(str(data.per_sample(name, flag).name) for name in names))
-
-
-def with_annotation(data: "MultiViewData", column: str, flag: str) -> "MultiViewData":
-    """Batches and classes that go by numbers are read as a feature, until a flag names them."""
-    import numpy as np
-
-    from mvtensor.io.contents import take_columns, to_dense
-
-    for position, names in enumerate(data.feature_names):
-        if names and column in names and len(names) > 1:
-            views, features = list(data.views), list(data.feature_names)
-            is_named = np.array(names) == column
-            cells = to_dense(take_columns(views[position], np.flatnonzero(is_named)))[:, 0]
-            views[position] = take_columns(views[position], np.flatnonzero(~is_named))
-            features[position] = [name for name in names if name != column]
-            # What the reader said of it as a feature no longer holds.
-            notices = [text for text in data.notices if f"column {column!r} has" not in text]
-            notices.append(
-                f"{flag} names {column!r}, so that column of {data.view_names[position]!r} is no "
-                "feature."
-            )
-            data = replace(data, views=views, feature_names=features, notices=notices)
-            if column not in data.annotations:
-                data.annotations = data.annotations.assign(**{column: cells})
-    return data

@@ -11,6 +11,8 @@ from mvtensor.explain.features import marker_effects, markers
 from mvtensor.explain.levels import hierarchy
 from mvtensor.explain.maps import sample_map
 from mvtensor.explain.outcomes import Survival, survival
+from mvtensor.explain.paragraph import methods_paragraph
+from mvtensor.explain.patients import patient_table
 from mvtensor.explain.profiles import top_features
 from mvtensor.explain.resampling import stability
 from mvtensor.explain.tables import (
@@ -22,6 +24,7 @@ from mvtensor.explain.tables import (
     convergence,
     view_weights,
 )
+from mvtensor.explain.validation import replication
 from mvtensor.explain.verdicts import least_certain, view_agreement
 
 __all__ = [
@@ -40,6 +43,9 @@ __all__ = [
     "least_certain",
     "marker_effects",
     "markers",
+    "methods_paragraph",
+    "patient_table",
+    "replication",
     "sample_map",
     "stability",
     "survival",

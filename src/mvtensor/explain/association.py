@@ -16,6 +16,7 @@ _COLUMNS = ["test", "effect", "p", "q", "measure", "n", "note", "rank"]
 _UNTESTED = {"constant": "It has only one value.", "identifiers": "Most of its values occur once."}
 _FEWEST_TABLES, _MOST_TABLES, _MOST_CELLS = 199, 9_999, 2_000_000
 SIGNIFICANT = 0.05
+AT_FLOOR = "No random table was as extreme, so p may be far smaller."
 
 Test = dict[str, str | float]
 
@@ -80,7 +81,8 @@ def associations(
     table = table.astype({"effect": float, "p": float, "q": float})
     tested = table["p"].notna()
     table.loc[tested, "q"] = stats.false_discovery_control(table.loc[tested, "p"])
-    is_clear = (table["q"] <= SIGNIFICANT) | (table["p"] <= 1 / (1 + _FEWEST_TABLES))
+    is_at_floor = np.array([AT_FLOOR in note for note in table["note"]], bool)
+    is_clear = (table["q"] <= SIGNIFICANT) | is_at_floor
     order = np.lexsort((table["p"], -table["effect"].where(is_clear, -1)))
     return table.assign(rank=np.argsort(order) + 1)
 
@@ -118,15 +120,17 @@ def _of_ranks(values: np.ndarray, codes: np.ndarray) -> Test:
 
 def _of_counts(counts: np.ndarray, rng: np.random.Generator) -> Test:
     statistic, p, freedom, expected = stats.chi2_contingency(counts, correction=False)
-    test, n = "chi-square", counts.sum()
+    test, note, n = "chi-square", "", counts.sum()
     if expected.min() < 1 or np.mean(expected < 5) > 0.2:
         n_tables = int(np.clip(_MOST_CELLS // counts.size, _FEWEST_TABLES, _MOST_TABLES))
         tables = stats.random_table.rvs(
             counts.sum(1), counts.sum(0), size=n_tables, random_state=rng
         )
         by_chance = np.sum((tables - expected) ** 2 / expected, axis=(1, 2))
-        p = (1 + np.sum(by_chance >= statistic * (1 - 1e-9))) / (1 + n_tables)
-        test = "chi-square, Monte Carlo"
+        n_as_large = np.sum(by_chance >= statistic * (1 - 1e-9))
+        p = (1 + n_as_large) / (1 + n_tables)
+        test, note = "chi-square, Monte Carlo", "" if n_as_large else AT_FLOOR
     side = min(counts.shape) - 1
     share = (statistic / n - freedom / (n - 1)) / (side - side**2 / (n - 1))
-    return {"test": test, "effect": np.sqrt(np.clip(share, 0, 1)), "p": p, "measure": "Cramér's V"}
+    effect = np.sqrt(np.clip(share, 0, 1))
+    return {"test": test, "effect": effect, "p": p, "measure": "Cramér's V", "note": note}

@@ -20,6 +20,7 @@ from mvtensor.ops.scaling import Scaler
 
 # scikit-learn's label for a sample that is in no cluster.
 UNCLUSTERED = -1
+_NOVEL = 0.99
 
 
 class FittedModel(Protocol):
@@ -62,6 +63,7 @@ class Clustering:
     batch_: pd.Categorical | None = None
     cluster_names_: Sequence[str] | None = None
     fitted_sizes_: np.ndarray | None = None
+    hazard_reference_: int | None = None
 
     @classmethod
     def of(cls, model: FittedModel, data: MultiViewData | None = None) -> "Clustering":
@@ -120,6 +122,10 @@ class Clustering:
     @property
     def n_clusters(self) -> int:
         return int(np.sum(self.groups != UNCLUSTERED))
+
+    @property
+    def n_novel(self) -> int | None:
+        return None if self.novelty_ is None else int(np.sum(self.novelty_ > _NOVEL))
 
     @property
     def settings(self) -> dict[str, object]:

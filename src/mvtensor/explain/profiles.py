@@ -100,7 +100,7 @@ def _holds_mutations(view: SampledView) -> bool:
 
 
 def _z_scores(view: SampledView, n_groups: int, n_features: int) -> tuple[np.ndarray, np.ndarray]:
-    columns = _in_turn(effects_in(view, n_groups), n_features)
+    columns = in_turn(effects_in(view, n_groups), n_features)
     values = pd.DataFrame(dense(view.scaled[:, columns])).mask(
         np.isnan(dense(view.raw[:, columns]))
     )
@@ -109,11 +109,11 @@ def _z_scores(view: SampledView, n_groups: int, n_features: int) -> tuple[np.nda
 
 def _mutations(view: SampledView, n_groups: int, n_features: int) -> tuple[np.ndarray, np.ndarray]:
     inside, outside = means_in((view.raw > 0).astype(np.float64), view.codes, n_groups)
-    columns = _in_turn(np.nan_to_num(inside - outside), n_features)
+    columns = in_turn(np.nan_to_num(inside - outside), n_features)
     return columns, np.sign(dense(view.raw[:, columns])).astype(float)
 
 
-def _in_turn(effects: np.ndarray, n_features: int) -> np.ndarray:
+def in_turn(effects: np.ndarray, n_features: int) -> np.ndarray:
     """Each cluster's best features, grouped by the cluster in which they are highest."""
     best = np.argsort(-effects, axis=1, kind="stable")[:, :n_features]
     strength = np.take_along_axis(effects, best, axis=1)

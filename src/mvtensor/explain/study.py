@@ -14,6 +14,7 @@ from mvtensor.core.progress import report
 from mvtensor.explain.clustering import Clustering, FittedModel
 from mvtensor.explain.co_clustering import Consensus
 from mvtensor.explain.outcomes import Survival
+from mvtensor.explain.patients import as_latex, tabulated
 from mvtensor.explain.profiles import MOST_TRACKS, as_table, profile
 from mvtensor.explain.sampling import draw_sample
 from mvtensor.methods.pitfalls import batch_like, batch_notices, outcome_notices
@@ -22,6 +23,10 @@ from mvtensor.methods.traits import row_order_notices
 _MARKERS_IN_A_FILE, _MOST_MARKER_ROWS = 25, 2_000
 _HEATMAP_ROWS, _MOST_ROWS_A_VIEW, _FEWEST_ROWS_A_VIEW = 60, 20, 6
 _TIMES_AT_RISK = 11
+_COX = (
+    *("likelihood_ratio", "likelihood_ratio_degrees_of_freedom", "likelihood_ratio_p_value"),
+    *("concordance", "concordance_without_clusters"),
+)
 _LOG_RANK = "statistic", "degrees_of_freedom", "p_value", "permutation_p_value", "n_permutations"
 
 
@@ -37,6 +42,39 @@ class Plan:
     tracks: Sequence[str] | None = None
     given: Sequence[str] = ()
     compute: Compute | None = None
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """The annotations against the clusters, strongest first, and the table of patients."""
+
+    associations: pd.DataFrame
+    patients: pd.DataFrame
+
+    @classmethod
+    def of(
+        cls,
+        fit: Clustering,
+        facts: pd.DataFrame,
+        survival: Survival | None,
+        given: Sequence[str] = (),
+    ) -> "Comparisons":
+        """The columns of `survival` are left out, because these tests ignore censoring."""
+        outcomes = [] if survival is None else [survival.time_name, survival.event_name]
+        facts = facts.drop(columns=outcomes, errors="ignore")
+        tests = explain.associations(fit, facts).sort_values("rank")
+        patients = tabulated(fit, facts, tests)
+        tests.loc[tests.index.isin(given), "note"] = "The fit was given this column."
+        return cls(tests, patients)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"associations": self.associations, "patients_by_cluster": self.patients}
+        return {name: t.reset_index() for name, t in tables.items() if len(self.associations)}
+
+    def texts(self) -> dict[str, str]:
+        return (
+            {"patients_by_cluster.tex": as_latex(self.patients)} if len(self.associations) else {}
+        )
 
 
 class Study:
@@ -64,24 +102,23 @@ class Study:
             self.cautions += batch_notices(fit.labels_, facts)
             self.batches = explain.composition(fit, facts[suspects.index[0]])
 
-        outcomes = [] if survival is None else [survival.time_name, survival.event_name]
-        self.associations = explain.associations(fit, facts.drop(columns=outcomes, errors="ignore"))
-        is_given = self.associations.index.isin(plan.given)
-        self.associations.loc[is_given, "note"] = "The fit was given this column."
-        self.associations = self.associations.sort_values("rank")
+        self.compared = Comparisons.of(fit, facts, survival, plan.given)
+        self.associations = self.compared.associations
         strongest = self.associations.dropna(subset="p").index[:MOST_TRACKS]
         chosen = (
             facts.columns[facts.columns.isin(strongest)] if plan.tracks is None else plan.tracks
         )
         self.tracks = facts[list(chosen)]
         self.tree = explain.hierarchy(fit) if fit.max_cut_ > 1 else None
-        n_rows = np.clip(_HEATMAP_ROWS // len(data.views), _FEWEST_ROWS_A_VIEW, _MOST_ROWS_A_VIEW)
-        self.profile = profile(sample, int(n_rows)) if plan.in_depth else None
+        self.profile = profile(sample, rows_a_view(len(data.views))) if plan.in_depth else None
         self.consensus = self._consensus() if plan.in_depth and plan.n_resamples else None
         self.stability = (
             explain.stability(fit, sample, n_resamples=plan.n_resamples, compute=plan.compute)
             if self.consensus is None
             else self.consensus.stability
+        )
+        self.paragraph = explain.methods_paragraph(
+            fit, stability=self.stability, survival=survival, associations=self.associations
         )
 
     def _consensus(self) -> Consensus | None:
@@ -102,8 +139,7 @@ class Study:
         affordable = _MOST_MARKER_ROWS // (len(fit.groups) * len(fit.view_names_))
         n_features = min(max(affordable, 5), _MARKERS_IN_A_FILE)
         tables = {"markers": fit.named(explain.markers(fit, self.sample, n_features=n_features))}
-        if len(self.associations):
-            tables["associations"] = self.associations.reset_index()
+        tables |= self.compared.tables()
         if self.survival is not None:
             tables |= survival_tables(fit, self.survival)
         if (agreed := self.consensus) is not None:
@@ -124,9 +160,21 @@ class Study:
             tables["batches"] = self.batches.reset_index(allow_duplicates=True)
         return tables
 
+    def texts(self) -> dict[str, str]:
+        return {"methods.txt": self.paragraph} | self.compared.texts()
+
+
+def rows_a_view(n_views: int) -> int:
+    """How many features of each view a heat map has room for."""
+    return min(max(_HEATMAP_ROWS // n_views, _FEWEST_ROWS_A_VIEW), _MOST_ROWS_A_VIEW)
+
 
 def log_rank(result: Survival) -> dict[str, float]:
     return {name: getattr(result, name) for name in _LOG_RANK}
+
+
+def cox_model(result: Survival) -> dict[str, float]:
+    return {name: getattr(result, name) for name in _COX}
 
 
 def survival_tables(fit: Clustering, result: Survival) -> dict[str, pd.DataFrame]:
@@ -136,5 +184,8 @@ def survival_tables(fit: Clustering, result: Survival) -> dict[str, pd.DataFrame
         "survival_clusters": fit.named(result.clusters).reset_index(),
         "survival_at_risk": result.at_risk(times).reset_index(),
         "survival_log_rank": pd.DataFrame([log_rank(result)]),
+        "survival_pairwise": result.pairwise,
+        "survival_cox": pd.DataFrame([cox_model(result)]),
+        "proportional_hazards": result.proportional_hazards.reset_index(),
         "hazard_ratios": result.hazard_ratios,
     }

@@ -111,7 +111,11 @@ def candidate_scores(model: FittedModel) -> pd.DataFrame:
     >>> int(mvt.explain.candidate_scores(model)["score"].idxmax())
     3
     """
-    scores = pd.Series(Clustering.of(model).candidate_scores_, dtype=float)
+    fit = Clustering.of(model)
+    scores = pd.Series(fit.candidate_scores_, dtype=float)
+    if len(scores) and fit.max_cut_ and getattr(fit.estimator, "_summary_", True) is None:
+        # In a model of format 2, the highest may be the sum of two candidates' scores.
+        scores[scores.idxmax()] = np.nan
     return scores.sort_index().rename_axis("n_clusters").to_frame("score")
 
 

@@ -238,8 +238,8 @@ def survival(
         if reference is not None:
             raise InputError(f"The reference must be a cluster with events, not {reference!r}.")
         notices.append(
-            f"The hazard ratios compare with {names[fitted.reference]}, since the fit's largest "
-            f"cluster, {fit.title(preferred[0])}, has no events here."
+            f"The hazard ratios compare with {names[fitted.reference]}, since the usual "
+            f"reference, {fit.title(preferred[0])}, has no events here."
         )
     for notice in _outcomes_among_features(fit):
         warnings.warn(notice, MvtensorWarning, stacklevel=2)
@@ -289,7 +289,7 @@ def _references(fit: Clustering, reference: Hashable) -> list[int]:
     sizes = pd.Series(fit.labels_).value_counts() if sizes is None else pd.Series(sizes)
     by_size = sorted({*clusters, *sizes.index} - {UNCLUSTERED}, key=lambda c: (-sizes.get(c, 0), c))
     if reference is None:
-        return by_size
+        return sorted(by_size, key=lambda cluster: cluster != fit.hazard_reference_)
     named = [cluster for cluster, name in fit.names.items() if name == str(reference)]
     if not (named := named or [cluster for cluster in by_size if str(cluster) == str(reference)]):
         offered = name_some(fit.names.values() or clusters, 20)
@@ -367,10 +367,3 @@ def _outcomes_among_features(fit: Clustering) -> list[str]:
         for view, names in zip(fit.view_names_, fit.feature_names_, strict=True)
         if (columns := outcome_columns(names or [], view))
     ]
-
-
-def p_text(p: float) -> str:
-    """Two significant digits. A float holds nothing much smaller than 1e-300."""
-    if pd.isna(p):
-        return "–"
-    return "< 1e-300" if p < 1e-300 else format(p, "#.2g" if p >= 1e-3 else ".1e")

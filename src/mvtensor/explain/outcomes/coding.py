@@ -79,9 +79,10 @@ def follow_up(time: pd.Series, event: pd.Series, event_value: object = None) -> 
 
 def says_event(name: object) -> bool:
     """Whether, under this column name, 1 or "yes" can only mean that the event happened."""
-    words = _ENDPOINT_IN_FULL.sub(" os", words_of(str(name).rpartition(":")[2]))
+    latin = re.sub(r"[^\x00-\u024f]", " ", str(name).rpartition(":")[2])
+    words = _ENDPOINT_IN_FULL.sub(" os", words_of(latin))
     words = _RUN_TOGETHER.sub(r" \1 ", words)
-    has_key = "=" in str(name)  # Such as "event (0 = dead)".
+    has_key = re.search(r"\d\s*=", str(name))  # Such as "event (0 = dead)".
     return bool(_SAYS_EVENT.fullmatch(words)) and not _NEGATION.search(words) and not has_key
 
 

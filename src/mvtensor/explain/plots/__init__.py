@@ -10,6 +10,7 @@ from mvtensor.explain.plots.charts import (
     stability,
     view_weights,
 )
+from mvtensor.explain.plots.cohorts import two_cohorts
 from mvtensor.explain.plots.heatmaps import confusion, markers, view_agreement
 from mvtensor.explain.plots.outcomes import associations, hazard_ratios, survival
 from mvtensor.explain.plots.overview import heatmap, oncoprint
@@ -33,6 +34,7 @@ __all__ = [
     "sample_map",
     "stability",
     "survival",
+    "two_cohorts",
     "view_agreement",
     "view_weights",
 ]

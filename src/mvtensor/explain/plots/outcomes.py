@@ -10,9 +10,9 @@ from mvtensor import explain
 from mvtensor.core.errors import InputError
 from mvtensor.explain.labels import Clusters
 from mvtensor.explain.outcomes import Survival
-from mvtensor.explain.outcomes.analysis import p_text
 from mvtensor.explain.outcomes.cox import CLUSTER
 from mvtensor.explain.plots.style import ACCENT, INK, MUTED, group_colors, plain, prepare
+from mvtensor.explain.wording import p_text
 
 MOST_CURVES = 20
 _MOST_BANDS, _MOST_ROWS, _MOST_CENSOR_MARKS = 3, 40, 500

@@ -11,6 +11,7 @@ from matplotlib.colors import hsv_to_rgb, to_hex
 from numpy.typing import ArrayLike
 
 from mvtensor.explain.clustering import UNCLUSTERED, Clustering
+from mvtensor.explain.wording import class_name
 
 ACCENT = "#2f6db5"
 MUTED = "#aab2bd"
@@ -43,11 +44,6 @@ def prepare(ax: Axes | None, size: tuple[float, float] = (6.4, 3.6)) -> Axes:
         _, ax = pyplot.subplots(figsize=size, layout="constrained")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
-
-
-def class_name(label: object) -> str:
-    """MATLAB files, and tables with gaps, hold the class 3 as 3.0."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def shortened(label: object, length: int = _MAX_LABEL_LENGTH) -> str:

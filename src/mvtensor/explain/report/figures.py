@@ -17,10 +17,11 @@ from matplotlib.text import Text
 
 from mvtensor.core.errors import MvtensorWarning
 from mvtensor.explain import Survival, plots
-from mvtensor.explain.plots import heatmaps, outcomes, overview, scatter, structure
+from mvtensor.explain.plots import cohorts, heatmaps, outcomes, overview, scatter, structure
 from mvtensor.explain.plots.style import category_colors, group_colors
 from mvtensor.explain.report.findings import Findings
-from mvtensor.explain.study import Study
+from mvtensor.explain.study import Study, rows_a_view
+from mvtensor.explain.validation.study import Validation
 
 Drawing = tuple[Callable[..., Axes], tuple[float, float]]
 
@@ -58,7 +59,7 @@ def draw_figures(findings: Findings, *, with_confusion: bool) -> dict[str, str]:
         drawings["effects"] = partial(heatmaps.draw_effects, fit, effects), size
     if with_confusion and findings.truth is not None:
         drawings["confusion"] = partial(plots.confusion, fit, findings.truth), (6.6, 5.8)
-    if fit.candidate_scores_:
+    if len(findings.candidates):
         drawings["candidates"] = partial(plots.candidate_scores, fit), _CHART_SIZE
     if len(fit.history_):
         drawings["convergence"] = partial(plots.convergence, fit), _CHART_SIZE
@@ -84,6 +85,15 @@ def draw_study(study: Study, formats: Collection[str] = ("svg",)) -> dict[str, d
         drawings["batches"] = partial(structure.draw_composition, study.batches), _CHART_SIZE
     drawn = {name: _saved(drawing, formats) for name, drawing in drawings.items()}
     return drawn if study.survival is None else draw_survival(study.survival, formats) | drawn
+
+
+def draw_validation(study: Validation, formats: Collection[str]) -> dict[str, dict[str, bytes]]:
+    """The figures of a second cohort by name, each in each format."""
+    drawn = {} if study.survival is None else draw_survival(study.survival, formats)
+    if markers := cohorts.top_markers(study.markers, rows_a_view(len(study.markers) or 1)):
+        draw = partial(cohorts.draw_two_cohorts, study.cohort, markers)
+        drawn["heatmap"] = _saved((draw, cohorts.two_cohorts_size(markers)), formats)
+    return drawn
 
 
 def draw_survival(result: Survival, formats: Collection[str]) -> dict[str, dict[str, bytes]]:

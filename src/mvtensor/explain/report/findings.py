@@ -1,5 +1,7 @@
 """The numbers on the page, worked out once from a model and a sample of its data."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,6 +18,20 @@ from mvtensor.ops import metrics
 _MARKERS_A_CLUSTER = 12
 _WEAKEST_MARKER = 0.3
 _HEATMAP_COLUMNS = 36
+SUPPORTING = 0.5
+
+
+@dataclass(frozen=True)
+class Split:
+    """One split of the tree: the fitted clusters on each side, and each view's support of it."""
+
+    sides: list[list[int]]
+    support: np.ndarray
+    views: list[str]
+
+    @property
+    def n_views(self) -> int:
+        return len(self.views)
 
 
 class Findings:
@@ -43,6 +59,21 @@ class Findings:
         self.places = None if fit.embedding_ is None else explain.sample_map(fit)
         self.markers = _markers(sample, self.views.index[self.views["weight"] > 0])
         self.effects = _effects(sample)
+        self.splits = _splits(fit)
+        self.candidates = explain.candidate_scores(fit)["score"].dropna()
+
+
+def _splits(fit: Clustering) -> list[Split]:
+    clusters, rows = np.unique(fit.labels_, return_index=True)
+    splits, above = [], np.zeros(len(rows), int)
+    for level, support in sorted((fit.split_support_ or {}).items()):
+        below = fit.cut(level)[rows]
+        is_parted = pd.Series(below).groupby(above).transform("nunique").to_numpy() > 1
+        sides = [clusters[below == side].tolist() for side in pd.unique(below[is_parted])]
+        views = [name for name, s in zip(fit.view_names_, support, strict=True) if s >= SUPPORTING]
+        splits.append(Split(sides, support, views))
+        above = below
+    return splits
 
 
 def _markers(sample: Subsample, used_views: pd.Index) -> pd.DataFrame:
