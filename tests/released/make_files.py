@@ -22,7 +22,11 @@ MODELS = {
     "dtcmvsc": lambda: mvt.DTCMVSC(3, max_iter=5, tol=0),
     "slrmvtc-graph": lambda: mvt.SLRMVTC(3, basis="graph", max_iter=5, tol=0),
     "slrmvtc-fourier": lambda: mvt.SLRMVTC(3, basis="fourier", max_iter=5, tol=0),
+    "dtcmvsc-kernel": lambda: mvt.DTCMVSC(3, kernel="rbf", max_iter=5, tol=0),
+    "s2mvtc": lambda: mvt.methods.get("s2mvtc")(3),
 }
+# 06b4dfd lacked these.
+LATER = "default-guided", "dtcmvsc-kernel", "s2mvtc"
 
 
 def write_tables():
@@ -45,14 +49,14 @@ def write_models():
     Path("models").mkdir()
     expected = {}
     for name, make in MODELS.items():
+        if name in LATER and mvt.__version__ == "0.1.0":
+            continue
         model, facts = make().set_params(random_state=0), {}
         if name == "default-guided":
-            if "known" not in inspect.signature(model.fit).parameters:
-                continue
             facts = {"batch": np.arange(N_FITTED) % 2, "known": ["first", *[None] * (N_FITTED - 1)]}
         mvt.save(model.fit(read(), **facts), f"models/{name}.npz")
         expected[f"{name}.fitted_labels"] = model.labels_
-        if name == "slrmvtc-fourier":
+        if name in ("slrmvtc-fourier", "s2mvtc"):
             continue
         found = model.assign(read("new_"))
         for part in ("labels", "confidence", "embedding", "novelty"):

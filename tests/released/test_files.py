@@ -14,7 +14,7 @@ def test_the_files_of_format_1_are_those_of_06b4dfd():
 
 
 @pytest.mark.parametrize(
-    ("commit", "digest"), [("06b4dfd", "c8dcb41eec2bf4f0"), ("58b643f", "56f7f1f084e9bbbd")]
+    ("commit", "digest"), [("06b4dfd", "c8dcb41eec2bf4f0"), ("58b643f", "51fb1785d52c1d84")]
 )
 def test_the_files_of_a_release_are_as_it_wrote_them(commit, digest):
     paths = sorted(path for path in (Path(__file__).parent / commit).rglob("*") if path.is_file())

@@ -17,7 +17,7 @@ mpl.use("agg")
 pytestmark = pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
 
 PATHS = sorted(Path(__file__).parent.glob("*/models/*.npz"))
-PLACING = [path for path in PATHS if "fourier" not in path.name]
+PLACING = [path for path in PATHS if path.stem not in ("slrmvtc-fourier", "s2mvtc")]
 WHOLE = [path for path in PATHS if "slim" not in path.name]
 SLIM = [path for path in PATHS if "slim" in path.name]
 CALLS = {
@@ -110,6 +110,17 @@ def test_it_can_be_saved_and_fitted_again(path, tmp_path):
     if path in PLACING:
         assert_places_as_recorded(mvt.load(tmp_path / "again.npz"), path)
     assert len(clone(model).fit(read(path)).labels_) == 60
+
+
+@each([path for path in WHOLE if path.stem in ("default", "dtcmvsc")])
+def test_it_can_be_saved_slim(path, tmp_path):
+    mvt.save(mvt.load(path), tmp_path / "slim.npz", slim=True)
+    labels = mvt.load(tmp_path / "slim.npz").predict(read(path, "new_"))
+    np.testing.assert_array_equal(labels, recorded(path)["labels"])
+
+
+def test_a_method_that_read_the_row_order_refits_as_it_was_fitted():
+    assert mvt.load(PATHS[0].parents[2] / "58b643f/models/s2mvtc.npz").row_order == "given"
 
 
 @each(WHOLE)
