@@ -16,6 +16,7 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.core.data.annotations import by_sample
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.methods.base import Assignment, require_samples
+from mvtensor.methods.relations.steps import Relations
 from mvtensor.ops.scaling import Scaler
 
 # scikit-learn's label for a sample that is in no cluster.
@@ -47,7 +48,9 @@ class Clustering:
     confidence_: np.ndarray | None = None
     embedding_: np.ndarray | None = None
     view_weights_: np.ndarray | None = None
+    scaling_: Sequence[str | None] = ()
     _scalers_: Sequence[Scaler] = ()
+    _relations_: Relations | None = None
     candidate_scores_: Mapping[int, float] = field(default_factory=dict)
     has_clusters_: bool | None = None
     p_value_: float | None = None

@@ -207,11 +207,11 @@ def _for_all(
     sample: Subsample, again: FittedModel, run: np.ndarray, compute: Compute | None
 ) -> np.ndarray:
     """A new fit's label for each fitted sample. It places those that no subset can draw."""
-    fit, whole = sample.fit, sample.whole
+    fit = sample.fit
     labels = np.full(len(fit.labels_), _UNDRAWN)
     is_large = len(sample.rows) < len(labels)
     if is_large and isinstance(again, MultiViewEstimator) and has_trait(again, "new_samples"):
-        data = MultiViewData(list(whole.views), whole.view_names)
+        data = MultiViewData(list(sample.whole_tables.views), sample.whole.view_names)
         with suppress(ValueError), quietly():
             placed = again.assign(data, compute=compute, **batch_of(fit, sample.order.argsort()))
             labels = placed.labels[sample.order].astype(int)

@@ -96,7 +96,7 @@ def marker_effects(model: FittedModel, views: ViewsLike, *, n_features: int = 5)
         candidates = np.unique(_largest(effects, n_features))
         names += [(view.name, view.features[feature]) for feature in candidates]
         parts.append(effects[:, candidates])
-    effects = np.hstack(parts)
+    effects = np.hstack([np.zeros((len(sample.fit.groups), 0)), *parts])
     highest = _largest(effects, n_features)
     chosen = pd.unique(highest[np.take_along_axis(effects, highest, axis=1) > 0])
     columns = pd.MultiIndex.from_tuples(names, names=["view", "feature"])

@@ -27,6 +27,7 @@ class Profile:
     rows: np.ndarray
     tables: dict[str, pd.DataFrame]
     mutation_views: set[str]
+    samples: pd.Index
 
 
 def top_features(model: FittedModel, views: ViewsLike, *, n_features: int = 15) -> pd.DataFrame:
@@ -60,6 +61,9 @@ def top_features(model: FittedModel, views: ViewsLike, *, n_features: int = 15) 
 
 
 def as_table(found: Profile) -> pd.DataFrame:
+    if not found.tables:  # Graphs and distances have no features.
+        columns = pd.MultiIndex.from_tuples([], names=["view", "feature"])
+        return pd.DataFrame(index=found.samples, columns=columns, dtype=float)
     return pd.concat(found.tables, axis=1, names=["view", "feature"])
 
 
@@ -85,7 +89,7 @@ def profile(sample: Subsample, n_features: int) -> Profile:
     order = np.lexsort(keys[::-1])
     ids = fit.samples[rows[order]]
     ordered = {name: table.iloc[order].set_axis(ids) for name, table in tables.items()}
-    return Profile(rows[order], ordered, mutation_views)
+    return Profile(rows[order], ordered, mutation_views, ids)
 
 
 def _holds_mutations(view: SampledView) -> bool:

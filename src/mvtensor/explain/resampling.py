@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from mvtensor.core.blocks import Compute
 from mvtensor.core.data import MultiViewData, select_rows
@@ -90,8 +89,8 @@ def refit(
     sample: Subsample, rows: np.ndarray, settings: Mapping[str, int], compute: Compute | None
 ) -> FittedModel | None:
     """A new fit on some of the sample, with those of the settings that the method has."""
-    fit, views = sample.fit, [select_rows(view, rows) for view in sample.data.views]
-    again = clone(fit.estimator, safe=False)
+    fit, views = sample.fit, [select_rows(view, rows) for view in sample.tables.views]
+    again = sample.unfitted()
     for name in settings.keys() & fit.settings.keys():
         again.set_params(**{name: settings[name]})
     batch = batch_of(fit, sample.rows[rows])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from mvtensor.core.errors import InputError
 from mvtensor.explain.clustering import Clustering, FittedModel
 from mvtensor.explain.columns import known_values
+from mvtensor.methods.relations import RELATION_KINDS
 from mvtensor.ops.metrics import match_clusters
 
 
@@ -141,7 +142,10 @@ def view_weights(model: FittedModel) -> pd.DataFrame:
     fit = Clustering.of(model)
     weights = np.ones(len(fit.view_names_)) if fit.view_weights_ is None else fit.view_weights_
     table = pd.DataFrame({"weight": weights / np.sum(weights)}, list(fit.view_names_) or None)
-    scalings = [scaler.name or "none" for scaler in fit._scalers_]
+    scalings = [
+        kind if kind in RELATION_KINDS else name or "none"
+        for kind, name in zip(fit.kinds_, fit.scaling_, strict=False)
+    ]
     return table.assign(scaling=scalings or None).rename_axis("view")
 
 

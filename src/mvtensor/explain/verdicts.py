@@ -79,7 +79,7 @@ def least_certain(
 
 def verdicts(sample: Subsample) -> pd.DataFrame:
     """A column a view, indexed by row number."""
-    columns = {view.name: _vote(view, sample.fit.groups) for view in sample.views()}
+    columns = {view.name: _vote(view, sample.fit.groups) for view in sample.views(all_kinds=True)}
     return pd.DataFrame(columns, index=sample.rows)
 
 

@@ -3,23 +3,28 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mvtensor.core.blocks import Blocks, Compute, open_blocks
 from mvtensor.core.data import Guess, MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
+from mvtensor.methods.facts import Batch, batches_of
 from mvtensor.methods.marker_means import SUMMARY, ClusterSummary, summarise
 from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.pitfalls import outcome_notices
-from mvtensor.methods.relations import RELATION_KINDS, Covariates, declared_kinds
+from mvtensor.methods.relations import Covariates
+from mvtensor.methods.relations.covariates import new_design
+from mvtensor.methods.relations.state import RELATIONS
+from mvtensor.methods.relations.steps import Relations
+from mvtensor.methods.relations.tables import Tables, fitted_tables
 from mvtensor.methods.scaler_state import SCALER, SCALING
+from mvtensor.methods.scikit_learn import ClusteringTransformer
 from mvtensor.methods.state import (
     Kind,
     ListOf,
@@ -32,8 +37,8 @@ from mvtensor.methods.state import (
     floats,
     for_each_view,
 )
-from mvtensor.methods.traits import Traits
-from mvtensor.ops.scaling import Scaler, ViewStatistics, choose_scalings, survey
+from mvtensor.methods.traits import Traits, has_trait
+from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
 
 _GUESS = Record(
     Guess,
@@ -79,7 +84,7 @@ class Assignment(_AssignmentFields):
     fitted_sizes: np.ndarray | None = None
 
 
-class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
+class MultiViewEstimator(ClusteringTransformer, ABC):
     """The base class of a method that can be saved, and can place new samples.
 
     A subclass takes `n_clusters`, and writes `fit` and `_assign`. It is usually easier to start
@@ -108,6 +113,8 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
     embedding_: np.ndarray
     n_clusters_: int
     _summary_: ClusterSummary | None = None
+    _relations_: Relations | None = None
+    _leaves_out_constant_views: ClassVar[bool] = False
     saved_state: ClassVar[dict[str, Kind]] = {
         "n_clusters_": Scalar(int, size="clusters"),
         "labels_": clusters_of("samples"),
@@ -117,6 +124,7 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         "view_names_": for_each_view(Scalar(str)),
         "n_features_": for_each_view(Scalar(int, size="features[]")),
         "feature_names_": for_each_view(Maybe(ListOf(Scalar(str), "features[]"))),
+        "_relations_": RELATIONS,
         "scaling_": for_each_view(SCALING),
         "_scalers_": for_each_view(SCALER),
         "n_filled_cells_": Scalar(int),
@@ -174,33 +182,42 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         assignment.fitted_sizes = self._fitted_sizes()
         return assignment
 
-    def predict(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
+    def predict(
+        self, views: ViewsLike, *, compute: Compute | None = None, **options: Any
+    ) -> np.ndarray:
         """The cluster of each new sample. `assign` also gives the IDs and the confidence.
 
         Parameters
         ----------
         views : list or dict of tables, MuData or MultiViewData
         compute : Compute, optional
+        **options
+            Passed on to `assign`, such as `regress_out`.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
-        return self.assign(views, compute=compute).labels
+        return self.assign(views, compute=compute, **options).labels
 
-    def transform(self, views: ViewsLike, *, compute: Compute | None = None) -> np.ndarray:
+    def transform(
+        self, views: ViewsLike, *, compute: Compute | None = None, **options: Any
+    ) -> np.ndarray:
         """New samples in the coordinates of `embedding_`.
 
         Parameters
         ----------
         views : list or dict of tables, MuData or MultiViewData
         compute : Compute, optional
+        **options
+            Passed on to `assign`, such as `regress_out`.
 
         Returns
         -------
         ndarray of shape (n_samples, n_dimensions)
         """
-        return self.assign(views, compute=compute).embedding
+        found = self.assign(views, compute=compute, **options)
+        return self._as_output(found.embedding, found.sample_ids)
 
     def fit_transform(self, views: ViewsLike, y: None = None, **options: Any) -> np.ndarray:
         """Fit, and return `embedding_`.
@@ -216,7 +233,8 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         -------
         ndarray of shape (n_samples, n_dimensions)
         """
-        return self.fit(views, **options).embedding_
+        self.fit(views, **options)
+        return self._as_output(self.embedding_, self.sample_ids_)
 
     def _tables(
         self,
@@ -227,20 +245,51 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         regress_out: Covariates = None,
     ) -> tuple[MultiViewData, list[Any]]:
         """A plain table for each view, and the scaling that each table is to get."""
-        kinds = declared_kinds(getattr(self, "kinds", None), data.view_names)
-        kinds = ["auto" if kind in RELATION_KINDS else kind for kind in kinds]
-        return data, choose_scalings(getattr(self, "scaling", "auto"), data.view_names, kinds)
+        n_clusters = getattr(self, "n_clusters", None)
+        return fitted_tables(
+            data,
+            getattr(self, "scaling", "auto"),
+            compute,
+            n_clusters=int(n_clusters) if isinstance(n_clusters, Integral) else None,
+            batches=batches,
+            regress_out=regress_out,
+            takes_gaps=has_trait(self, "missing_views"),
+            takes_constants=self._leaves_out_constant_views,
+        )
 
     def _new_tables(
         self,
         views: ViewsLike,
         compute: Compute | None,
         *,
-        batch: str | ArrayLike | None = None,
+        batch: Batch | None = None,
         regress_out: Covariates = None,
     ) -> MultiViewData:
         """New samples, lined up with the fitted views and made into tables as those were."""
-        return line_up(views, self.view_names_, self.feature_names_, self.n_features_)
+        data, relations = self._lined_up(views), self._relations_
+        if regress_out is not None and not (relations and relations.covariates):
+            raise InputError("regress_out was given, but the fit removed no covariates.")
+        if relations is None:
+            return data
+        design = new_design(relations.covariates, data, regress_out)
+        sections = None if batch is None else np.array(batches_of(data, batch).codes)
+        return relations.tables(data, design, sections, self.sample_ids_, compute)
+
+    def _lined_up(self, views: ViewsLike, least_share: float = 0.5) -> MultiViewData:
+        names, relations = self.view_names_, self._relations_
+        return line_up(
+            views,
+            names,
+            self.feature_names_,
+            self.n_features_,
+            least_share=least_share,
+            over_samples=relations.over_samples(names) if relations else (),
+        )
+
+    @property
+    def kinds_(self) -> list[str]:
+        relations = self._relations_
+        return ["auto"] * len(self.view_names_) if relations is None else list(relations.kinds)
 
     def _survey(self, blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
         statistics = survey(blocks, data)
@@ -255,14 +304,23 @@ class MultiViewEstimator(ClusterMixin, BaseEstimator, ABC):
         self, data: MultiViewData, statistics: Sequence[ViewStatistics], scalers: list[Scaler]
     ) -> None:
         """Call once the solver has succeeded, so that a failed fit leaves the earlier one whole."""
-        self.n_filled_cells_ = count_filled_cells(statistics)
+        n_filled_before, self._relations_ = 0, None
+        names = [scaler.name for scaler in scalers]
+        if isinstance(data, Tables):
+            n_filled_before, self._relations_ = data.n_filled_cells, data.relations
+            names = [
+                s.scaler.name if s.scaler else n
+                for s, n in zip(data.relations.steps, names, strict=True)
+            ]
+            data = data.source
+        self.n_filled_cells_ = count_filled_cells(statistics, n_filled_before)
         self.sample_ids_ = data.sample_ids
         self.reading_options_ = dict(getattr(data, "reading_options", {}))
         self.guesses_ = list(data.guesses)
         self.view_names_ = list(data.view_names)
         self.feature_names_ = list(data.feature_names)
-        self.scaling_ = [scaler.name for scaler in scalers]
-        self.n_features_ = [view.width for view in statistics]
+        self.scaling_ = names
+        self.n_features_ = [int(view.shape[1]) for view in data.views]
         self._scalers_ = scalers
 
     def _summarise(self, data: MultiViewData) -> None:
@@ -284,8 +342,8 @@ def require_samples(labels: np.ndarray) -> None:
         )
 
 
-def count_filled_cells(statistics: Sequence[ViewStatistics]) -> int:
-    if count := sum(view.n_missing_cells for view in statistics):
+def count_filled_cells(statistics: Sequence[ViewStatistics], n_before: int = 0) -> int:
+    if count := n_before + sum(view.n_missing_cells for view in statistics):
         filler = "their column's mean, or 0 under TF-IDF"
         message = f"Missing cells were filled with {filler}: {count:,} in all."
         warnings.warn(message, MvtensorWarning, stacklevel=4)

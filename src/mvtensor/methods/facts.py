@@ -31,7 +31,7 @@ def batches_of(data: MultiViewData, batch: Batch) -> pd.Categorical:
 
     With several columns, a batch is a combination of their levels, such as "Oslo × plate 3".
     """
-    first, *others = map(_levels, _batch_columns(data, batch))
+    first, *others = map(_levels, columns_of(data, batch, "batch"))
     for levels in others:
         pairs = first.codes.astype(np.int64) * len(levels.categories) + levels.codes
         present, codes = np.unique(pairs, return_inverse=True)
@@ -43,7 +43,7 @@ def batches_of(data: MultiViewData, batch: Batch) -> pd.Categorical:
 
 def fitted_batches(data: MultiViewData, batch: Batch) -> pd.Categorical:
     """As `batches_of`, but a column of IDs or of amounts is refused."""
-    for values in _batch_columns(data, batch):
+    for values in columns_of(data, batch, "batch"):
         count = factors_of(_levels(values).categories).max() + 1
         has = f"The batch column {values.name!r} has {count:,} different values"
         remedy = (
@@ -70,21 +70,22 @@ def factors_of(batch_names: Sequence[str]) -> np.ndarray:
     return np.column_stack([np.unique(c, return_inverse=True)[1] for c in np.transpose(parts)])
 
 
-def _batch_columns(data: MultiViewData, batch: Batch) -> list[pd.Series]:
-    columns: list[Any] = [batch]
-    if isinstance(batch, pd.DataFrame):
+def columns_of(data: MultiViewData, given: Batch, name: str) -> list[pd.Series]:
+    """The columns that the argument `name` holds or names, with a value for each sample."""
+    columns: list[Any] = [given]
+    if isinstance(given, pd.DataFrame):
         # One that `pandas.read_csv` left without an index has its IDs in a column.
         ids = None if data.sample_ids is None else pd.Index(data.sample_ids).map(str)
-        if ids is not None and (key := id_column(batch, ids)) is not None:
-            is_key = batch[key].is_unique
-            batch = batch.set_index(key) if is_key else batch
-        columns = [column for _, column in batch.items()]
-    elif isinstance(batch, list | tuple) and len(batch) != data.n_samples:
-        are_names = len(batch) <= _MOST_COLUMNS and all(isinstance(name, str) for name in batch)
-        columns = list(dict.fromkeys(batch)) if are_names else columns
+        if ids is not None and (key := id_column(given, ids)) is not None:
+            is_key = given[key].is_unique
+            given = given.set_index(key) if is_key else given
+        columns = [column for _, column in given.items()]
+    elif isinstance(given, list | tuple) and len(given) != data.n_samples:
+        are_names = len(given) <= _MOST_COLUMNS and all(isinstance(item, str) for item in given)
+        columns = list(dict.fromkeys(given)) if are_names else columns
     if not columns:
-        raise InputError("batch is empty. Name one or more annotations, or leave it out.")
-    return [data.per_sample(column, "batch") for column in columns]
+        raise InputError(f"{name} is empty. Name one or more annotations, or leave it out.")
+    return [data.per_sample(column, name) for column in columns]
 
 
 def _levels(values: pd.Series) -> pd.Categorical:

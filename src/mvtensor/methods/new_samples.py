@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,28 +24,37 @@ def line_up(
     widths: Sequence[int],
     *,
     least_share: float = 0.5,
+    over_samples: Collection[str] = (),
 ) -> MultiViewData:
     """New data with the fitted views and columns, in the fitted order.
 
     A view that is left out of a dict, or is None in a list, is one that every sample lacks. Named
     features that a view lacks become missing cells, as long as it has `least_share` of them.
+    The views `over_samples` keep the columns that they come with.
     """
     tables = _with_fitted_names(views, view_names)
     fitted = dict(zip(view_names, zip(feature_names, widths, strict=True), strict=True))
+    for name in over_samples:
+        del fitted[name]
     tables = [
         _with_fitted_columns(t, *fitted[t.name], least_share) if t.name in fitted else t
         for t in tables
     ]
     given = join_tables(tables, annotations_of(views), must_overlap=False)
     values = dict(zip(given.view_names, given.views, strict=True))
+    columns = dict(zip(given.view_names, given.feature_names, strict=True))
     return MultiViewData(
         [
-            values[name] if name in values else absent_view(given.n_samples, width)
+            values[name]
+            if name in values
+            else absent_view(given.n_samples, width if name in fitted else 1)
             for name, width in zip(view_names, widths, strict=True)
         ],
         list(view_names),
         given.sample_ids,
-        feature_names=list(feature_names),
+        feature_names=[
+            fitted[name][0] if name in fitted else columns.get(name) for name in view_names
+        ],
         annotations=given.annotations,
         other_columns=given.other_columns,
         pairwise=given.pairwise,

@@ -16,6 +16,7 @@ from mvtensor.explain.plots.outcomes import associations, hazard_ratios, surviva
 from mvtensor.explain.plots.overview import heatmap, oncoprint
 from mvtensor.explain.plots.scatter import sample_map
 from mvtensor.explain.plots.structure import composition, consensus, consensus_by_k, hierarchy
+from mvtensor.explain.plots.tissue import tissue
 
 __all__ = [
     "associations",
@@ -34,6 +35,7 @@ __all__ = [
     "sample_map",
     "stability",
     "survival",
+    "tissue",
     "two_cohorts",
     "view_agreement",
     "view_weights",

@@ -14,14 +14,13 @@ from matplotlib.colors import to_hex, to_rgba_array
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from mvtensor.core.data import as_data
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import ViewsLike
 from mvtensor.explain.clustering import Clustering, FittedModel
 from mvtensor.explain.columns import comparable, typed
 from mvtensor.explain.plots.style import group_colors, plain, prepare
 from mvtensor.explain.profiles import MOST_TRACKS, Profile, profile
-from mvtensor.explain.sampling import draw_sample
+from mvtensor.explain.sampling import draw_sample, fitted_data
 
 _MOST_LEVELS, _MOST_NUMBERED = 8, 40
 _REACH = 2.5
@@ -92,7 +91,7 @@ def heatmap(
     """
     sample = draw_sample(model, views)
     if annotations is None:
-        facts = sample.fit.facts(as_data(views).annotations, "annotations")
+        facts = sample.fit.facts(fitted_data(model, views).annotations, "annotations")
         tracks = facts[comparable(facts)[:MOST_TRACKS]]
     else:
         tracks = sample.fit.facts(annotations, "annotations")

@@ -19,6 +19,7 @@ from mvtensor.core.errors import MvtensorWarning
 from mvtensor.explain import Survival, plots
 from mvtensor.explain.plots import cohorts, heatmaps, outcomes, overview, scatter, structure
 from mvtensor.explain.plots.style import category_colors, group_colors
+from mvtensor.explain.plots.tissue import TISSUE_SIZE, draw_tissue
 from mvtensor.explain.report.findings import Findings
 from mvtensor.explain.study import Study, rows_a_view
 from mvtensor.explain.validation.study import Validation
@@ -54,6 +55,8 @@ def draw_figures(findings: Findings, *, with_confusion: bool) -> dict[str, str]:
             classes = scatter.values_on_map(fit, places, findings.truth)
             colors = _class_colors(findings.confusion)
             drawings["classes"] = partial(scatter.draw_classes, places, classes, colors), (6.6, 4.8)
+    if "coordinates" in fit.kinds_:
+        drawings["tissue"] = partial(draw_tissue, findings.study.sample), TISSUE_SIZE
     if not (effects := findings.effects).empty:
         size = heatmaps.effects_size(effects)
         drawings["effects"] = partial(heatmaps.draw_effects, fit, effects), size

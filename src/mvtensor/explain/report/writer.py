@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mvtensor.core.data import as_data
 from mvtensor.core.types import ViewsLike
 from mvtensor.explain.clustering import FittedModel
 from mvtensor.explain.outcomes import Survival
+from mvtensor.explain.sampling import fitted_data
 from mvtensor.explain.study import Plan, Study
 from mvtensor.io.results import ResultFile
 from mvtensor.io.results.folder import made_folder
@@ -65,7 +65,7 @@ def write_report(
     from mvtensor.explain.report.findings import Findings
     from mvtensor.explain.report.page import render
 
-    path, data = Path(path).expanduser(), as_data(views)
+    path, data = Path(path).expanduser(), fitted_data(model, views)
     file = ResultFile(path, "an unedited report", is_unchanged_page, overwrite)
     file.check()
     with made_folder(path.parent), file.writing() as unfinished:

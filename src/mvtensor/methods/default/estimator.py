@@ -123,6 +123,7 @@ class MultiViewClustering(MultiViewEstimator):
         on_disk=True,
     )
     saved_state = MultiViewEstimator.saved_state | STATE
+    _leaves_out_constant_views = True
 
     def __init__(
         self,

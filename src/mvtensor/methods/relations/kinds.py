@@ -1,7 +1,4 @@
-"""The `kinds` setting, and telling a graph or distances from a square table of features."""
-
-from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+"""Telling a graph or distances from a square table of features."""
 
 import numpy as np
 from scipy import sparse
@@ -9,13 +6,12 @@ from scipy import sparse
 from mvtensor.core.arrays import to_host
 from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.data.rows import loaded
-from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix, View
 from mvtensor.core.validation import check_choice
 from mvtensor.ops.scaling import TABLE_KINDS
 
 GRAPH, DISTANCES, COORDINATES = RELATION_KINDS = "graph", "distances", "coordinates"
-KindsSetting: TypeAlias = str | Sequence[str | None] | Mapping[str, str | None] | None
 
 # Smaller tables are often square, and even symmetric, by chance.
 _FEWEST_SAMPLES = 8
@@ -24,46 +20,35 @@ _MOST_DENSE_ROWS = 1000
 _EVIDENCE = 9
 
 
-def declared_kinds(kinds: KindsSetting, view_names: Sequence[str]) -> list[str]:
-    """Check the `kinds` setting, and spread it to one entry a view."""
-    if isinstance(kinds, Mapping):
-        if unknown := [name for name in kinds if name not in view_names]:
-            known = name_some(view_names, 20)
-            raise InputError(f"kinds names {name_some(unknown)}, but the views are {known}.")
-        kinds = [kinds.get(name) for name in view_names]
-    elif isinstance(kinds, str) or not isinstance(kinds, Sequence):
-        kinds = [kinds] * len(view_names)
-    if len(kinds) != len(view_names):
-        raise InputError(f"kinds has {len(kinds)} entries for {len(view_names)} views.")
-    spread = ["auto" if kind is None else kind for kind in kinds]
-    for kind in spread:
-        check_choice("kinds", kind, ("auto", *TABLE_KINDS, *RELATION_KINDS))
-    return spread
-
-
-def view_kinds(data: MultiViewData, kinds: KindsSetting = None) -> list[str]:
+def view_kinds(data: MultiViewData) -> list[str]:
     """Each view's declared kind; else "graph" or "distances" if it is one; else "auto"."""
-    declared = declared_kinds(kinds, data.view_names)
+    for kind in data.kinds.values():
+        check_choice("kinds", kind, ("auto", *TABLE_KINDS, *RELATION_KINDS))
     return [
-        _recognised(view, names_samples(columns, data.sample_ids)) if kind == "auto" else kind
-        for kind, view, columns in zip(declared, data.views, data.feature_names, strict=True)
+        data.kinds.get(name) or _recognised(view, name in data.pairwise)
+        for name, view in zip(data.view_names, data.views, strict=True)
     ]
 
 
-def names_samples(columns: Sequence[str] | None, sample_ids: np.ndarray | None) -> bool:
-    """Whether most columns bear samples' IDs. Numbers may be mere positions, and do not count."""
-    if columns is None or sample_ids is None or 2 * len(columns) < len(sample_ids):
-        return False
-    shared = {*columns} & {*map(str, sample_ids)}
-    return 2 * sum(not name.isdigit() for name in shared) > len(columns)
+def check_graph(name: str, view: View) -> None:
+    if _holds_distances(_judged_part(view)):
+        raise InputError(
+            f"View {name!r} is declared as a graph, but its values are smallest between samples "
+            'that are alike. Its kind is "distances".'
+        )
 
 
-def _recognised(view: View, has_sample_columns: bool) -> str:
-    is_square = view.shape[0] == view.shape[1] >= _FEWEST_SAMPLES
-    if not is_square:
-        return GRAPH if has_sample_columns else "auto"
+def has_few_distances(view: View) -> bool:
+    """Whether only each sample's neighbours have one, as in an AnnData's obsp["distances"]."""
     matrix = _judged_part(view)
-    if not (has_sample_columns or _is_over_samples(matrix)):
+    return bool(4 * matrix.nnz < matrix.shape[0] * (matrix.shape[0] - 1))
+
+
+def _recognised(view: View, is_pairwise: bool) -> str:
+    if not is_pairwise and not view.shape[0] == view.shape[1] >= _FEWEST_SAMPLES:
+        return "auto"
+    matrix = _judged_part(view)
+    if not (is_pairwise or _is_over_samples(matrix)):
         return "auto"
     return DISTANCES if _holds_distances(matrix) else GRAPH
 
@@ -92,6 +77,8 @@ def _is_over_samples(matrix: sparse.csr_array) -> bool:
         return True
     if links.min() < 0:
         return False
+    if _is_triangle(links) and links.nnz > 2 * _EVIDENCE:
+        return True
     stored = (links != 0).astype(np.float64)
     rows, columns = stored.sum(axis=1), stored.sum(axis=0)
     chances = (rows * columns / stored.nnz).clip(1e-9, 0.99)
@@ -103,9 +90,15 @@ def _is_over_samples(matrix: sparse.csr_array) -> bool:
     return bool(is_highest and n_tied < 0.5 * n_rows**2)
 
 
+def _is_triangle(matrix: sparse.csr_array) -> bool:
+    return not sparse.triu(matrix, 1).nnz or not sparse.tril(matrix, -1).nnz
+
+
 def _holds_distances(matrix: sparse.csr_array) -> bool:
     """Samples whose rows are alike have a small distance, but a large affinity."""
     n_rows = matrix.shape[0]
+    if _is_triangle(matrix):
+        matrix = matrix + matrix.T
     if 2 * matrix.nnz < n_rows * (n_rows - 1) or n_rows < 3 or matrix.min() < -1e-6 * matrix.max():
         return False
     if abs(matrix.diagonal()).max() > 1e-3 * matrix.max():

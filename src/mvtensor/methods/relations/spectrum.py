@@ -1,0 +1,82 @@
+"""A graph's spectral coordinates, from its regularised adjacency (Qin and Rohe, 2013)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.ops.linalg import top_eigenpairs
+
+# An eigenvalue counts from this multiple of what a random graph with the same degrees reaches.
+_MARGIN = 1.03
+# One that exceeds it by this share of the largest eigenvalue counts in full.
+_CLEAR_GAP = 0.1
+_ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The leading eigenvalues, falling, and their vectors, which are 0 for unlinked samples."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+    edge: float
+    """What a random graph with the same degrees reaches."""
+
+    @classmethod
+    def of(cls, links: sparse.csr_array, count: int, ties: np.ndarray) -> "Spectrum":
+        """`ties` orders the samples that the links do not tell apart."""
+        if not links.nnz:
+            return cls(np.zeros(1), np.zeros((links.shape[0], 1)), 1.0)
+        order = _canonical_order(links, ties)
+        degrees = links.sum(axis=1, dtype=float)[order]
+        scaling = sparse.diags_array(1 / np.sqrt(degrees + degrees.mean()))
+        adjacency = sparse.csr_array(scaling @ links[order][:, order] @ scaling)
+        values, vectors = top_eigenpairs(
+            adjacency.__matmul__,
+            len(order),
+            min(count + 1, len(order)),
+            np.random.default_rng(0),
+            lower_bound=-degrees.max() / (degrees.max() + degrees.mean()),
+            tolerance=2e-2,
+        )
+        vectors = vectors * np.where(np.sum(vectors**3, axis=0) < 0, -1, 1) * (degrees > 0)[:, None]
+        squares = adjacency.power(2).sum(axis=1)
+        edge = 2 * np.sqrt(squares @ squares / squares.sum())
+        return cls(values, vectors[np.argsort(order)], float(edge))
+
+    def coordinates(self, least_spread: float, fewest: int = 0) -> tuple[np.ndarray, float]:
+        """The vectors that chance does not explain, in rows of length near 1; and how clearly.
+
+        One that is spread over less than `least_spread` of the samples marks a clique, and is left
+        out. The `fewest` count whatever chance would give.
+        """
+        values, n_samples = self.values, len(self.vectors)
+        floor = _MARGIN * max(self.edge, values[-1])
+        if fewest:
+            floor = min(floor, values[min(fewest, len(values) - 1)] + 1e-6)
+        is_spread = least_spread * n_samples * np.sum(self.vectors**4, axis=0) < 1
+        kept = np.flatnonzero((values > floor) & is_spread)
+        if len(kept) < 2:  # The first alone tells only the degrees.
+            return np.zeros((n_samples, 0), np.float32), 0.0
+        rows = self.vectors[:, kept] * (values[kept] - floor + 2 * (_MARGIN - 1) * abs(floor))
+        clearness = min(1.0, (values[kept[1]] - floor) / (_CLEAR_GAP * values[0]))
+        return near_unit_rows(rows).astype(np.float32), float(clearness)
+
+
+def near_unit_rows(rows: np.ndarray, typical: float | None = None) -> np.ndarray:
+    """Rows far shorter than the `typical` squared length have no sure direction, and stay short."""
+    squares = np.einsum("ij,ij->i", rows, rows)
+    typical = squares.mean() if typical is None else typical
+    return rows / np.sqrt(squares + np.float32(0.01 * typical + 1e-30))[:, None]
+
+
+def _canonical_order(links: sparse.csr_array, ties: np.ndarray) -> np.ndarray:
+    """By Weisfeiler and Leman's colours, so that a random start ignores the rows' order."""
+    colours = np.diff(links.indptr).astype(np.uint64)
+    for _ in range(3):
+        colours = (colours + np.uint64(1)) * _ODD_MIXER
+        colours ^= colours >> np.uint64(29)
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(colours[links.indices])])
+        colours = colours * _ODD_MIXER + np.diff(sums[links.indptr])
+    return np.lexsort((ties, colours))
