@@ -50,9 +50,9 @@ def read(request, tmp_path):
 
 
 def test_outcomes_are_annotations_unless_named(read, genes):
-    table = genes.assign(OS_MONTHS=np.linspace(1, 90, 60), OS_STATUS=GROUPS % 2)
+    table = genes.assign(OS_MONTHS=np.linspace(1, 90, 60), OS_STATUS=["DEAD", "LIVING"] * 30)
     data, told = read({"rna": table})
-    assert data.feature_names == [list(genes)]
+    assert (data.feature_names, data.labels) == ([list(genes)], None)
     assert data.annotations["OS_MONTHS"].tolist() == pytest.approx(table["OS_MONTHS"].tolist())
     assert "'OS_MONTHS', 'OS_STATUS' became annotations, as outcomes" in told
     assert read({"rna": table}, keep="OS_MONTHS")[0].feature_names == [[*genes, "OS_MONTHS"]]

@@ -105,8 +105,10 @@ def test_maxquant_totals_are_no_samples(quantity, totals, runs, counts):
     assert_holds(read_views("a.txt"), table[runs])
 
 
-def test_firehose_names_the_quantities_in_a_second_line(counts):
+@pytest.mark.parametrize("n_quantities", [1, 3])
+def test_firehose_names_the_quantities_in_a_second_line(n_quantities, counts):
     parts = {"raw_count": counts, "scaled_estimate": counts / 9, "transcript_id": counts.map(hex)}
+    parts = dict(list(parts.items())[:n_quantities])
     table = pd.concat(parts, axis=1).swaplevel(axis=1)[list(counts)]
     top, second, _, *rows = table.rename_axis("x").to_csv(sep="\t").splitlines(True)
     Path("a.txt").write_text(f"Hybridization REF{top}gene_id{second}{''.join(rows)}")

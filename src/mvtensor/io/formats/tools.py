@@ -36,6 +36,8 @@ class Tool:
             if match:
                 parts = match.groupdict()
                 found[known[_bare(parts.get("quantity", ""))]][column] = parts.get("sample", "")
+        # A quantity that heads several columns is a line of units, below their samples.
+        found = {quantity: own for quantity, own in found.items() if [*own.values()][1:2] != [""]}
         return {quantity: _without_totals(quantity, own) for quantity, own in found.items() if own}
 
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.data.categories import source_columns
+from mvtensor.core.data.vocabulary import outcome_columns
 from mvtensor.core.errors import name_some
 from mvtensor.core.types import View
 from mvtensor.io.annotations import typed_frame
@@ -45,7 +46,8 @@ def separate_features(
     found = [Labels(k, matrix.place, v, matrix.row_names, _rank(k)) for k, v in cells.items()]
     # A format's own fields, such as a family or a platform, are no classes unless named so.
     likely = [name for name in facts if _rank(name) > 0 or not matrix.format]
-    likely = [name for name in likely if name not in reading.facts]
+    outcomes = [name for name in outcome_columns([*facts]) if not vocabulary.names_classes(name)]
+    likely = [name for name in likely if name not in (*reading.facts, *outcomes)]
     likely = [n for n in likely if looks_like_classes(cells[n], vocabulary.label_rank(n))]
     facts = {name: cells for name, cells in facts.items() if name not in vocabulary.UNHEADED}
     numeric = [name for name in facts if name not in (*text, *reading.no_features)]
