@@ -101,3 +101,10 @@ def test_a_report_replaces_only_an_unedited_report(model, tables, files, monkeyp
             mvt.write_report(model, tables, name)
     mvt.write_report(model, tables, path, n_resamples=0, overwrite=True)
     assert b"My note" not in path.read_bytes()
+
+
+def test_predict_is_repeated_beside_its_model(run, files, model):
+    mvt.save(model, "model.npz")
+    for said in ("Results", "Replaced the earlier"):
+        assert said in run(f"predict model.npz {files} --no-report -o .")
+    assert Path("model.npz").exists()

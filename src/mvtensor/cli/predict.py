@@ -89,7 +89,7 @@ def predict(
     model = model.expanduser()
     model = model / results.MODEL if model.is_dir() else model
     estimator = load(model)
-    if (output / results.MODEL).exists() and any(output.glob("labels.*")):
+    if results.earlier_command(output).startswith("mvtensor cluster"):
         raise InputError(
             f"{output} holds the results of a fit, and these would replace its labels. "
             "Choose another output folder."
