@@ -110,7 +110,7 @@ def describe(data: "MultiViewData") -> "list[ViewSummary]":
     from mvtensor.methods.relations import view_kinds
     from mvtensor.ops.scaling import describe_views
 
-    return describe_views(data, kinds=view_kinds(data, data.kinds))
+    return describe_views(data, kinds=view_kinds(data))
 
 
 def print_summary(data: "MultiViewData", console: "Console", *, kinds: bool = True) -> None:
