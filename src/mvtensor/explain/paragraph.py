@@ -1,7 +1,7 @@
 """The methods paragraph of a paper, written from what a run did."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from mvtensor.explain.outcomes.cox import CLUSTER
 from mvtensor.explain.provenance import versions
 from mvtensor.explain.wording import listed, p_text
 from mvtensor.methods.default.estimator import MultiViewClustering
+from mvtensor.methods.relations import RELATION_KINDS
 
 # What the default method does. A source is cited by its key in braces.
 _DEFAULT_METHOD = (
@@ -107,7 +108,7 @@ def _about_the_fit(fit: Clustering) -> Iterator[str]:
         yield _DEFAULT_METHOD.format(**_CITED)
     if changed := _changed_settings(fit):
         yield f"The settings were the defaults, except for {listed(changed)}."
-    if covariates := getattr(model, "covariate_names_", None):
+    if fit._relations_ and (covariates := [each.name for each in fit._relations_.covariates]):
         yield f"The linear effect of {listed(covariates)} was removed from each feature."
     if n_batches := len(getattr(model, "_batch_names_", ())):
         yield f"The differences between {n_batches:,} batches were removed."
@@ -127,16 +128,12 @@ def _about_the_fit(fit: Clustering) -> Iterator[str]:
 
 
 def _views(fit: Clustering) -> str:
-    scalings: Sequence[str | None] = [scaler.name for scaler in fit._scalers_]
-    views = [
-        f"{name} ({width:,} features{f'; scaling: {scaling}' if scaling else ''})"
-        for name, width, scaling in zip(
-            fit.view_names_,
-            fit.n_features_,
-            scalings or [None] * len(fit.n_features_),
-            strict=False,
-        )
-    ]
+    views = []
+    for index, (name, width) in enumerate(zip(fit.view_names_, fit.n_features_, strict=True)):
+        scaling = fit._scalers_[index].name if fit._scalers_ else None
+        about = f"{width:,} features" + f"; scaling: {scaling}" * bool(scaling)
+        is_relation = bool(fit.kinds_) and fit.kinds_[index] in RELATION_KINDS
+        views.append(f"{name} ({fit.kinds_[index] if is_relation else about})")
     return f" on the view{'s' * (len(views) > 1)} {listed(views)}" if views else ""
 
 

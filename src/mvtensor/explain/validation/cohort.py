@@ -13,6 +13,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.data.coercion import as_tables
+from mvtensor.core.data.columns import kinds_by_name
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix, ViewsLike
 from mvtensor.explain.clustering import Clustering
@@ -23,7 +24,7 @@ from mvtensor.methods.facts import batches_of
 from mvtensor.methods.marker_means import read_rows
 from mvtensor.methods.relations import RELATION_KINDS
 from mvtensor.ops.linalg import CentredSparse, dense
-from mvtensor.ops.scaling import Scaler
+from mvtensor.ops.scaling import Scaler, choose_scalings
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 500, 1_500, 20_000_000
 _N_COMPONENTS = 30
@@ -50,8 +51,9 @@ class NewCohort:
         self.present = np.column_stack([~absent_rows(view) for view in picked])
         batch = options.get("batch")
         self.batches = None if batch is None else batches_of(tables, batch).codes[self.rows]
-        self.kinds = getattr(model, "kinds_", None) or [None] * len(picked)
-        self.measured = _measured(tables, views, self.kinds)
+        relations = model._relations_
+        self.is_derived = [bool(relations and relations.is_replaced(i)) for i in range(len(picked))]
+        self.measured = _measured(tables, views, model.kinds_)
         weights = getattr(model, "view_weights_", None)
         weights = np.ones(len(picked)) if weights is None else weights
         self.weights = weights * (self.present.sum(axis=0) > 1)
@@ -103,12 +105,7 @@ class NewCohort:
         used = np.flatnonzero(self.weights)
         names = [self.data.view_names[index] for index in used]
         views = [self.data.views[index][:, self.measured[index]] for index in used]
-        again = clone(self.model)
-        settings = {"n_clusters": n_clusters, "random_state": 0, "kinds": None}
-        settings["scaling"] = [self.model.scaling_[index] for index in used]
-        if again.get_params().get("view_weights") is not None:
-            settings["view_weights"] = dict(zip(names, self.weights[used], strict=True))
-        again.set_params(**{name: settings[name] for name in settings.keys() & again.get_params()})
+        again = self._unfitted(used, n_clusters)
         takes_batch = self.batches is not None and "batch" in signature(again.fit).parameters
         rows = self.present[:, used].any(axis=1)
         batch = {"batch": self.batches[rows]} if takes_batch and self.batches.any() else {}
@@ -118,11 +115,27 @@ class NewCohort:
             return labels
         return None
 
+    def _unfitted(self, used: np.ndarray, n_clusters: int) -> MultiViewEstimator:
+        """A copy of the model whose settings for each view are cut down to the `used` ones."""
+        again, names = clone(self.model), self.data.view_names
+        own = again.get_params()
+        scalings = choose_scalings(own.get("scaling", "auto"), names)
+        kinds = kinds_by_name(own.get("kinds"), names)
+        settings = {
+            "n_clusters": n_clusters,
+            "random_state": 0,
+            "scaling": [None if self.is_derived[i] else scalings[i] for i in used],
+            "kinds": [None if self.is_derived[i] else kinds.get(names[i]) for i in used],
+        }
+        if own.get("view_weights") is not None:
+            settings["view_weights"] = {names[i]: self.weights[i] for i in used}
+        return again.set_params(**{name: settings[name] for name in settings.keys() & own})
+
     def _scores_by_view(self) -> Iterator[np.ndarray]:
         for index in np.flatnonzero(self.weights):
             rows = np.flatnonzero(self.present[:, index])
             raw, scaler = self.data.views[index][rows], self.model._scalers_[index]
-            if self.kinds[index] not in RELATION_KINDS:
+            if not self.is_derived[index]:
                 raw = raw if self.measured[index].all() else raw[:, self.measured[index]]
                 scaler = scalers_by_kind(MultiViewData([raw], ["view"]))[0]
             scaled = _scaled(scaler, raw)
@@ -141,7 +154,7 @@ def _scaled(scaler: Scaler, raw: Matrix) -> Matrix:
     return scaled.matrix if isinstance(scaled, CentredSparse) else scaled
 
 
-def _measured(tables: MultiViewData, views: ViewsLike, kinds: list[str | None]) -> list[np.ndarray]:
+def _measured(tables: MultiViewData, views: ViewsLike, kinds: list[str]) -> list[np.ndarray]:
     """Mark each view's features that the cohort has. The model filled in the others."""
     if any(kind in RELATION_KINDS for kind in kinds):
         return [np.ones(view.shape[1], bool) for view in tables.views]

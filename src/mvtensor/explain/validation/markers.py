@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mvtensor.explain.validation.cohort import NewCohort
+from mvtensor.methods.relations import RELATION_KINDS
 
 _FEWEST_MARKERS = 2
 
@@ -23,8 +24,12 @@ class SharedMarkers:
 
 def shared_markers(cohort: NewCohort) -> dict[str, SharedMarkers]:
     """By view; empty for a model that kept no markers."""
-    summary, found = cohort.model._summary_, {}
-    for index in np.flatnonzero(cohort.weights) if summary else ():
+    summary = cohort.model._summary_
+    found: dict[str, SharedMarkers] = {}
+    if summary is None:
+        return found
+    has_features = ~np.isin(cohort.model.kinds_, RELATION_KINDS)
+    for index in np.flatnonzero(cohort.weights * has_features):
         means, features = summary.views[index], cohort.data.feature_names[index]
         new = cohort.z_scores(index, means.columns).dropna(axis=1, how="all")
         fitted = pd.DataFrame(means.z_scores, columns=means.columns, dtype=float)[new.columns]

@@ -150,6 +150,11 @@ def _notices(cohort: NewCohort, n_distinct: int) -> list[str]:
             "Many of the new samples are identical, as in a table of mutations. They count once, "
             "but such data is far from Gaussian, and almost any group in it beats that null."
         )
+    if {"graph", "coordinates"} & {*cohort.model.kinds_}:
+        notices.append(
+            "Samples that are linked, or near each other in a tissue, are not independent, and "
+            "this model smooths over them. So p is too small: go by the markers and the overlap."
+        )
     if cohort.model._summary_ is None:
         notices.append(
             "This model was saved without its markers, so the verdict rests on the in-group "
