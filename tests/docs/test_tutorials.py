@@ -80,8 +80,9 @@ def test_subtypes(follow, monkeypatch):
         monkeypatch.setattr("mvtensor.datasets.load", lambda name: make_up_cohort())
     names = follow("subtypes.md", is_real=bool(folder))
     assert names["survival"].permutation_p_value < 0.05
-    assert names["related"]["p"].idxmin() == "subtype"
-    assert names["new"].sample_ids.tolist() == names["later"].tolist()
+    assert names["related"]["rank"].idxmin() == "subtype"
+    assert names["verdict"]["n"].sum() == len(names["later"])
+    assert names["verdict"]["marker_agreement"].min() > 0.5
 
 
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:.*(not unique|intersecting)")
