@@ -31,9 +31,9 @@ def test_a_kind_is_shown_and_reaches_the_fit(run, files, tables, truth):
     genes = tables["genes"]
     pd.DataFrame(cdist(genes, genes), truth.index, truth.index).to_csv("apart.csv")
     genes.iloc[:, :2].to_csv("xy.csv")
-    given = "lipids.csv apart.csv xy.csv --kind xy=coordinates,lipids=measurements"
+    given = "lipids.csv apart.csv xy.csv --kind xy=coordinates,lipids=mixed"
     shown = [view["kind"] for view in json.loads(run(f"inspect {given} --json"))["views"]]
-    assert shown == ["measurements", "distances", "coordinates"]
+    assert shown == ["mixed", "distances", "coordinates"]
     assert "xy: 2 features, coordinates" in run(f"cluster {given} {QUICK}")
     assert [view["kind"] for view in summary()["views"]] == shown
     assert agreement(truth) == 1

@@ -35,11 +35,18 @@ def fit_on(
     elif compute not in (None, Compute()):
         raise InputError(f"{name} runs in memory alone, so leave out the flags for large data.")
     else:
-        values = {key: data.per_sample(column, key).to_numpy() for key, column in columns.items()}
+        values = {key: _annotation_values(data, names, key) for key, names in columns.items()}
         try:
             estimator.fit([in_memory(view) for view in data.views], **values)
         except (ValueError, TypeError) as error:
             raise MvtensorError(f"{name} refused the data or a setting: {error}") from error
+
+
+def _annotation_values(data: MultiViewData, names: str | list[str], argument: str) -> np.ndarray:
+    """A vector for one name, and a column for each of a list."""
+    if isinstance(names, list):
+        return np.column_stack([data.per_sample(name, argument) for name in names])
+    return data.per_sample(names, argument).to_numpy()
 
 
 def in_memory(view: View) -> Matrix:
