@@ -1,8 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from mvtensor import Compute, InputError, MultiViewClustering, MvtensorWarning
+from mvtensor import Compute, InputError, MultiViewClustering, MvtensorWarning, load, save
 
 EVEN = np.full((3, 4), 60)
 # A row a batch and a column a type. The last type lies in one batch only.
@@ -69,19 +70,17 @@ def test_a_batch_of_a_few_cells_breaks_nothing(n_landmarks):
 
 @pytest.mark.parametrize(
     ("batch", "message"),
-    [(np.arange(720), "its own"), ([None, *"a" * 719], "no value for 1 of"), ("site", "'site'")],
+    [
+        (np.arange(720), "its own"),
+        ([None, *"a" * 719], "no value for 1 of"),
+        ("site", "'site'"),
+        (np.arange(720) % 60 / 100, "continuous.*--regress-out"),
+        (pd.DataFrame({"site": 1, "age": np.arange(720) % 60 + 25}), "'age'.*--regress-out"),
+    ],
 )
 def test_an_unfit_batch_is_named(batch, message):
     with pytest.raises(InputError, match=message):
         fit(cells(EVEN)[0], batch)
-
-
-@pytest.mark.parametrize("change", [lambda v: v + 8, lambda v: 3 * v, lambda v: v / 50])
-def test_a_cohort_on_another_scale_gets_a_warning(change, n_landmarks):
-    (first, second), _, _ = cells(EVEN, shift=0)
-    model = fit([first[:600], second[:600]], None, 4, n_landmarks=n_landmarks)
-    with pytest.warns(MvtensorWarning, match="another scale.*'view2'"):
-        model.predict([first[600:], change(second[600:])])
 
 
 @pytest.mark.filterwarnings("error")
@@ -116,3 +115,51 @@ def test_a_lopsided_new_batch_keeps_its_labels_and_its_novelty(new_counts):
     placed = model.assign(new, batch=batch[batch == 1])
     np.testing.assert_array_equal(placed.labels[~is_novel], model.predict(new)[~is_novel])
     assert np.mean((placed.novelty > 0.99) == is_novel) > 0.9
+
+
+def test_the_effects_of_two_columns_are_both_removed():
+    rng = np.random.default_rng(0)
+    truth, site, plate = (rng.integers(count, size=240) for count in (4, 4, 5))
+    views = [
+        rng.normal(size=(4, width))[truth]
+        + 1.5 * sum(rng.normal(size=(5, width))[codes] for codes in (site, plate))
+        + rng.normal(size=(240, width))
+        for width in (40, 25)
+    ]
+    columns = pd.DataFrame({"site": site, "plate": plate})
+    assert adjusted_rand_score(truth, fit(views, site, 4).labels_) < 0.7
+    model = fit(views, columns, 4)
+    assert adjusted_rand_score(truth, model.labels_) > 0.98
+    assert len(model.batch_.categories) == 20
+    np.testing.assert_array_equal(model.assign(views, batch=columns).labels, model.labels_)
+
+
+def test_the_names_and_order_of_batches_change_nothing():
+    views, _, batch = cells(UNEVEN)
+    assert adjusted_rand_score(fit(views, batch, 4).labels_, fit(views, 2 - batch, 4).labels_) == 1
+
+
+@pytest.mark.parametrize("loudness", [0.01, 5])
+def test_a_view_that_failed_in_a_batch_counts_for_nothing_there(loudness, tmp_path):
+    views, truth, batch = cells(EVEN, shift=0.5)
+    views[1][batch == 1] = np.random.default_rng(0).normal(0, loudness, (240, 25))
+    with pytest.warns(MvtensorWarning, match="'view2' failed in batch '1'"):
+        model = fit(views, batch)
+    assert adjusted_rand_score(truth, model.labels_) > 0.98
+    assert not model.sample_view_weights_[batch == 1, 1].any()
+    save(model, tmp_path / "model.npz")
+    placed = load(tmp_path / "model.npz").assign(views, batch=batch)
+    np.testing.assert_array_equal(placed.labels, model.labels_)
+
+
+@pytest.mark.parametrize("counts", [[[90, 0], [0, 90]], [[60, 60, 0, 0], [0, 0, 60, 60]]])
+def test_batches_that_coincide_with_the_clusters_are_named(counts):
+    views, _, batch = cells(np.array(counts), shift=0)
+    with pytest.warns(MvtensorWarning, match=r"batches \('0', '1'\) coincide"):
+        fit(views, batch)
+
+
+@pytest.mark.filterwarnings("error")
+def test_sound_batches_get_no_notice():
+    views, _, batch = cells(UNEVEN)
+    assert fit(views, batch).n_clusters_ == 4

@@ -35,12 +35,12 @@ def test_each_change_reaches_the_fit(example, usual):
     assert not np.allclose(other.embedding_, model.embedding_, atol=1e-3)
 
 
-def test_a_loaded_model_asks_for_its_stages_only_to_align_a_batch(example, tmp_path):
+def test_a_loaded_model_needs_no_stages_to_place_samples(example, tmp_path):
     model, data, batch = example["model"], example["data"], ["new"] * 200
     mvt.save(model, tmp_path / "model.npz")
     loaded = mvt.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(loaded.predict(data), model.labels_)
     with pytest.raises(mvt.InputError, match="set_params"):
-        loaded.assign(data, batch=batch)
-    aligned = loaded.set_params(stages=model.stages).assign(data, batch=batch)
+        loaded.fit(data)
+    aligned = loaded.assign(data, batch=batch)
     np.testing.assert_array_equal(aligned.labels, model.assign(data, batch=batch).labels)

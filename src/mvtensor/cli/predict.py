@@ -13,7 +13,6 @@ from mvtensor.cli.options import (
     OutputFolder,
     TableFormat,
     changed_flags,
-    check_takes,
     columns_named,
     command_line,
     laziness,
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
     from mvtensor.core.data import MultiViewData
     from mvtensor.explain.clustering import Clustering
 
-_ONE_BATCH = "the samples given to --align"
 
 
 def predict(
@@ -60,7 +58,7 @@ def predict(
     model
         A model.npz, or the folder in which `mvtensor cluster` wrote one.
     files
-        The new samples, with at least half of each view's fitted features.
+        The new samples, with at least a quarter of each view's fitted features.
     output
         The folder for labels.csv, embedding.csv, summary.json, replication.csv and report.html.
     batch
@@ -68,7 +66,7 @@ def predict(
     regress_out
         The covariates that the fit removed, if they have other names here.
     align
-        Align all the new samples as one batch, such as a cohort from another platform.
+        Bring a cohort from another platform to the fitted scale, on its own values.
     max_novelty
         Leave the samples whose novelty is higher, such as 0.99, unassigned, with the label -1.
     truth
@@ -96,9 +94,6 @@ def predict(
         )
     if align and batch is not None:
         raise InputError("--batch aligns each batch, so leave out --align.")
-    if align or batch is not None:
-        flag = "--align" if align else "--batch"
-        check_takes(estimator.assign, "batch", flag, f"A model of {type(estimator).__name__}")
     testing, compute = testing or StudyFlags(), make_compute(computing)
     testing.check_alone()
     flags: dict[str, object] = {"--batch": batch, "--regress-out": regress_out, "--align": align}
@@ -119,7 +114,7 @@ def predict(
         data.notices += _forgotten_flags(results.earlier_command(model.parent), data)
         print_summary(data, console, kinds=False)
         testing.check(data)
-        given: dict[str, object] = {"batch": [_ONE_BATCH] * data.n_samples} if align else {}
+        given: dict[str, object] = {"align": True} if align else {}
         if batch is not None:
             given["batch"] = columns_named(data, batch, "--batch")
         if regress_out is not None:

@@ -14,11 +14,13 @@ from mvtensor.core.blocks import Blocks, Compute, open_blocks
 from mvtensor.core.data import Guess, MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import ViewsLike
+from mvtensor.methods.alignment import PROFILES, ViewProfile, aligned, profiles_of
+from mvtensor.methods.batch_faults import without_failed
 from mvtensor.methods.facts import Batch, batches_of
 from mvtensor.methods.marker_means import SUMMARY, ClusterSummary, summarise
 from mvtensor.methods.new_samples import line_up
 from mvtensor.methods.pitfalls import outcome_notices
-from mvtensor.methods.relations import Covariates
+from mvtensor.methods.relations import RELATION_KINDS, Covariates
 from mvtensor.methods.relations.covariates import new_design
 from mvtensor.methods.relations.state import RELATIONS
 from mvtensor.methods.relations.steps import Relations
@@ -112,9 +114,12 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
     confidence_: np.ndarray
     embedding_: np.ndarray
     n_clusters_: int
+    _corrects_batches: ClassVar[bool] = False
+    _failed_batches_: Sequence[Sequence[str]] = ()
     _summary_: ClusterSummary | None = None
     _relations_: Relations | None = None
     _leaves_out_constant_views: ClassVar[bool] = False
+    _profiles_: list[ViewProfile | None] | None = None
     saved_state: ClassVar[dict[str, Kind]] = {
         "n_clusters_": Scalar(int, size="clusters"),
         "labels_": clusters_of("samples"),
@@ -131,6 +136,7 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         "reading_options_": Since(2, Scalar(dict), default={}),
         "guesses_": Since(2, ListOf(_GUESS), default=[]),
         "_summary_": SUMMARY,
+        "_profiles_": PROFILES,
     }
 
     @abstractmethod
@@ -153,16 +159,27 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         """Labels, confidence and embedding, for checked and unscaled blocks of new samples."""
 
     def assign(
-        self, views: ViewsLike, *, regress_out: Covariates = None, compute: Compute | None = None
+        self,
+        views: ViewsLike,
+        *,
+        align: bool = False,
+        batch: Batch | None = None,
+        regress_out: Covariates = None,
+        compute: Compute | None = None,
     ) -> Assignment:
         """Place new samples in the fitted clusters.
 
         Parameters
         ----------
         views : list or dict of tables, MuData or MultiViewData
-            As for `fit`. Named columns may come in any order, and up to half of a view's may be
-            absent. A view that is left out of a dict, or is None in a list, is one that all these
+            As for `fit`. Named columns may come in any order, and a quarter of a view's is
+            enough. A view that is left out of a dict, or is None in a list, is one that all these
             samples lack.
+        align : bool
+            Bring a cohort from another platform to the fitted scale. One that is plainly on
+            another scale is aligned anyway, with a warning.
+        batch : str, list of str, DataFrame, or array of shape (n_samples,), optional
+            Each sample's cohort, to align each by itself.
         regress_out : str, list of str or DataFrame, optional
             The new samples' covariates, if the fit removed some. By default, their annotations of
             the same names.
@@ -174,7 +191,7 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
             A named tuple of `sample_ids`, `labels`, `confidence` and `embedding`.
         """
         check_is_fitted(self, "labels_")
-        data = self._new_tables(views, compute, regress_out=regress_out)
+        data = self._new_tables(views, compute, align=align, batch=batch, regress_out=regress_out)
         with open_blocks(data.views, compute) as blocks:
             statistics = survey(blocks, data)
             assignment = Assignment(data.sample_ids, *self._assign(blocks, statistics))
@@ -192,7 +209,7 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         views : list or dict of tables, MuData or MultiViewData
         compute : Compute, optional
         **options
-            Passed on to `assign`, such as `regress_out`.
+            Passed on to `assign`, such as `align` or `regress_out`.
 
         Returns
         -------
@@ -210,7 +227,7 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         views : list or dict of tables, MuData or MultiViewData
         compute : Compute, optional
         **options
-            Passed on to `assign`, such as `regress_out`.
+            Passed on to `assign`, such as `align` or `regress_out`.
 
         Returns
         -------
@@ -262,18 +279,39 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         views: ViewsLike,
         compute: Compute | None,
         *,
+        align: bool = False,
         batch: Batch | None = None,
         regress_out: Covariates = None,
     ) -> MultiViewData:
-        """New samples, lined up with the fitted views and made into tables as those were."""
-        data, relations = self._lined_up(views), self._relations_
+        """New samples, brought to the fitted scale and made into tables as the fitted ones were."""
+        data, relations = self._lined_up(views, 0.25 if self._profiles_ else 0.5), self._relations_
+        cohorts = None if batch is None else batches_of(data, batch)
+        data = aligned(
+            without_failed(data, cohorts, self._failed_batches_),
+            self._profiles_,
+            self._given_scalers(),
+            cohorts,
+            is_asked=align or batch is not None,
+            is_corrected_later=self._corrects_batches and batch is not None,
+        )
         if regress_out is not None and not (relations and relations.covariates):
             raise InputError("regress_out was given, but the fit removed no covariates.")
         if relations is None:
             return data
         design = new_design(relations.covariates, data, regress_out)
-        sections = None if batch is None else np.array(batches_of(data, batch).codes)
+        sections = None if cohorts is None else np.array(cohorts.codes)
         return relations.tables(data, design, sections, self.sample_ids_, compute)
+
+    def _given_scalers(self) -> list[Scaler | None]:
+        """For the views as they were given. Graphs, distances and coordinates have none."""
+        if (relations := self._relations_) is None:
+            return list(self._scalers_)
+        return [
+            None if kind in RELATION_KINDS else steps.scaler or scaler
+            for kind, steps, scaler in zip(
+                relations.kinds, relations.steps, self._scalers_, strict=True
+            )
+        ]
 
     def _lined_up(self, views: ViewsLike, least_share: float = 0.5) -> MultiViewData:
         names, relations = self.view_names_, self._relations_
@@ -323,9 +361,13 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         self.n_features_ = [int(view.shape[1]) for view in data.views]
         self._scalers_ = scalers
 
-    def _summarise(self, data: MultiViewData) -> None:
+    def _summarise(self, data: MultiViewData, batches: np.ndarray | None = None) -> None:
         """Call once `labels_` is set, with the data that `_remember_input` was given."""
         self._summary_ = summarise(data.views, self._scalers_, self.labels_, self.n_clusters_)
+        given = data.source.views if isinstance(data, Tables) else data.views
+        self._profiles_ = profiles_of(
+            given, self._given_scalers(), self.labels_, self.n_clusters_, batches
+        )
 
     def _fitted_sizes(self) -> np.ndarray | None:
         """A slim model of format 2 kept neither a summary nor labels."""

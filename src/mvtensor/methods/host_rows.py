@@ -9,7 +9,7 @@ from mvtensor.core.data.rows import densified, loaded
 from mvtensor.core.types import Matrix, View, is_sparse
 
 # Views on disk are read by spans, so rows come in runs of this many.
-_RUN = 25
+_RUN = 10
 
 
 def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
@@ -21,15 +21,16 @@ def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
 
 
 def host_rows(view: View, rows: np.ndarray) -> Matrix:
-    """In float64. A sparse view stays sparse."""
+    """In a floating type. A sparse view stays sparse."""
     picked = select_rows(view, rows)
     if array_api_compat.is_dask_array(picked):
         picked = picked.compute()
     picked = loaded(picked) if is_stored(picked) else picked
-    return (picked if is_sparse(picked) else np.asarray(to_host(picked))).astype(float)
+    picked = picked.tocsr() if is_sparse(picked) else np.asarray(to_host(picked))
+    return picked.astype(np.result_type(picked.dtype, np.float32), copy=False)
 
 
 def dense_rows(view: View, rows: np.ndarray) -> np.ndarray:
     """With NaN for the samples that lack the view."""
     picked = host_rows(view, rows)
-    return densified(picked.tocsr()) if is_sparse(picked) else picked
+    return densified(picked) if is_sparse(picked) else picked

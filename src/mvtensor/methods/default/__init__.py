@@ -1,6 +1,6 @@
 """The default method's stages, which `MultiViewClustering` takes as ``stages=Stages(...)``."""
 
-from mvtensor.methods.default.correction import Correct
+from mvtensor.methods.default.correct import Correct
 from mvtensor.methods.default.fusion import Fuse
 from mvtensor.methods.default.guidance import Guide
 from mvtensor.methods.default.labelling import Partition

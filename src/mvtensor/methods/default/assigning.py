@@ -1,91 +1,90 @@
-"""New samples: those of fitted batches, and whole new batches that are aligned first."""
+"""Mapping a batch that the fit did not see onto its soft clusters, as Symphony does.
+
+See Kang et al. (2021). The clusters stay where they were fitted.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
-from mvtensor.core.arrays import as_float64, to_host
+from mvtensor.core.arrays import like, to_host
 from mvtensor.core.blocks import Blocks
 from mvtensor.core.types import Matrix
-from mvtensor.methods.default.correction import Correct
+from mvtensor.methods.default.constants import CORRECTION_ROUNDS, ROWS_A_SOFT_CLUSTER
+from mvtensor.methods.default.correct import MOST_ROWS, local_shifts
+from mvtensor.methods.default.correction import Correction, closeness, softmax
 from mvtensor.methods.default.placing import Placed, Placer
-from mvtensor.methods.default.sampling import draw_sample
-from mvtensor.methods.default.scaling import rows_of
-from mvtensor.ops.linalg import CentredSparse, dense
-from mvtensor.ops.scaling import Scaler, ViewStatistics
-
-# A smaller batch cannot show how it is shifted, apart from what kinds of sample it holds.
-FEWEST_TO_ALIGN = 10
-_N_LANDMARKS = 1000
-# A view is off scale if its median misfit is so many times the usual, or so small a share of it.
-_TOO_FAR, _TOO_CLOSE = 1.15, 0.1
-# Or if its misfits vary under this share of their usual reach; ordinary ones span twice that.
-_TOO_ALIKE, _FEWEST_TO_COMPARE = 0.3, 25
+from mvtensor.methods.default.registration import Registration
+from mvtensor.ops.linalg import cross_product
+from mvtensor.ops.scaling import Scaler
 
 
 def place_new_batch(
-    placer: Placer,
-    scalers: list[Scaler],
-    blocks: Blocks,
-    statistics: list[ViewStatistics],
-    correct: Correct,
+    placer: Placer, scalers: list[Scaler], blocks: Blocks, views: list[Matrix]
 ) -> Placed:
-    """Bring the rows of one unseen batch to the fitted clusters, and place them. Three passes."""
+    """`views` hold some of the batch's rows, in random order, and `blocks` all of them."""
     assert placer.correction is not None
-    rng = np.random.default_rng(0)
-    drawn = draw_sample(blocks, statistics, _N_LANDMARKS, rng)
-    scores, present, views = [], [], []
+    scores, present, scaled = [], [], []
     for index in placer.used:
         # A shifted batch may lie wholly beyond the limits.
-        view = replace(scalers[index], limits=None).apply(drawn.views[index])
-        present.append(~scalers[index].lacking(drawn.views[index]))
-        scores.append(to_host(placer.view_maps[index].scores(view)) * present[-1][:, None])
-        views.append(view)
+        scaled.append(replace(scalers[index], limits=None).apply(views[index][:MOST_ROWS, :]))
+        present.append(~scalers[index].lacking(views[index][:MOST_ROWS, :]))
+        scores.append(to_host(placer.view_maps[index].scores(scaled[-1])) * present[-1][:, None])
     cells = np.repeat(np.column_stack(present), placer.widths, axis=1).astype(np.float32)
     if not cells.any():
         return placer.assign(blocks, scalers)
-    overall, correction, rows = correct.for_new_batch(
-        placer.correction, np.hstack(scores), cells, rng
-    )
+    overall, correction, is_fitted = map_batch(placer.correction, np.hstack(scores), cells)
 
     scalers, parts = list(scalers), np.split(overall, np.cumsum(placer.widths)[:-1])
-    for index, view, has, part in zip(placer.used, views, present, parts, strict=True):
-        mean = _mean(rows_of(view, rows[has[rows]]))
-        # Outside the fitted directions no cluster differs, so those rows' mean is the shift there.
+    for index, view, has, part in zip(placer.used, scaled, present, parts, strict=True):
+        mean = _mean(view, has & is_fitted)
+        # Outside the fitted directions no cluster differs, so the mean is the shift there.
         directions = placer.view_maps[index].matrix
-        scalers[index] = scalers[index].shifted(
-            mean + (part - mean @ directions) @ np.linalg.pinv(directions)
-        )
-    return replace(placer, correction=correction).assign(
-        blocks, scalers, np.zeros(blocks.n_rows, int)
+        shift = mean + (part - mean @ directions) @ np.linalg.pinv(directions)
+        scalers[index] = scalers[index].shifted(shift)
+    codes = np.zeros(blocks.n_rows, int)
+    return replace(placer, correction=correction).assign(blocks, scalers, codes)
+
+
+def map_batch(
+    fitted: Correction, scores: np.ndarray, present: np.ndarray
+) -> tuple[np.ndarray, Correction, np.ndarray]:
+    """A batch's overall shift, its correction after that, and marks on the rows of fitted types."""
+    points, centres, columns = scores * fitted.scales, fitted.centres, present.any(axis=0)
+    is_fitted = (n_cells := present.sum(axis=1)) >= np.median(n_cells[n_cells > 0])
+    own = Registration.of(points[is_fitted][:, columns], centres[:, columns])
+    own = replace(own, reach=own.reach + fitted.temperature)
+    overall = np.zeros_like(fitted.scales)
+    overall[columns] = own.best_shift()
+    is_fitted[is_fitted] = own.matches(overall[columns])[own.labels]
+    points, present, shifts = points[is_fitted], present[is_fitted], 0 * centres
+
+    def beyond_chance(shift: np.ndarray, count: np.ndarray) -> np.ndarray:
+        """Shrunk as James and Stein do. The fitted centres are means of a few rows too."""
+        chance = own.reach * (1 / (count + 1) + 1 / ROWS_A_SOFT_CLUSTER)
+        return shift * (1 - chance / (np.sum(shift**2, -1, keepdims=True) + 1e-30)).clip(min=0)
+
+    odds = np.zeros((len(points), len(centres)), np.float32)
+    for _ in range(CORRECTION_ROUNDS):
+        corrected = points - (overall + odds @ shifts) * present
+        odds = softmax(closeness(corrected, present, centres) / fitted.temperature)
+        counts = odds.T @ present
+        sums = odds.T @ points - counts * centres
+        if len(points):
+            overall = beyond_chance(sums.sum(axis=0) / (counts.sum(axis=0) + 1e-6), odds.sum())
+        shifts = local_shifts(sums - counts * overall, counts)
+        shifts = beyond_chance(shifts, odds.sum(axis=0)[:, None]).astype(np.float32)
+    shares = (odds.sum(axis=0) + 1) / (len(points) + len(centres))
+    # A batch that shows no effect keeps exactly the labels that it would get without one.
+    is_real = shares @ np.sum((overall + shifts) ** 2, axis=1) > own.reach / ROWS_A_SOFT_CLUSTER
+    overall, shifts = overall * is_real, shifts * is_real
+    return (
+        overall / fitted.scales,
+        replace(fitted, shifts=shifts[None], shares=shares[None]),
+        is_fitted,
     )
 
 
-def _mean(view: Matrix) -> np.ndarray:
-    count = max(view.shape[0], 1)
-    if isinstance(view, CentredSparse):
-        return view.matrix.sum(axis=0, dtype=float) / count - view.offset
-    return as_float64(to_host(dense(view))).sum(axis=0) / count
-
-
-def views_off_scale(placer: Placer, deviations: np.ndarray) -> dict[int, str]:
-    """The views in which most rows are unlike the fitted ones, and how."""
-    if (ordinary := placer.ordinary) is None:
-        return {}
-    found, n_views = {}, len(placer.used)
-    for position, index in enumerate(placer.used):
-        column = deviations[:, n_views + position]
-        if len(column := column[~np.isnan(column)]):
-            median = float(np.median(column))
-            ratio = float(np.exp(min(median * ordinary.spreads[n_views + position], 200)))
-            # The median of a few rows varies by chance.
-            limit = ordinary.misfit_limits[position] + 6 / len(column) ** 0.75
-            if (median > limit and ratio > _TOO_FAR) or (-median > limit and ratio < _TOO_CLOSE):
-                found[index] = f"they lie {ratio**0.5:.2g} times as far from its clusters"
-            elif (
-                len(column) >= _FEWEST_TO_COMPARE
-                and np.ptp(np.quantile(column, [0.1, 0.9]))
-                < _TOO_ALIKE * ordinary.misfit_limits[position]
-            ):
-                found[index] = "they hardly differ from each other"
-    return found
+def _mean(view: Matrix, rows: np.ndarray) -> np.ndarray:
+    weights = (rows / max(rows.sum(), 1))[:, None]
+    return to_host(cross_product(view, like(weights, getattr(view, "offset", view))))[:, 0]

@@ -16,19 +16,28 @@ from mvtensor.core.data import MultiViewData, as_data
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, check_n_clusters, random_generator
+from mvtensor.methods.alignment import FEWEST_TO_ALIGN
 from mvtensor.methods.base import (
     Assignment,
     MultiViewEstimator,
     count_filled_cells,
     require_samples,
 )
-from mvtensor.methods.default.assigning import FEWEST_TO_ALIGN, place_new_batch, views_off_scale
+from mvtensor.methods.batch_faults import (
+    confounding_notices,
+    failure_notices,
+    failures_of,
+    without_failed,
+)
+from mvtensor.methods.default.assigning import place_new_batch
+from mvtensor.methods.default.correct import MOST_ROWS
 from mvtensor.methods.default.correction import UNKNOWN
-from mvtensor.methods.default.notices import fit_notices, scale_notice
+from mvtensor.methods.default.notices import fit_notices
 from mvtensor.methods.default.placing import Placed
+from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
-from mvtensor.methods.facts import batches_of, fitted_batches, known_classes
+from mvtensor.methods.facts import Batch, batches_of, factors_of, fitted_batches, known_classes
 from mvtensor.methods.pitfalls import batch_notices
 from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.traits import Traits
@@ -124,6 +133,7 @@ class MultiViewClustering(MultiViewEstimator):
     )
     saved_state = MultiViewEstimator.saved_state | STATE
     _leaves_out_constant_views = True
+    _corrects_batches = True
 
     def __init__(
         self,
@@ -147,7 +157,7 @@ class MultiViewClustering(MultiViewEstimator):
         views: ViewsLike,
         y: None = None,
         *,
-        batch: str | ArrayLike | None = None,
+        batch: Batch | None = None,
         known: str | ArrayLike | None = None,
         regress_out: Covariates = None,
         compute: Compute | None = None,
@@ -160,8 +170,9 @@ class MultiViewClustering(MultiViewEstimator):
             Arrays, sparse matrices or DataFrames of shape (n_samples, n_features). DataFrames
             are matched by index. A row of NaN, or an absent ID, is a sample that lacks the view.
         y : ignored
-        batch : str, or array or Series of shape (n_samples,), optional
-            An annotation's name, or each sample's batch. Its effect is removed within clusters.
+        batch : str, list of str, DataFrame, or array or Series of shape (n_samples,), optional
+            The names of annotations, or each sample's batch. The effect of each column is removed
+            within clusters, and a view that is noise in a batch counts for nothing there.
         known : str, or array or Series of shape (n_samples,), optional
             Labels of some samples, with None or NaN for the rest. The clusters follow them.
         regress_out : str, list of str or DataFrame, optional
@@ -182,27 +193,33 @@ class MultiViewClustering(MultiViewEstimator):
         data, scalings = self._tables(data, compute, batches=batches, regress_out=regress_out)
         seed = int(random_generator(self.random_state).integers(2**63))
 
-        with open_blocks(data.views, compute) as blocks:
-            if namespace(blocks.layout.model) is not np:
-                blocks = blocks.cached()
-            statistics = self._survey(blocks, data)
-            task = Task(
-                statistics,
-                scalings,
-                n_clusters,
-                n_landmarks,
-                _codes(batches),
-                _codes(classes),
-                seed,
-            )
-            solution = solve(stages, blocks, task)
+        levels = factors_of([""] if batches is None else batches.categories)
+        task = Task(
+            [], scalings, n_clusters, n_landmarks, _codes(batches), _codes(classes), seed, levels
+        )
+
+        def solved(data: MultiViewData) -> tuple[list[ViewStatistics], Solution]:
+            with open_blocks(data.views, compute) as blocks:
+                if namespace(blocks.layout.model) is not np:
+                    blocks = blocks.cached()
+                statistics = self._survey(blocks, data)
+                return statistics, solve(stages, blocks, task._replace(statistics=statistics))
+
+        statistics, solution = solved(data)
+        if any(failures := failures_of(solution.batch_scores, batches)):
+            statistics, solution = solved(data := without_failed(data, batches, failures))
 
         self._remember_input(data, statistics, solution.sample.scalers)
+        self._failed_batches_ = failures
         self._remember(solution, batches, classes)
-        self._summarise(data)
+        self._summarise(data, _codes(batches))
         notices = list(fit_notices(data, solution))
-        if batch is None:
+        if batches is None or solution.batch_scores is None:
             notices += batch_notices(self.labels_, data.annotations)
+        else:
+            were_erased = solution.batch_scores.are_far_apart and self.has_clusters_ is False
+            notices += failure_notices(data.view_names, failures)
+            notices += confounding_notices(batches, self.labels_, were_erased)
         for notice in notices:
             warnings.warn(notice, MvtensorWarning, stacklevel=2)
         return self
@@ -238,19 +255,23 @@ class MultiViewClustering(MultiViewEstimator):
         self,
         views: ViewsLike,
         *,
-        batch: str | ArrayLike | None = None,
+        align: bool = False,
+        batch: Batch | None = None,
         regress_out: Covariates = None,
         compute: Compute | None = None,
     ) -> Assignment:
-        """Place new samples in the fitted clusters, and warn if a view is on another scale.
+        """Place new samples in the fitted clusters, after aligning a cohort on another scale.
 
         Parameters
         ----------
         views : list or dict of tables, AnnData, MuData or MultiViewData
-            As for `fit`. Named columns may come in any order, and up to half of a view's may be
-            absent. A view that is left out of a dict, or is None in a list, is one that all these
+            As for `fit`. Named columns may come in any order, and a quarter of a view's is
+            enough. A view that is left out of a dict, or is None in a list, is one that all these
             samples lack.
-        batch : str, or array or Series of shape (n_samples,), optional
+        align : bool
+            Bring a cohort from another platform to the fitted scale. One that is plainly on
+            another scale is aligned anyway, with a warning.
+        batch : str, list of str, DataFrame, or array or Series of shape (n_samples,), optional
             As for `fit`. A batch that the fit did not see is aligned with the fitted samples, if
             it has ten or more. Other samples count as of the fitted batch that suits them best.
         regress_out : str, list of str or DataFrame, optional
@@ -264,7 +285,7 @@ class MultiViewClustering(MultiViewEstimator):
             With `sample_ids`, `labels`, `confidence`, `embedding` and `novelty`.
         """
         check_is_fitted(self, "labels_")
-        data = self._new_tables(views, compute, batch=batch, regress_out=regress_out)
+        data = self._new_tables(views, compute, align=align, batch=batch, regress_out=regress_out)
         codes, unseen = self._batches_to_assign(data, batch)
         with open_blocks(data.views, compute) as blocks:
             statistics = survey(blocks, data)
@@ -273,9 +294,6 @@ class MultiViewClustering(MultiViewEstimator):
             for whole, part in zip(placed, self._place_unseen(data[rows], compute), strict=True):
                 whole[rows] = part
         count_filled_cells(statistics)
-        for index, sign in views_off_scale(self._placer_, placed.deviations).items():
-            notice = scale_notice(self.view_names_[index], sign, bool(unseen))
-            warnings.warn(notice, MvtensorWarning, stacklevel=2)
         confidence, novelty = placed.confidence, None
         if self._placer_.ordinary is not None:
             confidence, novelty, _ = self._placer_.ordinary.judge(confidence, placed.deviations)
@@ -305,7 +323,7 @@ class MultiViewClustering(MultiViewEstimator):
     def _remember(
         self, solution: Solution, batches: pd.Categorical | None, classes: pd.Categorical | None
     ) -> None:
-        _, choice, result = solution
+        _, choice, result, _ = solution
         self.labels_, self.confidence_ = result.labels, result.confidence
         self.embedding_, self._wide_representation_ = result.embedding, result.representation
         self.n_clusters_, self.novelty_ = len(result.numbers), result.novelty
@@ -329,7 +347,7 @@ class MultiViewClustering(MultiViewEstimator):
             self.cluster_names_ = [names[i] if i < len(names) else next(spare) for i in order]
 
     def _batches_to_assign(
-        self, data: MultiViewData, batch: str | ArrayLike | None
+        self, data: MultiViewData, batch: Batch | None
     ) -> tuple[np.ndarray | None, list[np.ndarray]]:
         """Each row's number among the fitted batches, and the rows of each batch to align."""
         if batch is None:
@@ -346,10 +364,8 @@ class MultiViewClustering(MultiViewEstimator):
 
     def _place_unseen(self, data: MultiViewData, compute: Compute | None) -> Placed:
         with open_blocks(data.views, compute) as blocks:
-            correct = self._checked_stages().correct
-            return place_new_batch(
-                self._placer_, self._scalers_, blocks, survey(blocks, data), correct
-            )
+            drawn = draw_sample(blocks, survey(blocks, data), MOST_ROWS, np.random.default_rng(0))
+            return place_new_batch(self._placer_, self._scalers_, blocks, drawn.views)
 
     def _checked_stages(self) -> Stages:
         if isinstance(self.stages, str):

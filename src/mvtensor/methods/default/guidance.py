@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
+from mvtensor.methods.default.constants import LABEL_RIDGE, SURPRISING_LACK
+from mvtensor.methods.default.correct import MOST_ROWS
 from mvtensor.methods.default.fusion import Fusion
+from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import random_walk
-from mvtensor.ops.linalg import squared_row_norms
-from mvtensor.ops.partition import cuts
 from mvtensor.ops.partition.likelihood import reweighed
 
 UNLABELLED = -1
@@ -17,13 +17,6 @@ UNLABELLED = -1
 @dataclass(frozen=True)
 class Guide:
     """Extends known labels to all landmarks. Classes keep their numbers; new clusters follow."""
-
-    surprising_lack: float = 3.0
-    """A cluster is a new type if it would hold this many labelled samples, and has next to none."""
-    most_examples: int = 2000
-    """The regression's time grows with their cube."""
-    ridge: float = 0.3
-    """Keeps one wrong label from claiming its surroundings."""
 
     def __call__(
         self,
@@ -35,61 +28,47 @@ class Guide:
     ) -> np.ndarray:
         """`clusters` were found without the labels. `n_new` types are added, if it is given."""
         seeds = known.copy()
-        for label, cluster in enumerate(self.new_types(fusion, clusters, known, n_new), n_classes):
+        for label, cluster in enumerate(
+            new_types(fusion.nearest, clusters, known, n_new), n_classes
+        ):
             seeds[(clusters == cluster) & (known == UNLABELLED)] = label
         if (seeds == UNLABELLED).all():
             return np.zeros_like(clusters)
-        return np.where(known == UNLABELLED, self.extend(fusion, clusters, seeds), known)
-
-    def new_types(
-        self, fusion: Fusion, clusters: np.ndarray, known: np.ndarray, count: int | None
-    ) -> np.ndarray:
-        """The `count` clusters that most lack labels, or those whose lack is no chance."""
-        sizes = np.bincount(clusters)
-        labelled = np.bincount(clusters[known != UNLABELLED], minlength=len(sizes))
-        expected = sizes * labelled.sum() / sizes.sum()
-        if count is not None:
-            return np.lexsort((-sizes, labelled / sizes))[:count]
-        is_linked = (labelled > 0)[clusters[fusion.nearest]].mean(axis=1)
-        is_apart = np.bincount(clusters, is_linked) < 0.1 * sizes
-        # One label may be a slip, unless it is most of what its class has.
-        is_lacking = labelled <= np.maximum(expected / 10, expected >= 2 * self.surprising_lack)
-        counts = np.zeros((len(sizes), known.max() + 2))
-        np.add.at(counts, (clusters, known), 1)
-        is_home = np.any(counts[:, :-1] > counts[:, :-1].sum(axis=0) / 3, axis=1)
-        return np.flatnonzero(
-            is_lacking & ~is_home & ((expected >= self.surprising_lack) | is_apart)
-        )
-
-    def extend(self, fusion: Fusion, clusters: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        """A kernel regression follows any shape; Gaussians then learn from the unlabelled too.
-
-        The clusters are among its features, since one label a class cannot show where it ends.
-        """
-        smoothed = (fusion.components * np.sqrt(fusion.strengths))[:, : max(50, 2 * clusters.max())]
-        plain = fusion.points[: len(clusters)] - fusion.points[: len(clusters)].mean(axis=0)
-        axes = np.linalg.eigh(plain.T @ plain)[1][:, -max(30, min(2 * clusters.max(), 80)) :]
-        points = np.hstack([_unit_spread(smoothed), _unit_spread(plain @ axes)])
-        shares = random_walk(fusion.graph) @ cuts.indicators(clusters).toarray()
-        targets = (seeds[:, None] == np.arange(seeds.max() + 1)).astype(np.float32)
-        scores = self._regressed(np.hstack([points, shares]), targets, self._examples(seeds))
-        guesses = np.where(seeds[:, None] == UNLABELLED, softmax(10 * scores, axis=1), targets)
-        return np.argmax(scores + reweighed(points, guesses) / 2, axis=1)
-
-    def _examples(self, seeds: np.ndarray) -> np.ndarray:
-        """The labelled rows, thinned in the largest classes first."""
-        ranks = np.full(len(seeds), len(seeds))
-        for label in range(seeds.max() + 1):
-            ranks[seeds == label] = np.arange(np.sum(seeds == label))
-        return np.argsort(ranks, stable=True)[: min(self.most_examples, np.sum(seeds >= 0))]
-
-    def _regressed(self, points: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        norms = squared_row_norms(points)
-        squares = norms[:, None] + norms[rows] - 2 * points @ points[rows].T
-        kernel = np.exp(-1.5 * squares / (squares.mean() + 1e-30))
-        system = kernel[rows] + self.ridge * np.eye(len(rows), dtype=np.float32)
-        return kernel @ np.linalg.solve(system, targets[rows])
+        width = max(view.scores.shape[1] for view in fusion.views)
+        smoothed = (fusion.components * np.sqrt(fusion.strengths))[:, :width]
+        parts = (part - part.mean(axis=0) for part in (smoothed, fusion.points[: len(clusters)]))
+        points = np.hstack([part / np.sqrt(part.var(axis=0).sum() + 1e-30) for part in parts])
+        # One label a class cannot show where the class ends, and the clusters around it can.
+        around = random_walk(fusion.graph) @ np.eye(clusters.max() + 1, dtype=np.float32)[clusters]
+        return np.where(known == UNLABELLED, extended(points, around, seeds), known)
 
 
-def _unit_spread(points: np.ndarray) -> np.ndarray:
-    return points / np.sqrt(squared_row_norms(points).mean() + 1e-30)
+def new_types(
+    nearest: np.ndarray, clusters: np.ndarray, known: np.ndarray, count: int | None
+) -> np.ndarray:
+    """The `count` clusters that most lack labels, or those whose lack is no chance."""
+    counts = np.zeros((clusters.max() + 1, known.max() + 2))
+    np.add.at(counts, (clusters, known), 1)
+    sizes, labelled = counts.sum(axis=1), counts[:, :UNLABELLED].sum(axis=1)
+    if count is not None:
+        return np.lexsort((-sizes, labelled / sizes))[:count]
+    # A few labels may be slips, unless this is where most of their class lies.
+    is_new = sizes * labelled.sum() / sizes.sum() >= SURPRISING_LACK * (1 + labelled**2)
+    is_new[counts.argmax(axis=0)[:UNLABELLED][counts.any(axis=0)[:UNLABELLED]]] = False
+    is_apart = np.bincount(clusters, labelled[clusters[nearest]].any(axis=1)) < sizes / 2
+    return np.flatnonzero(is_new | (is_apart & (labelled == 0)))
+
+
+def extended(points: np.ndarray, features: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """Kernel ridge regression follows any shape; Gaussians then learn from the unlabelled too."""
+    targets = seeds[:, None] == np.arange(seeds.max() + 1)
+    # The regression's time grows with the cube of its examples, so the largest classes are thinned.
+    rows = np.flatnonzero(seeds != UNLABELLED)
+    rows = rows[np.argsort(targets.cumsum(axis=0)[rows, seeds[rows]], stable=True)[:MOST_ROWS]]
+    squares = squared_distances(joined := np.hstack([points, features]), joined[rows])
+    kernel = np.exp(-squares / (squares.mean() + 1e-30))
+    system = kernel[rows] + LABEL_RIDGE * np.eye(len(rows), dtype=kernel.dtype)
+    scores = kernel @ np.linalg.solve(system, targets[rows].astype(kernel.dtype))
+    guesses = np.where(seeds[:, None] == UNLABELLED, scores.clip(min=1e-6) ** 2, targets)
+    guesses /= guesses.sum(axis=1, keepdims=True)
+    return np.argmax(scores + reweighed(points, reweighed(points, guesses)), axis=1)

@@ -11,7 +11,7 @@ from mvtensor.methods.default.solver import Solution
 
 
 def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
-    sample, choice, result = solution
+    sample, choice, result, _ = solution
     for name, scaler, view in zip(data.view_names, sample.scalers, sample.views, strict=True):
         if scaler.codes:
             codes = " and ".join(f"{code:g}" for code in scaler.codes)
@@ -53,20 +53,6 @@ def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
         )
     if (n_found := np.count_nonzero(np.bincount(result.labels))) < n_clusters:
         yield f"Only {n_found} of the {n_clusters} clusters have samples: too few differ."
-
-
-def scale_notice(name: str, sign: str, was_aligned: bool) -> str:
-    remedy = (
-        "Check their units and any logarithm, or whether they are of a type that the model lacks."
-        if was_aligned
-        else "If they are another cohort or batch, align them with --align, or with --batch COLUMN "
-        "for several (in Python, batch=). Else check their units and any logarithm."
-    )
-    return (
-        f"The new samples are on another scale than the fitted ones in view {name!r}, or unlike "
-        f"them: {sign}, so their labels may be "
-        f"wrong. {remedy}"
-    )
 
 
 def _samples(data: MultiViewData, rows: np.ndarray) -> str:

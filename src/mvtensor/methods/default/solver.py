@@ -8,7 +8,9 @@ import numpy as np
 
 from mvtensor.core import progress
 from mvtensor.core.blocks import Blocks, map_ordered
-from mvtensor.methods.default.correction import Correct, Correction, joined_scores
+from mvtensor.methods.batch_faults import BatchScores
+from mvtensor.methods.default.correct import MOST_ROWS, Correct, joined_scores
+from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.fusion import Fuse, Fusion
 from mvtensor.methods.default.guidance import Guide
 from mvtensor.methods.default.hierarchy import grow
@@ -51,6 +53,8 @@ class Task(NamedTuple):
     batches: np.ndarray | None
     known: np.ndarray | None
     seed: int
+    levels: np.ndarray
+    """A row for each batch, with its level in each batch column."""
 
     def stream(self, *step: int) -> np.random.Generator:
         """Each step has its own, so "auto" gives the labels that its choice would."""
@@ -61,6 +65,7 @@ class Solution(NamedTuple):
     sample: Sample
     choice: Choice | None
     result: Result
+    batch_scores: BatchScores | None
 
 
 def solve(stages: Stages, blocks: Blocks, task: Task) -> Solution:
@@ -95,7 +100,7 @@ def _solve_once(
     @cache
     def reduced(
         n_directions: int,
-    ) -> tuple[list[ReducedView], list[ReducedView], Correction | None]:
+    ) -> tuple[list[ReducedView], list[ReducedView], Correction]:
         views = _reduced(stages.reduce, sample, n_directions, task, blocks)
         return views, *_corrected(stages.correct, views, sample, task)
 
@@ -117,7 +122,7 @@ def _solve_once(
         choice = stages.count(lambda expected: surveyed(min(expected, len(rows) // 10), few))
         n_clusters = max(choice.n_clusters, 0 if task.known is None else task.known.max() + 1)
     terrain = surveyed(n_clusters, min(most, len(rows) / n_clusters))
-    plain, views, correction = reduced(stages.reduce.count_for(n_clusters))
+    plain, _, correction = reduced(stages.reduce.count_for(n_clusters))
     progress.report("Clustering", 0, 1)
     labels = stages.partition.label(terrain, min(n_clusters, len(rows)), task.stream(3))
     if task.known is not None:
@@ -126,7 +131,6 @@ def _solve_once(
         labels = stages.guide(terrain.fusion, labels, task.known[rows], n_classes, n_new)
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
 
-    correction = correction or stages.correct.for_one_batch(views, len(rows))
     tree, support = grow(terrain, cuts.consecutive(labels))
     learnt = Learnt(
         sample, plain, correction, terrain.fusion, labels, int(n_clusters), tree, support
@@ -135,6 +139,7 @@ def _solve_once(
         sample,
         choice,
         results_of(learnt, stages.place, blocks, task.batches, task.known, task.stream(4)),
+        None if task.batches is None else BatchScores.of(plain, task.batches[rows]),
     )
 
 
@@ -153,13 +158,12 @@ def _reduced(
 
 def _corrected(
     correct: Correct, views: list[ReducedView], sample: Sample, task: Task
-) -> tuple[list[ReducedView], Correction | None]:
+) -> tuple[list[ReducedView], Correction]:
     if task.batches is None or not task.batches.any():
-        return views, None
+        return views, correct(views, 0 * sample.rows[:MOST_ROWS], np.zeros((1, 1), int))
     progress.report("Removing batches", 0, 1)
     batches = task.batches[sample.rows]
-    n_batches = int(task.batches.max()) + 1
-    correction = correct(views, batches[: task.n_landmarks], n_batches, task.stream(2))
+    correction = correct(views, batches[: task.n_landmarks], task.levels)
     scores = correction.apply(*joined_scores(views), batches)
     parts = np.split(scores, np.cumsum([view.scores.shape[1] for view in views])[:-1], axis=1)
     return [replace(v, scores=part) for v, part in zip(views, parts, strict=True)], correction

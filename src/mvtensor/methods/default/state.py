@@ -116,6 +116,7 @@ STATE: dict[str, Kind] = {
     "cluster_names_": _new(ListOf(Scalar(str), "clusters")),
     "_batch_names_": Since(2, ListOf(Scalar(str), "named batches"), default=[]),
     "_batch_codes_": _new(ArrayOf("iu", ("samples",), below="named batches")),
+    "_failed_batches_": Since(3, ListOf(ListOf(Scalar(str))), default=[]),
     "p_value_": Since(3, Maybe(Scalar(float)), default=None),
     "split_support_": Since(3, Maybe(MapOf(int, floats("views"))), default=None),
 }

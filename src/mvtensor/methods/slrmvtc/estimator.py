@@ -12,6 +12,7 @@ from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_choice, check_integer, check_number
 from mvtensor.methods.base import Assignment
+from mvtensor.methods.facts import Batch
 from mvtensor.methods.papers import PaperEstimator, ScalingChoice, Solver
 from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings
@@ -158,13 +159,21 @@ class SLRMVTC(PaperEstimator):
         return partial(solve, n_clusters, self.basis, n_bands, settings)
 
     def assign(
-        self, views: ViewsLike, *, regress_out: Covariates = None, compute: Compute | None = None
+        self,
+        views: ViewsLike,
+        *,
+        align: bool = False,
+        batch: Batch | None = None,
+        regress_out: Covariates = None,
+        compute: Compute | None = None,
     ) -> Assignment:
         """Place new samples in the fitted clusters, after a fit with ``basis="graph"``.
 
         Parameters
         ----------
         views : list or dict of tables, MuData or MultiViewData
+        align : bool
+        batch : str, list of str, DataFrame, or array of shape (n_samples,), optional
         regress_out : str, list of str or DataFrame, optional
         compute : Compute, optional
 
@@ -179,4 +188,6 @@ class SLRMVTC(PaperEstimator):
                 "depends on its place in the row order. Fit with basis='graph', or use the default "
                 "method, MultiViewClustering (--method auto)."
             )
-        return super().assign(views, regress_out=regress_out, compute=compute)
+        return super().assign(
+            views, align=align, batch=batch, regress_out=regress_out, compute=compute
+        )

@@ -1,0 +1,93 @@
+"""Tables of each feature's quantiles, and the monotone maps from one table to another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+# A table has a row for each of these normal scores.
+GRID = np.linspace(-2.5, 2.5, 11, dtype=np.float32)
+_STEP = GRID[1] - GRID[0]
+
+
+def quantile_table(rows: np.ndarray) -> np.ndarray:
+    """Every entry is a value that occurs, or NaN in a column that has none."""
+    columns = np.array(rows.T, order="C")
+    columns.sort(axis=1)
+    counts = len(rows) - np.isnan(columns).sum(axis=1)
+    places = np.outer(counts, ndtr(GRID)).astype(int)
+    return np.take_along_axis(columns, places, axis=1).T.copy()
+
+
+def normal_scores(rows: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """To half a step of the grid. Tied values take the middle of their range, and NaN stays."""
+    ranks = np.zeros(rows.shape, np.uint8)
+    for quantiles in table:
+        ranks += rows > quantiles
+        ranks += rows >= quantiles
+    scores = (ranks - np.float32(len(GRID))) * (_STEP / 2)
+    scores[np.isnan(rows)] = np.nan
+    return scores
+
+
+def values_at(scores: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """The inverse of `normal_scores`, for scores without NaN."""
+    places = ((scores - GRID[0]) / _STEP).clip(0, len(GRID) - 1)
+    below = np.minimum(places.astype(int), len(GRID) - 2)
+    low, high = (np.take_along_axis(table, below + step, axis=0) for step in (0, 1))
+    return low + (places - below) * (high - low)
+
+
+@dataclass(frozen=True)
+class PooledMap:
+    """One monotone map for all features: quantile normalisation of the pooled values."""
+
+    source: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def between(cls, new: np.ndarray, fitted: np.ndarray) -> "PooledMap":
+        """From two tables over the same features."""
+        new, fitted = np.sort(new, axis=None)[:, None], np.sort(fitted, axis=None)[:, None]
+        _, firsts, ties = np.unique(new, return_index=True, return_counts=True)
+        target = np.repeat(fitted[firsts + ties // 2], ties, axis=0)
+        return cls(new[firsts, 0], _with_floor(target, new, fitted)[firsts, 0])
+
+    def __call__(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return np.interp(values, self.source, self.target)
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """A monotone map for each feature (Franks, Cai and Whitfield, 2018), from table to table."""
+
+    source: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def between(
+        cls, new: np.ndarray, fitted: np.ndarray, shift: np.ndarray, stretch: np.ndarray
+    ) -> "FeatureMap":
+        """A value whose normal score is z goes to the fitted one at ``shift + stretch * z``."""
+        scores = np.nan_to_num(normal_scores(new, new))
+        target = values_at(shift + stretch * scores, fitted)
+        return cls(new, _with_floor(target, new, fitted))
+
+    def __call__(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """`columns` gives the feature of each value, and is broadcast."""
+        below = np.zeros(values.shape, np.uint8)
+        for quantiles in self.source[1:-1]:
+            below += values >= quantiles[columns]
+        low, high = self.source[below, columns], self.source[below + 1, columns]
+        start, end = self.target[below, columns], self.target[below + 1, columns]
+        share = (values - low) / np.where(high > low, high - low, 1)
+        return start + share.clip(0, 1) * (end - start)
+
+
+def _with_floor(target: np.ndarray, new: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    """Where both cohorts tie at their lowest value, it means "not detected", however common."""
+    low = len(new) // 5
+    has_floor = (new[0] == new[low]) & (fitted[0] == fitted[low])
+    least = np.where(fitted > fitted[0], fitted, fitted[-1]).min(axis=0)
+    floored = np.where(new == new[0], fitted[0], np.maximum(target, least))
+    return np.where(has_floor, floored, target)

@@ -1,0 +1,124 @@
+"""A second cohort from another platform keeps its labels, under every method that places it."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import mvtensor as mvt
+from mvtensor.methods.alignment.quantiles import (
+    GRID,
+    FeatureMap,
+    PooledMap,
+    normal_scores,
+    quantile_table,
+    values_at,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
+RNG = np.random.default_rng(0)
+TYPES = np.arange(300) % 3
+LOGS = RNG.normal(8, 2, 90) + RNG.normal(0, 0.6, (4, 90))[[*TYPES, *[3] * 40]]
+TABLE = pd.DataFrame(2 ** (LOGS + RNG.normal(0, 0.7, LOGS.shape))).add_prefix("gene")
+OLD, NEW, NOVEL = TABLE[:150], TABLE[150:300], TABLE[300:]
+CHANGES = {
+    "constant": lambda table: table + 5000,
+    "unit": lambda table: table / 1000,
+    "z-scores": lambda table: (table - table.mean()) / table.std(),
+    "logs": np.log2,
+    "log ratios": lambda table: np.log2(table / table.median()),
+    "gains": lambda table: table * np.geomspace(0.01, 100, 90) + np.linspace(-900, 900, 90),
+    "a third": lambda table: table.iloc[:, ::3],
+}
+
+
+@cache
+def fitted(method=mvt.MultiViewClustering):
+    return method(3, random_state=0).fit({"rna": OLD})
+
+
+def told(views, **options):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        placed = fitted().assign(views, **options)
+    return placed, " ".join(str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("method", [mvt.MultiViewClustering, mvt.DTCMVSC, mvt.SLRMVTC])
+def test_labels_survive_the_platform(method, change):
+    found = fitted(method).predict({"rna": CHANGES[change](NEW)}, align=True)
+    assert np.mean(found == fitted(method).predict({"rna": NEW})) > 0.97
+
+
+@pytest.mark.parametrize("change", list(CHANGES)[:-1])
+def test_another_scale_is_aligned_unasked_and_novelty_judged_after(change):
+    placed, notices = told({"rna": CHANGES[change](NEW)})
+    assert "another scale" in notices
+    assert np.mean(placed.labels == fitted().predict({"rna": NEW})) > 0.97
+    assert np.mean(placed.novelty > 0.99) < 0.1
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, 3), slice(4)])
+def test_the_fitted_scale_is_left_alone_in_silence(rows):
+    placed, notices = told({"rna": NEW[rows]}, align=True)
+    assert not notices
+    assert_array_equal(placed.embedding, fitted().transform({"rna": NEW[rows]}))
+
+
+def test_a_new_type_is_not_taken_for_another_scale():
+    placed, notices = told({"rna": NOVEL})
+    assert "unlike" in notices
+    assert np.median(placed.novelty) > 0.99
+
+
+def test_too_few_samples_on_another_scale_are_refused():
+    with pytest.raises(mvt.InputError, match=r"another scale.*'rna'.*10 samples"):
+        fitted().predict({"rna": NEW[:3] * 1000})
+
+
+def test_some_subtypes_are_not_spread_over_all():
+    one, two = NEW[::3], NEW[TYPES[150:] > 0]
+    for some in (one * 1000, CHANGES["z-scores"](two)):
+        found = fitted().predict({"rna": some}, align=True)
+        assert_array_equal(found, fitted().predict({"rna": NEW.loc[some.index]}))
+    assert "cannot be known" in told({"rna": CHANGES["z-scores"](one)}, align=True)[1]
+
+
+def test_each_batch_is_aligned_by_itself():
+    mixed = pd.concat([NEW[:50], np.log2(NEW[50:100]), NEW[100:] * 100]).sample(
+        frac=1, random_state=0
+    )
+    model = fitted(mvt.DTCMVSC)
+    placed = model.assign({"rna": mixed}, batch=mixed.index // 50)
+    assert np.mean(placed.labels == model.predict({"rna": NEW.loc[mixed.index]})) > 0.97
+
+
+def test_storage_and_saving_change_nothing(tmp_path):
+    values = NEW.to_numpy() / 1000
+    values[4, :5] = np.nan
+    np.save(tmp_path / "new.npy", values)
+    mvt.save(fitted(), tmp_path / "model.npz")
+    expected = fitted().predict([values])
+    for view in (sparse.csr_array(values), np.load(tmp_path / "new.npy", mmap_mode="r")):
+        assert_array_equal(mvt.load(tmp_path / "model.npz").predict([view]), expected)
+
+
+def test_quantiles_are_values_that_occur_and_skip_gaps():
+    rows = np.column_stack([np.arange(100.0), np.r_[np.full(99, np.nan), 7], np.full(100, np.nan)])
+    table = quantile_table(rows)
+    assert_array_equal(table[:, 0], [0, 2, 6, 15, 30, 50, 69, 84, 93, 97, 99])
+    assert_array_equal(table[5, 1:], [7, np.nan])
+    assert_allclose(normal_scores(table[:, :1], table[:, :1])[:, 0], GRID)
+    assert_allclose(values_at(np.array([[0.25], [9]]), table[:, :1]), [[59.5], [99]])
+
+
+def test_the_maps_undo_a_change_and_keep_what_was_not_detected():
+    smooth, rare, common = 10 * GRID, 1.0 * (GRID > 2), 1.0 * (GRID > 0)
+    old, new = np.column_stack([smooth, rare]), np.column_stack([3 * smooth + 1, 4 * common - 1])
+    mapping = FeatureMap.between(new, old, np.zeros(2), np.ones(2))
+    assert_allclose(mapping(np.array([[1.0, -1], [7, 3]]), np.arange(2)), [[0, 0], [2, 1]])
+    assert_allclose(PooledMap.between(2 * old + 5, old)(np.array([5.0, 12]), None), [0, 3.5])
