@@ -39,6 +39,14 @@ def test_a_kind_is_shown_and_reaches_the_fit(run, files, tables, truth):
     assert agreement(truth) == 1
 
 
+def test_a_file_with_one_view_lends_it_its_name(run, files, tables):
+    np.savez("genes.npz", x=tables["genes"])
+    np.savez("xy.npz", x=tables["genes"].iloc[:, :2])
+    assert "xy:x: 2 features, coord" in run(
+        f"cluster genes.npz xy.npz --kind xy=coordinates {QUICK}"
+    )
+
+
 def test_batches_and_covariates_in_a_views_table_are_removed(run, files, tables, truth):
     rng = np.random.default_rng(0)
     facts = pd.DataFrame(rng.integers(2, size=(120, 2)), truth.index, ["site", "plate, row"])

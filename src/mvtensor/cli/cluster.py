@@ -172,7 +172,7 @@ def cluster(
             facts, lazy = possible_columns(*asked.values()), laziness(compute)
             data = read(files, reading, truth=truth, kinds=declared, facts=facts, lazy=lazy)
         if declared:
-            model.set_params(kinds=declared)
+            model.set_params(kinds=data.kinds)
         if scaling is not None:
             model.set_params(scaling=parse_scaling(scaling, data.view_names))
         if view_weights is not None:

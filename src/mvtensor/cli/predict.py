@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from mvtensor.explain.clustering import Clustering
 
 
-
 def predict(
     model: Path,
     /,

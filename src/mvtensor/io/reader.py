@@ -208,6 +208,10 @@ def _read_files(files: list[Path], reading: Reading) -> Contents:
     if not contents.matrices:
         reading.check_names_found("views", "ignore")
         raise no_views(", ".join(map(str, files)))
+    # The view of xy.npz is named after its array, but a user knows it as xy.
+    alone = {view_name(p): e.matrices[0].name for p, e in found.items() if len(e.matrices) == 1}
+    alone |= {matrix.name: matrix.name for matrix in contents.matrices}
+    reading.kinds = {alone.get(name, name): kind for name, kind in reading.kinds.items()}
     return contents
 
 
