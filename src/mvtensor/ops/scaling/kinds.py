@@ -41,13 +41,16 @@ def _is_binary(probe: Probe) -> bool:
 def _has_drivers(probe: Probe) -> bool:
     """Whether a few columns are hit far more often than the rest, which are hit at random.
 
-    Rare words come together in their topics, and passenger mutations do not.
+    Rare words come together in their topics, and passenger mutations do not. In rows of a few
+    hits, weighing by rarity would leave nothing of the common ones.
     """
     hits = probe.statistics.n_nonzero
     order = np.argsort(-hits, stable=True)
     top, next_ = hits[order[0]], hits[order[limit.N_DRIVERS]]
     if top < max(probe.rows.shape[0] / 10, limit.DRIVER_EXCESS * next_):
         return False
+    if np.median(np.diff(probe.some.indptr)) < limit.FEWEST_IN_A_TEXT:
+        return True
     rest = (probe.rows[:, order[limit.N_DRIVERS :][: limit.FEWEST_WORDS]] != 0).toarray()
     burdens = rest.sum(axis=1, keepdims=True)
     residuals = (rest - burdens * rest.sum(axis=0) / max(rest.sum(), 1)) / np.sqrt(burdens + 1)
@@ -104,10 +107,12 @@ def _are_counts(probe: Probe) -> bool:
     if has_one_total:
         return has_tail or probe.values.std() > limit.BURSTY * probe.values.mean()
     is_bursty = share(columns.deviations > limit.BURSTY * columns.means) > 0.75
+    # So few columns show no step if all are deep, and are too few to be taken for one unit.
+    is_deep_panel = probe.width < limit.FEWEST_IN_ONE_UNIT and columns.is_whole
     return (
         has_tail
         and probe.width >= (limit.FEWEST_IN_A_PANEL if is_bursty else limit.FEWEST_UNBURSTY)
-        and (_is_whole(probe) or _has_whole_rows(probe))
+        and (_is_whole(probe) or _has_whole_rows(probe) or is_deep_panel)
         and not _has_indicators(probe)
     )
 

@@ -1,26 +1,39 @@
-"""A sample's overall level, such as its loading or dilution, where that is a nuisance."""
+"""A sample's overall level, such as its loading, dilution or depth, where that is a nuisance."""
 
 import numpy as np
 
+from mvtensor.core.types import Matrix
 from mvtensor.ops.scaling.probe import shared_directions, z_scores
-from mvtensor.ops.scaling.thresholds import DIP_SCORE, LEVEL_EXCESS
+from mvtensor.ops.scaling.thresholds import COLUMNS_A_TERM, DIP_SCORE, DIP_SCORE_GROWTH, LEVEL_EXCESS, MOST_TERMS
 
 
-def smooth_level(scaled: np.ndarray, responses: np.ndarray) -> np.ndarray | None:
-    """The unit direction in which the level moves the centred rows, or None if it is to stay.
+def level_direction(
+    centred: Matrix, response: np.ndarray, abundances: np.ndarray | None
+) -> np.ndarray:
+    """The unit direction of most variance, of those in which a level can move the rows.
 
-    The columns of `responses` are the ways in which it may move them. It stays if it is weak, if
-    it falls into groups, or if the view shows nothing else.
+    It moves each column by its `response` times a smooth function of its abundance. Clusters
+    differ from column to column, so they lose next to nothing.
     """
-    axes, lengths, _ = np.linalg.svd(responses / np.linalg.norm(responses, axis=0), False)
-    axes = axes[:, lengths > 1e-3]
-    along = scaled @ axes
-    direction = axes @ np.linalg.eigh(along.T @ along)[1][:, -1]
-    levels = scaled @ direction
-    if np.mean(levels**2) <= LEVEL_EXCESS * np.mean(scaled**2) or dip_score(levels) > DIP_SCORE:
-        return None
-    rest = z_scores(scaled - np.outer(levels, direction))
-    return direction if shared_directions(rest, 1).size else None
+    basis = response[:, None]
+    if abundances is not None:
+        ordered = np.sort(abundances[response != 0])
+        ranks = np.searchsorted(ordered, abundances) / len(ordered)
+        n_terms = min(1 + len(ordered) // COLUMNS_A_TERM, MOST_TERMS)
+        basis = basis * np.vander(2 * ranks - 1, n_terms)
+    axes, lengths, _ = np.linalg.svd(basis, full_matrices=False)
+    axes = axes[:, lengths > 1e-6 * lengths[0]]
+    along = centred @ axes
+    return axes @ np.linalg.eigh(along.T @ along)[1][:, -1]
+
+
+def is_nuisance(centred: np.ndarray, direction: np.ndarray) -> bool:
+    """A level stays if it is weak, if it falls into groups, or if the view shows nothing else."""
+    levels = centred @ direction
+    by_chance = min(DIP_SCORE, DIP_SCORE_GROWTH * np.log(len(levels)))
+    if np.mean(levels**2) <= LEVEL_EXCESS * np.mean(centred**2) or dip_score(levels) > by_chance:
+        return False
+    return bool(shared_directions(z_scores(centred - np.outer(levels, direction)), 1).size)
 
 
 def dip_score(values: np.ndarray) -> float:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvtensor.ops.scaling.probe import Probe, share, shared_directions, z_scores
-from mvtensor.ops.scaling.thresholds import NEARLY_ALL, OFF_ZERO
+from mvtensor.ops.scaling.thresholds import FEWEST_IN_A_PANEL, LOG_TAILS, MOST_LEVELS, NEARLY_ALL, OFF_ZERO
 
 _MOST_DIRECTIONS = 15
 
@@ -13,12 +13,25 @@ def are_intensities(probe: Probe) -> bool:
     if probe.is_discrete or share(probe.values > 0) < NEARLY_ALL:
         return False
     relative = probe.values / probe.quantiles[1].clip(min=1e-300)[probe.some.indices]
-    lowest, low = np.quantile(relative, [0.02, 0.25])
+    lowest, low, highest = np.quantile(relative[relative > 0], [0.02, 0.25, 0.98])
+    thins_out = lowest > OFF_ZERO * low or -np.log(lowest) < LOG_TAILS * np.log(highest)
     # Counts and pixels stop at their first step, where many of them tie.
     is_stepped = share(probe.values == probe.distinct[0]) > 0.002 and (
         probe.distinct[1] > 1.4 * probe.distinct[0]
     )
-    return bool(lowest > OFF_ZERO * low) and not is_stepped
+    return bool(thins_out) and not is_stepped
+
+
+def is_a_panel_with_zeros(probe: Probe) -> bool:
+    """Whether most columns have zeros, far below their other values. Doses and spending do not."""
+    columns, (low, _, high) = probe.statistics, probe.quantiles
+    has_far_zeros = (columns.n_nonzero < columns.counts) & (low > high - low) & (high > low)
+    return (
+        probe.width >= FEWEST_IN_A_PANEL
+        and share(has_far_zeros) > 1 / 2
+        and not probe.is_mostly_zero
+        and bool(np.all(np.sum(np.diff(probe.ordered, axis=0) > 0, axis=0) >= MOST_LEVELS))
+    )
 
 
 def chances_below_limit(values: np.ndarray, levels: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from mvtensor.core.types import is_sparse
+from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.scaling import skew
 from mvtensor.ops.scaling import thresholds as limit
-from mvtensor.ops.scaling.level import smooth_level
-from mvtensor.ops.scaling.nondetects import are_intensities, chances_below_limit
+from mvtensor.ops.scaling.level import is_nuisance, level_direction
+from mvtensor.ops.scaling.nondetects import are_intensities, chances_below_limit, is_a_panel_with_zeros
 from mvtensor.ops.scaling.probe import (
     Probe,
     column_quantiles,
@@ -65,9 +65,25 @@ def counts(probe: Probe) -> Scaler:
     """
     one_read = 1 / probe.multiples.sum(axis=1) if len(probe.values) else np.ones(1)
     depth = 1 / one_read.clip(max=np.quantile(one_read, 0.95)).mean()
-    scaler = Scaler("log", _inner_means(probe), np.full(probe.width, depth))
+    scaler = Scaler("log", _inner_means(probe), np.full(probe.width, depth), kind="counts")
     scaler, values = _limited(scaler, probe)
-    return _as_genes(scaler, values.statistics)
+    scaler = _as_genes(scaler, values.statistics)
+    if scaler.limits is None or scaler.factors is None or probe.width < limit.FEWEST_IN_A_PANEL:
+        return scaler
+    centred = (values.rows - scaler.centre) * scaler.factors
+    return replace(scaler, level=depth_direction(scaler, centred))
+
+
+def depth_direction(scaler: Scaler, scaled: Matrix) -> np.ndarray | None:
+    """The direction in which depth still moves scaled counts or peaks."""
+    if scaler.centre is None or not scaler.centre.any():
+        return None
+    if scaler.name == "peaks":
+        # The deeper a cell, the nearer its row of length 1 lies to the mean row.
+        return scaler.centre / np.linalg.norm(scaler.centre)
+    if scaler.kind != "counts" or scaler.factors is None:
+        return None
+    return level_direction(scaled, scaler.factors * -np.expm1(-abs(scaler.centre)), scaler.centre)
 
 
 def logged_counts(probe: Probe) -> Scaler:
@@ -84,22 +100,18 @@ def one_unit(probe: Probe) -> Scaler:
     if scaler.weights is not None:
         units = skew.common_unit(probe.quantiles, strength)
     if are_intensities(probe):
-        seen = _seen(scaler, probe)
-        chances = chances_below_limit(seen, probe.quantiles[1])
-        fill = _below_limit(scaler, seen, chances)
-        scaler = replace(scaler, fill=fill, zero_fill=fill if (probe.rows == 0).any() else None)
+        scaler = _with_non_detects(scaler, probe, probe.quantiles[1])
     scaler, values = _limited(scaler, probe)
     columns = values.statistics
-    factors = units * damped_factors(units * columns.deviations)
+    factors = units * damped_factors(
+        units * columns.deviations, np.sqrt(limit.COLUMN_SHARE * probe.width)
+    )
     scaler = replace(scaler, centre=columns.means, factors=factors)
     if probe.is_discrete or not factors.any():
         return scaler
-    # A constant is added to logged values, and a gain stretches the others.
-    responses = [factors / units * (columns.deviations > 0)]
-    if columns.smallest >= 0 or probe.quantiles.min() >= 0:
-        responses.append(factors * columns.means)
-    level = smooth_level((values.rows - columns.means) * factors, np.column_stack(responses))
-    return replace(scaler, level=level)
+    centred, is_positive = (values.rows - columns.means) * factors, probe.quantiles.min() >= 0
+    level = level_direction(centred, factors / units, probe.quantiles[1] if is_positive else None)
+    return replace(scaler, level=level) if is_nuisance(centred, level) else scaler
 
 
 def mixed(probe: Probe) -> Scaler:
@@ -107,6 +119,8 @@ def mixed(probe: Probe) -> Scaler:
     if is_sparse(probe.rows):
         return by_name("standard", probe)
     scaler = _logged("standard", probe, skew.column_strengths(probe.quantiles))
+    if is_a_panel_with_zeros(probe):
+        scaler = _with_non_detects(scaler, probe, np.zeros(probe.width))
     scaler, values = _limited(scaler, probe)
     columns, is_indicator = values.statistics, probe.is_indicator
     factors = inverse(columns.deviations) * _bimodality(values)
@@ -148,19 +162,19 @@ def _unlogged(scaler: Scaler, values: np.ndarray) -> np.ndarray:
     return np.copysign(np.expm1(abs(values)), values) / scaler.weights
 
 
-def _seen(scaler: Scaler, probe: Probe) -> np.ndarray:
-    """The transformed rows, with NaN for zeros and gaps."""
-    return np.where(abs(probe.rows) > 0, scaler.transformed(probe.rows), np.nan)
-
-
-def _below_limit(scaler: Scaler, seen: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """The value to expect in each column's empty cells, in the view's own unit."""
+def _with_non_detects(scaler: Scaler, probe: Probe, levels: np.ndarray) -> Scaler:
+    """The scaler that gives zeros and gaps the value to expect of them in each column."""
+    is_seen = abs(probe.rows) > 0
+    if is_seen.all():
+        return scaler
+    seen = np.where(is_seen, scaler.transformed(probe.rows), np.nan)
     columns = Probe(np.clip(seen, *column_quantiles(seen, [0.01, 0.99]))).statistics
     # A column with few readings borrows the spread of the others.
     usual = np.median(columns.deviations) ** 2
     spreads = np.sqrt((columns.squared_deviations + usual) / columns.counts.clip(min=1))
     depths = np.minimum(limit.BELOW_LIMIT * spreads, columns.means)
-    return _unlogged(scaler, columns.means - chances * depths)
+    fill = _unlogged(scaler, columns.means - chances_below_limit(seen, levels) * depths)
+    return replace(scaler, fill=fill, zero_fill=fill if (probe.rows == 0).any() else None)
 
 
 def _inner_means(probe: Probe) -> np.ndarray:

@@ -209,7 +209,8 @@ def inverse(deviations: np.ndarray) -> np.ndarray:
     return np.divide(1, deviations, out=np.zeros(len(deviations)), where=deviations > 0)
 
 
-def damped_factors(deviations: np.ndarray) -> np.ndarray:
-    """Halfway to z-scores, which would blow up a bin that is almost always empty."""
+def damped_factors(deviations: np.ndarray, damping: float = 1) -> np.ndarray:
+    """Part of the way to z-scores, which would blow up a bin that is almost always empty."""
     varies = deviations > 0
-    return inverse(deviations + varies * (np.median(deviations[varies]) if varies.any() else 0))
+    floor = damping * np.median(deviations[varies]) if varies.any() else 0
+    return inverse(deviations + varies * floor)

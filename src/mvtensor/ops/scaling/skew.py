@@ -21,7 +21,10 @@ def view_strength(quantiles: np.ndarray, tolerance: float = SKEW_IN_ONE_UNIT) ->
 def column_strengths(quantiles: np.ndarray) -> np.ndarray:
     """A column's own groups can skew it, so alone it needs a longer tail than the view does."""
     own = _evening(_skews(quantiles), SKEW_OF_A_COLUMN)
-    return np.maximum(own, view_strength(quantiles, SKEW_OF_A_TABLE))
+    strengths = np.maximum(own, view_strength(quantiles, SKEW_OF_A_TABLE))
+    # Starting at the 5% point keeps zeros and the background from being stretched.
+    lows = _upright(quantiles)[0]
+    return np.minimum(strengths, _levels(quantiles) / np.where(lows > 0, lows, 1e-200))
 
 
 def is_straight(strengths: np.ndarray | float) -> bool:

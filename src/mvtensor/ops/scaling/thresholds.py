@@ -14,6 +14,8 @@ MOSTLY_ONES = 0.7
 """Of a mutation table's hits are single."""
 N_DRIVERS, DRIVER_EXCESS = 20, 4
 """A cancer's top gene is hit several times as often as its twentieth."""
+FEWEST_IN_A_TEXT = 5
+"""Distinct words. Shorter rows are sets of tags."""
 LONG_TAIL = 5
 """The largest counts are so many times the middling ones. Pixels and ratings are not."""
 FEWEST_STEPS = 50
@@ -39,18 +41,23 @@ SKEW_IN_ONE_UNIT, SKEW_OF_A_TABLE, SKEW_OF_A_COLUMN = 0.15, 0.45, 1.5
 """Log ratios of the upper to the lower tail that call for a logarithm."""
 FOLLOWS_DEPTH = 0.9
 """The correlation with depth from which a direction shows nothing else, as in peak counts."""
+COLUMN_SHARE = 1 / 16
+"""Columns of one unit keep their spreads, but none can take much more of the whole variance."""
 VARIABLE_GENES, GENES_A_LEVEL = 3000, 101
 """So many genes count, as in Seurat, each judged beside so many of its mean level."""
 GENE_FLOOR, UNSCALED_WIDTH = 0.05, 300
 """Keep a few stray reads from counting, and leave panels and histograms nearly unscaled."""
 BELOW_LIMIT = 2.5
 """Deviations between the means of a normal's censored and observed parts, at almost any cut."""
-OFF_ZERO = 0.1
-"""The 2% point over the 25% point of values that thin out towards zero. Even ones give 0.08."""
+OFF_ZERO, LOG_TAILS = 0.1, 1.3
+"""The 2% point over the 25% point of values that thin out towards zero. Even ones give 0.08.
+Or the ratio of their logarithms' tails: 1 if log-normal, and 2 if exponential."""
 LEVEL_EXCESS = 3
 """A level is a factor of its own if it varies so many times as much as a column does."""
-DIP_SCORE = 4.5
-"""A smooth density reaches this score by chance in about one sample of a hundred."""
+COLUMNS_A_TERM, MOST_TERMS = 20, 4
+"""Of the polynomial by which a level moves faint and abundant columns differently."""
+DIP_SCORE, DIP_SCORE_GROWTH = 4.7, 0.75
+"""One flat density in a hundred reaches this score, or for a small n, this many times log n."""
 BEYOND_NOISE = 1.3
 """Times the Marchenko-Pastur edge, for a principal direction to be shared by the columns."""
 
