@@ -33,8 +33,8 @@ def form(rng):
 
 
 VIEWS = {
-    "own units": ("mixed", lambda rng: rng.normal(5, 1, (N, 40)) * rng.lognormal(0, 2, 40)),
-    "a few columns": ("mixed", lambda rng: rng.uniform(size=(N, 4))),
+    "own units": ("measurements", lambda rng: rng.normal(5, 1, (N, 40)) * rng.lognormal(0, 2, 40)),
+    "a few columns": ("measurements", lambda rng: rng.uniform(size=(N, 4))),
     "a form": ("mixed", form),
     "embeddings": ("one-unit", lambda rng: rng.normal(size=(N, 40))),
     "components": ("one-unit", lambda rng: rng.normal(size=(N, 30)) / np.arange(1, 31)),

@@ -39,7 +39,7 @@ def test_there_are_no_classes_without_labels(capsys):
 def test_text(capsys):
     assert main(["inspect", *FILES]) == 0
     printed = capsys.readouterr().out
-    for part in ("30 samples, 23 of them in every view", "continuous", "[red]TP53", "3 classes"):
+    for part in ("30 samples, 23 of them in every view", "measurements", "[red]TP53", "3 classes"):
         assert part in printed
 
 
@@ -47,7 +47,7 @@ def test_cluster_prints_the_same_in_short_and_predict_turns_new_tables(capsys, r
     assert main(["cluster", *FILES, "-k", "2", "--no-report", "-o", "out"]) == 0
     printed = capsys.readouterr().out
     assert "30 samples in 2 views, with 3 known classes" in printed
-    assert "rna: 5 features, continuous, 2 samples missing, 1 cell missing" in printed
+    assert "rna: 5 features, measurements, 2 samples missing, 1 cell missing" in printed
     rna.rename(columns={"TP53": "[red]TP53"})[1:4].T.to_csv("rna.csv")
     assert main(["predict", "out", "rna.csv", "-o", "new"]) == 0
     assert list(pd.read_csv("new/labels.csv")["sample"]) == ["P-01", "P-02", "P-03"]

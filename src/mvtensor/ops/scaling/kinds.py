@@ -157,6 +157,7 @@ KINDS = {
     "counts": Kind(_are_counts, representations.counts),
     "words": Kind(lambda probe: is_sparse(probe.rows), representations.words),
     "one-unit": Kind(_is_in_one_unit, representations.one_unit),
-    "mixed": Kind(lambda probe: True, representations.mixed),
+    "mixed": Kind(lambda probe: bool(probe.is_indicator.any()), representations.own_units),
+    "measurements": Kind(lambda probe: True, representations.own_units),
 }
 TABLE_KINDS = tuple(KINDS)

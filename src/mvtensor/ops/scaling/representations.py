@@ -114,7 +114,7 @@ def one_unit(probe: Probe) -> Scaler:
     return replace(scaler, level=level) if is_nuisance(centred, level) else scaler
 
 
-def mixed(probe: Probe) -> Scaler:
+def own_units(probe: Probe) -> Scaler:
     """Each column on its own, so that no column's unit matters."""
     if is_sparse(probe.rows):
         return by_name("standard", probe)
