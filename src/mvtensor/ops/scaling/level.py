@@ -4,7 +4,13 @@ import numpy as np
 
 from mvtensor.core.types import Matrix
 from mvtensor.ops.scaling.probe import shared_directions, z_scores
-from mvtensor.ops.scaling.thresholds import COLUMNS_A_TERM, DIP_SCORE, DIP_SCORE_GROWTH, LEVEL_EXCESS, MOST_TERMS
+from mvtensor.ops.scaling.thresholds import (
+    COLUMNS_A_TERM,
+    DIP_SCORE,
+    DIP_SCORE_GROWTH,
+    LEVEL_EXCESS,
+    MOST_TERMS,
+)
 
 
 def level_direction(

@@ -3,7 +3,13 @@
 import numpy as np
 
 from mvtensor.ops.scaling.probe import Probe, share, shared_directions, z_scores
-from mvtensor.ops.scaling.thresholds import FEWEST_IN_A_PANEL, LOG_TAILS, MOST_LEVELS, NEARLY_ALL, OFF_ZERO
+from mvtensor.ops.scaling.thresholds import (
+    FEWEST_IN_A_PANEL,
+    LOG_TAILS,
+    MOST_LEVELS,
+    NEARLY_ALL,
+    OFF_ZERO,
+)
 
 _MOST_DIRECTIONS = 15
 

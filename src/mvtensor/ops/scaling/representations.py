@@ -9,7 +9,11 @@ from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.scaling import skew
 from mvtensor.ops.scaling import thresholds as limit
 from mvtensor.ops.scaling.level import is_nuisance, level_direction
-from mvtensor.ops.scaling.nondetects import are_intensities, chances_below_limit, is_a_panel_with_zeros
+from mvtensor.ops.scaling.nondetects import (
+    are_intensities,
+    chances_below_limit,
+    is_a_panel_with_zeros,
+)
 from mvtensor.ops.scaling.probe import (
     Probe,
     column_quantiles,
