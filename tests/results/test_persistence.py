@@ -19,7 +19,7 @@ METHODS = ["auto", "dtcmvsc", "fourier", "graph"]
 def assert_same(loaded, original):
     if dataclasses.is_dataclass(original):
         assert type(loaded) is type(original)
-        assert_same(vars(loaded), vars(original))
+        assert_same(*(dataclasses.asdict(each) for each in (loaded, original)))
     elif isinstance(original, dict):
         # The graph is rebuilt on first use.
         assert loaded.keys() == original.keys() - {"_graph"}

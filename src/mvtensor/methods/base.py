@@ -41,6 +41,7 @@ from mvtensor.methods.state import (
 )
 from mvtensor.methods.traits import Traits, has_trait
 from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
+from mvtensor.ops.scaling.gaps import Gaps, check_none_is_empty
 
 _GUESS = Record(
     Guess,
@@ -154,9 +155,9 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         self
         """
 
-    @abstractmethod
     def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
         """Labels, confidence and embedding, for checked and unscaled blocks of new samples."""
+        raise InputError(f"{type(self).__name__} cannot place new samples.")
 
     def assign(
         self,
@@ -331,15 +332,16 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
 
     def _survey(self, blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
         statistics = survey(blocks, data)
-        for name, view in zip(data.view_names, statistics, strict=True):
-            if view.n_present == 0:
-                raise InputError(f"View {name!r} is empty: every value in it is missing.")
+        check_none_is_empty([view.n_present for view in statistics], data.view_names)
         for notice in outcome_notices(data.view_names, data.feature_names, data.annotations):
             warnings.warn(notice, MvtensorWarning, stacklevel=3)
         return statistics
 
     def _remember_input(
-        self, data: MultiViewData, statistics: Sequence[ViewStatistics], scalers: list[Scaler]
+        self,
+        data: MultiViewData,
+        statistics: Sequence[ViewStatistics | Gaps],
+        scalers: list[Scaler],
     ) -> None:
         """Call once the solver has succeeded, so that a failed fit leaves the earlier one whole."""
         n_filled_before, self._relations_ = 0, None
@@ -384,7 +386,7 @@ def require_samples(labels: np.ndarray) -> None:
         )
 
 
-def count_filled_cells(statistics: Sequence[ViewStatistics], n_before: int = 0) -> int:
+def count_filled_cells(statistics: Sequence[ViewStatistics | Gaps], n_before: int = 0) -> int:
     if count := n_before + sum(view.n_missing_cells for view in statistics):
         filler = "their column's mean, or 0 under TF-IDF"
         message = f"Missing cells were filled with {filler}: {count:,} in all."

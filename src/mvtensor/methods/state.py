@@ -119,6 +119,35 @@ class Since:
 
 
 @dataclass(frozen=True)
+class Changed:
+    """A field that had the form `before` until `version`."""
+
+    version: int
+    before: Kind
+    kind: Kind
+
+    def write(self, value: object, place: Cursor) -> object:
+        return self.kind.write(value, place)
+
+    def read(self, stored: object, place: Cursor) -> object:
+        return (self.before if place.version < self.version else self.kind).read(stored, place)
+
+
+@dataclass(frozen=True)
+class Private:
+    """A field that may tell of single samples. A slim file holds `blank`, in JSON form, instead."""
+
+    kind: Kind
+    blank: object = None
+
+    def write(self, value: object, place: Cursor) -> object:
+        return self.blank if place.is_slim else self.kind.write(value, place)
+
+    def read(self, stored: object, place: Cursor) -> object:
+        return self.kind.read(stored, place)
+
+
+@dataclass(frozen=True)
 class ListOf:
     kind: Kind
     length: str | None = None

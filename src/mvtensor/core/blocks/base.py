@@ -13,6 +13,7 @@ from mvtensor.core import progress
 from mvtensor.core.arrays import like, take_rows
 from mvtensor.core.blocks.kernel import Block, Cutter, Gathered, Job, Partial, Piece, combine
 from mvtensor.core.blocks.layout import Layout
+from mvtensor.core.data import is_stored
 from mvtensor.core.types import Array, Matrix, View
 
 
@@ -56,14 +57,17 @@ class Blocks(ABC):
         inputs: Array | None = None,
         stateful: bool = False,
         stage: str | None = None,
+        spill: bool = False,
     ) -> Partial:
         """Call ``kernel(block, *arguments)`` on every block, and combine what comes back.
 
         `inputs` has a row a sample, and each block receives its own. Blocks keep their `state`
         from one `stateful` sweep to the next. `stage` names the sweep on the progress bar.
+        With `spill`, large NumPy results for views on disk are mapped from the scratch folder.
         """
+        layout = self.layout if spill and any(map(is_stored, self._views)) else None
         with closing(self._run(Job(kernel, arguments), inputs, stateful)) as partials:
-            return combine(self._reported(partials, stage), self.n_rows)
+            return combine(self._reported(partials, stage), self.n_rows, layout)
 
     def take(self, rows: np.ndarray) -> list[Matrix]:
         """The given sorted rows of each view, in one pass."""

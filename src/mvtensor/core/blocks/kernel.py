@@ -9,6 +9,8 @@ from scipy import sparse
 
 from mvtensor.core.arrays import device_of, like, namespace
 from mvtensor.core.blocks.allocator import reuse_freed_pages
+from mvtensor.core.blocks.layout import Layout
+from mvtensor.core.blocks.spill import SpilledRows
 from mvtensor.core.data.rows import densified, stacked
 from mvtensor.core.types import Array, Matrix
 
@@ -17,6 +19,7 @@ Transform = Callable[[list[Matrix]], list[Matrix]]
 Piece = tuple[int, list[Matrix]]
 # The arrays that each block keeps between sweeps, by the block's first row number.
 States = dict[int, dict[str, Array]]
+_KEPT_SHARE = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,11 @@ def add_sums(total: Any, more: Any) -> Any:
     return total + more
 
 
-def combine(partials: Iterable[Partial], n_rows: int) -> Partial:
-    """Add the sums and join the rows, holding one block's result at a time."""
+def combine(partials: Iterable[Partial], n_rows: int, spill: Layout | None = None) -> Partial:
+    """Add the sums and join the rows, holding one block's result at a time.
+
+    With `spill`, the arrays that are large beside its budget go to its scratch folder.
+    """
     sums, filled = None, 0
     rows: Sequence[Array] = ()
     for partial in partials:
@@ -92,15 +98,17 @@ def combine(partials: Iterable[Partial], n_rows: int) -> Partial:
         if filled == 0 and stop == n_rows:
             rows = partial.rows
             continue
-        rows = rows or [_empty_rows(piece, n_rows) for piece in partial.rows]
+        rows = rows or [_empty_rows(piece, n_rows, spill) for piece in partial.rows]
         for whole, piece in zip(rows, partial.rows, strict=True):
             whole[filled:stop, ...] = piece
         filled = stop
-    return Partial(sums, rows)
+    return Partial(sums, [r.mapped() if isinstance(r, SpilledRows) else r for r in rows])
 
 
-def _empty_rows(piece: Array, n_rows: int) -> Array:
+def _empty_rows(piece: Array, n_rows: int, spill: Layout | None) -> Array:
     shape = (n_rows, *piece.shape[1:])
+    if spill and np.prod(shape) * piece.itemsize > _KEPT_SHARE * spill.host_budget:
+        return SpilledRows(spill.scratch, shape, piece.dtype)
     return namespace(piece).empty(shape, dtype=piece.dtype, device=device_of(piece))
 
 

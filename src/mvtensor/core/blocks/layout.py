@@ -7,6 +7,7 @@ what a kernel sees at once, and is small enough for its temporaries to stay chea
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from os import PathLike
 
 import array_api_compat
 import numpy as np
@@ -45,6 +46,7 @@ class Layout:
     device_budget: int | None
     rounding: float
     """The relative error of a product of blocks."""
+    scratch: str | PathLike[str] | None = None
 
     @property
     def precision(self) -> float:
@@ -96,6 +98,7 @@ def plan_layout(views: Sequence[View], compute: Compute, state_width: int) -> La
         host_budget=host_budget,
         device_budget=device_budget,
         rounding=product_rounding(model),
+        scratch=compute.scratch,
     )
 
 

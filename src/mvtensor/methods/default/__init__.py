@@ -5,7 +5,7 @@ from mvtensor.methods.default.fusion import Fuse
 from mvtensor.methods.default.guidance import Guide
 from mvtensor.methods.default.labelling import Partition
 from mvtensor.methods.default.linking import Link
-from mvtensor.methods.default.mixture import Place
+from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.reduction import Reduce
 from mvtensor.methods.default.scaling import Scale
 from mvtensor.methods.default.selection import Count

@@ -9,21 +9,24 @@ import numpy as np
 
 from mvtensor.core.arrays import like, to_host
 from mvtensor.core.blocks import Blocks
+from mvtensor.core.data import MultiViewData
 from mvtensor.core.types import Matrix
 from mvtensor.methods.default.constants import CORRECTION_ROUNDS, ROWS_A_SOFT_CLUSTER
 from mvtensor.methods.default.correct import MOST_ROWS, local_shifts
 from mvtensor.methods.default.correction import Correction, closeness, softmax
-from mvtensor.methods.default.placing import Placed, Placer
+from mvtensor.methods.default.placer import Placed, Request, RowPlacer
 from mvtensor.methods.default.registration import Registration
+from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.ops.linalg import cross_product
 from mvtensor.ops.scaling import Scaler
 
 
 def place_new_batch(
-    placer: Placer, scalers: list[Scaler], blocks: Blocks, views: list[Matrix]
+    placer: RowPlacer, scalers: list[Scaler], blocks: Blocks, data: MultiViewData, request: Request
 ) -> Placed:
-    """`views` hold some of the batch's rows, in random order, and `blocks` all of them."""
+    """`blocks` and `data` hold the batch's rows."""
     assert placer.correction is not None
+    views = draw_sample(blocks, data, MOST_ROWS, 0)[0].views
     scores, present, scaled = [], [], []
     for index in placer.used:
         # A shifted batch may lie wholly beyond the limits.
@@ -32,7 +35,7 @@ def place_new_batch(
         scores.append(to_host(placer.view_maps[index].scores(scaled[-1])) * present[-1][:, None])
     cells = np.repeat(np.column_stack(present), placer.widths, axis=1).astype(np.float32)
     if not cells.any():
-        return placer.assign(blocks, scalers)
+        return placer.assign(blocks, data, scalers, None, request)[0]
     overall, correction, is_fitted = map_batch(placer.correction, np.hstack(scores), cells)
 
     scalers, parts = list(scalers), np.split(overall, np.cumsum(placer.widths)[:-1])
@@ -43,7 +46,7 @@ def place_new_batch(
         shift = mean + (part - mean @ directions) @ np.linalg.pinv(directions)
         scalers[index] = scalers[index].shifted(shift)
     codes = np.zeros(blocks.n_rows, int)
-    return replace(placer, correction=correction).assign(blocks, scalers, codes)
+    return replace(placer, correction=correction).assign(blocks, data, scalers, codes, request)[0]
 
 
 def map_batch(

@@ -16,3 +16,22 @@ SURPRISING_LACK = 3.0
 """A cluster that would hold so many labelled samples has none by chance one time in twenty."""
 LABEL_RIDGE = 0.3
 """Of the regression on known labels. It keeps one wrong label from claiming its surroundings."""
+
+# Sampling, and extending the clusters to other rows
+
+ROWS_A_LANDMARK = 5
+"""The graphs are built on the landmarks. The cheaper steps learn from this many times as many."""
+ROWS_A_GROUP = 50
+"""Of each batch, known class and rare cluster among the first landmarks: enough to locate it."""
+LENGTH_FLOOR = 0.1
+"""Of the mean squared length. Shorter rows are mostly noise, and are not stretched to length 1."""
+SPHERICAL_DIRECTIONS = 4
+"""In fewer directions, a row's length is much of what it says, so it is mostly kept."""
+ROWS_A_COMPONENT = 20
+"""With fewer, the mean of a mixture's component is mostly noise."""
+ORDINARY_SHARE = 0.995
+"""A row that is more novel than this loses confidence, and may belong to a rare cluster."""
+TRUSTED_DEVIATIONS = 3
+"""A view counts half for a row that lies so many standard deviations beyond the usual in it."""
+RARE_CLOSENESS = 0.9
+"""Of the squared distances to ordinary rows. Chance outliers are no closer to each other."""

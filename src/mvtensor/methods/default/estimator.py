@@ -1,17 +1,20 @@
 """The default estimator."""
 
 import warnings
+from functools import cached_property
 from itertools import count
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.special import expit, logit
 from sklearn.utils.validation import check_is_fitted
 
 from mvtensor.core.arrays import namespace
-from mvtensor.core.blocks import Blocks, Compute, open_blocks
+from mvtensor.core.blocks import Compute, open_blocks
 from mvtensor.core.data import MultiViewData, as_data
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
@@ -30,19 +33,19 @@ from mvtensor.methods.batch_faults import (
     without_failed,
 )
 from mvtensor.methods.default.assigning import place_new_batch
-from mvtensor.methods.default.correct import MOST_ROWS
 from mvtensor.methods.default.correction import UNKNOWN
+from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.notices import fit_notices
-from mvtensor.methods.default.placing import Placed
-from mvtensor.methods.default.sampling import draw_sample
+from mvtensor.methods.default.placer import SAME, Placed, Placer, Request, RowPlacer
 from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
 from mvtensor.methods.facts import Batch, batches_of, factors_of, fitted_batches, known_classes
-from mvtensor.methods.pitfalls import batch_notices
+from mvtensor.methods.pitfalls import batch_notices, outcome_notices
 from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.traits import Traits
 from mvtensor.ops.graph import connectivities
-from mvtensor.ops.scaling import ScalingSetting, ViewStatistics, survey
+from mvtensor.ops.scaling import ScalingSetting
+from mvtensor.ops.scaling.gaps import Gaps
 
 
 class MultiViewClustering(MultiViewEstimator):
@@ -74,6 +77,7 @@ class MultiViewClustering(MultiViewEstimator):
     stages : Stages, optional
         The steps of the fit, from `mvtensor.methods.default`, with any of them changed or replaced.
     random_state : int, generator or None
+        It plays a part only with more samples than `n_landmarks`.
 
     Attributes
     ----------
@@ -84,7 +88,8 @@ class MultiViewClustering(MultiViewEstimator):
     embedding_ : ndarray of shape (n_samples, max(n_clusters_, 2))
         The principal components of the smoothed views.
     representation_ : ndarray of shape (n_samples, at most 50)
-        The joined views before smoothing, for other tools. It is narrower beyond 600,000 samples.
+        The joined views before smoothing, for other tools. Beyond 600,000 samples it is
+        `embedding_`, and `represent` gives the wide one.
     graph_ : sparse array of shape (n_samples, n_samples)
         The weights between neighbours in `representation_`. It is built on first use.
     view_weights_ : ndarray of shape (n_views,)
@@ -162,7 +167,7 @@ class MultiViewClustering(MultiViewEstimator):
         regress_out: Covariates = None,
         compute: Compute | None = None,
     ) -> Self:
-        """Cluster the samples, in four passes over the views, or twice that if rare groups show.
+        """Cluster the samples, in two passes over the views, or twice that if rare clusters show.
 
         Parameters
         ----------
@@ -192,24 +197,23 @@ class MultiViewClustering(MultiViewEstimator):
         n_clusters = self._given_n_clusters(data.n_samples, n_landmarks, n_classes)
         data, scalings = self._tables(data, compute, batches=batches, regress_out=regress_out)
         seed = int(random_generator(self.random_state).integers(2**63))
+        seed *= data.n_samples > n_landmarks
+        for notice in outcome_notices(data.view_names, data.feature_names, data.annotations):
+            warnings.warn(notice, MvtensorWarning, stacklevel=2)
 
         levels = factors_of([""] if batches is None else batches.categories)
-        task = Task(
-            [], scalings, n_clusters, n_landmarks, _codes(batches), _codes(classes), seed, levels
-        )
+        asked = scalings, n_clusters, n_landmarks, _codes(batches), _codes(classes), seed, levels
 
-        def solved(data: MultiViewData) -> tuple[list[ViewStatistics], Solution]:
+        def solved(data: MultiViewData) -> tuple[Solution, list[Gaps]]:
             with open_blocks(data.views, compute) as blocks:
-                if namespace(blocks.layout.model) is not np:
-                    blocks = blocks.cached()
-                statistics = self._survey(blocks, data)
-                return statistics, solve(stages, blocks, task._replace(statistics=statistics))
+                on_host = namespace(blocks.layout.model) is np
+                return solve(stages, blocks if on_host else blocks.cached(), Task(data, *asked))
 
-        statistics, solution = solved(data)
+        solution, gaps = solved(data)
         if any(failures := failures_of(solution.batch_scores, batches)):
-            statistics, solution = solved(data := without_failed(data, batches, failures))
+            solution, gaps = solved(data := without_failed(data, batches, failures))
 
-        self._remember_input(data, statistics, solution.sample.scalers)
+        self._remember_input(data, gaps, solution.sample.scalers)
         self._failed_batches_ = failures
         self._remember(solution, batches, classes)
         self._summarise(data, _codes(batches))
@@ -284,23 +288,58 @@ class MultiViewClustering(MultiViewEstimator):
         Assignment
             With `sample_ids`, `labels`, `confidence`, `embedding` and `novelty`.
         """
-        check_is_fitted(self, "labels_")
-        data = self._new_tables(views, compute, align=align, batch=batch, regress_out=regress_out)
-        codes, unseen = self._batches_to_assign(data, batch)
-        with open_blocks(data.views, compute) as blocks:
-            statistics = survey(blocks, data)
-            placed = self._placer_.assign(blocks, self._scalers_, codes)
-        for rows in unseen:
-            for whole, part in zip(placed, self._place_unseen(data[rows], compute), strict=True):
-                whole[rows] = part
-        count_filled_cells(statistics)
-        confidence, novelty = placed.confidence, None
-        if self._placer_.ordinary is not None:
-            confidence, novelty, _ = self._placer_.ordinary.judge(confidence, placed.deviations)
-        assignment = Assignment(data.sample_ids, placed.labels, confidence, placed.embedding)
-        assignment.novelty, assignment.cluster_names = novelty, self.cluster_names_
+        ids, placed = self._place(
+            views, compute, True, align=align, batch=batch, regress_out=regress_out
+        )
+        assignment = Assignment(ids, placed.labels, placed.confidence, placed.outputs)
+        assignment.novelty = None if placed.log_odds is None else expit(placed.log_odds)
+        assignment.cluster_names = self.cluster_names_
         assignment.fitted_sizes = self._fitted_sizes()
         return assignment
+
+    def predict(
+        self, views: ViewsLike, *, compute: Compute | None = None, **options: Any
+    ) -> np.ndarray:
+        """The cluster of each new sample. It is quicker than `assign`, whose labels it gives.
+
+        Parameters
+        ----------
+        views : list or dict of tables, AnnData, MuData or MultiViewData
+        compute : Compute, optional
+        **options
+            As for `assign`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._place(views, compute, False, 0, **options)[1].labels
+
+    def represent(
+        self, views: ViewsLike, *, compute: Compute | None = None, **options: Any
+    ) -> np.ndarray:
+        """Samples in the wide coordinates of `representation_`, which a very large fit leaves out.
+
+        Parameters
+        ----------
+        views : list or dict of tables, AnnData, MuData or MultiViewData
+        compute : Compute, optional
+        **options
+            As for `assign`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, at most 50)
+        """
+        check_is_fitted(self, "labels_")
+        if not isinstance(self._placer_, Placer):
+            raise InputError("This model was saved without its wide coordinates. Fit it again.")
+        placed = self._place(views, compute, False, self._placer_.projection.shape[1], **options)[1]
+        return placed.outputs[:, self.embedding_.shape[1] :]
+
+    @cached_property
+    def _hierarchy_(self) -> Hierarchy | None:
+        return self.__dict__.pop("_grow_hierarchy")()
 
     @property
     def representation_(self) -> np.ndarray:
@@ -323,20 +362,21 @@ class MultiViewClustering(MultiViewEstimator):
     def _remember(
         self, solution: Solution, batches: pd.Categorical | None, classes: pd.Categorical | None
     ) -> None:
-        _, choice, result, _ = solution
-        self.labels_, self.confidence_ = result.labels, result.confidence
-        self.embedding_, self._wide_representation_ = result.embedding, result.representation
-        self.n_clusters_, self.novelty_ = len(result.numbers), result.novelty
+        choice, result = solution.choice, solution.result
+        self.labels_, outputs, self.confidence_, log_odds, self.sample_view_weights_ = result.placed
+        self.n_clusters_, self.novelty_ = len(result.numbers), expit(log_odds, out=log_odds)
+        self.embedding_, wide = np.split(outputs, [max(self.n_clusters_, 2)], axis=1)
+        self._wide_representation_ = wide if wide.size else None
         self.view_weights_ = result.view_weights
-        self.sample_view_weights_ = result.sample_view_weights
         self.candidate_scores_ = {} if choice is None else choice.scores
         self.has_clusters_ = None if choice is None else choice.has_clusters
         self.p_value_: float | None = None
         self.split_support_: dict[int, np.ndarray] | None = None
-        self._hierarchy_, self.level_support_ = result.hierarchy, result.level_support
-        self.max_cut_ = len(result.hierarchy.merges) + 1
-        self._placer_ = result.placer
-        self.__dict__.pop("_graph", None)
+        self.max_cut_, self.level_support_ = result.n_leaves, result.level_support
+        self._placer_: RowPlacer = result.placer
+        self._fingerprints_, self._grow_hierarchy = result.fingerprints, result.hierarchy
+        for outdated in ("_graph", "_hierarchy_"):
+            self.__dict__.pop(outdated, None)
         self._batch_names_ = [] if batches is None else list(batches.categories)
         self._batch_codes_ = None if batches is None else np.array(batches.codes)
         self.cluster_names_ = None
@@ -362,10 +402,43 @@ class MultiViewClustering(MultiViewEstimator):
             warnings.warn(message, MvtensorWarning, stacklevel=3)
         return numbers[batches.codes], [rows for rows in unseen if len(rows) >= FEWEST_TO_ALIGN]
 
-    def _place_unseen(self, data: MultiViewData, compute: Compute | None) -> Placed:
+    def _place(
+        self,
+        views: ViewsLike,
+        compute: Compute | None,
+        with_details: bool,
+        n_outputs: int | None = None,
+        **options: Any,
+    ) -> tuple[np.ndarray | None, Placed]:
+        check_is_fitted(self, "labels_")
+        data, placer = self._new_tables(views, compute, **options), self._placer_
+        codes, unseen = self._batches_to_assign(data, options.get("batch"))
+        n_outputs = self.embedding_.shape[1] if n_outputs is None else n_outputs
+        request = Request(n_outputs, with_details, self._fingerprints_ is not None)
         with open_blocks(data.views, compute) as blocks:
-            drawn = draw_sample(blocks, survey(blocks, data), MOST_ROWS, np.random.default_rng(0))
-            return place_new_batch(self._placer_, self._scalers_, blocks, drawn.views)
+            placed, gaps, _ = placer.assign(blocks, data, self._scalers_, codes, request)
+        for rows in unseen:
+            with open_blocks((batch := data[rows]).views, compute) as blocks:
+                found = place_new_batch(placer, self._scalers_, blocks, batch, request)
+            for whole, part in zip(placed, found, strict=True):
+                if whole is not None:
+                    whole[rows] = part
+        count_filled_cells(gaps)
+        if self._fingerprints_ is not None:
+            self._recognise(placed, n_outputs)
+        return data.sample_ids, placed._replace(outputs=placed.outputs[:, :n_outputs])
+
+    def _recognise(self, placed: Placed, n_outputs: int) -> None:
+        """A sample that was a landmark gets its fitted results back."""
+        tree, given = KDTree(self._fingerprints_), placed.outputs[:, n_outputs:]
+        nearest = tree.query(given, p=np.inf, distance_upper_bound=SAME)[1]
+        fitted = nearest[rows := np.flatnonzero(nearest < tree.n)]
+        outputs = np.hstack([self.embedding_[fitted], self.representation_[fitted]])
+        placed.labels[rows] = self.labels_[fitted]
+        placed.outputs[rows, :n_outputs] = outputs[:, :n_outputs]
+        if placed.confidence is not None:
+            placed.confidence[rows] = self.confidence_[fitted]
+            placed.log_odds[rows] = logit(self.novelty_[fitted])
 
     def _checked_stages(self) -> Stages:
         if isinstance(self.stages, str):
@@ -397,9 +470,6 @@ class MultiViewClustering(MultiViewEstimator):
                 f"n_clusters is {n_clusters:,}, but known has {n_classes:,} different labels."
             )
         return n_clusters
-
-    def _assign(self, blocks: Blocks, statistics: list[ViewStatistics]) -> tuple[np.ndarray, ...]:
-        return self._placer_.assign(blocks, self._scalers_)[:3]
 
 
 def _codes(values: pd.Categorical | None) -> np.ndarray | None:

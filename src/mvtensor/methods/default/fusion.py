@@ -13,9 +13,9 @@ from mvtensor.core.arrays import as_float64
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.errors import InputError
 from mvtensor.methods.default.linking import Link
-from mvtensor.methods.default.maps import ViewMap, floor_for, view_map
 from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.trust import clarity, row_trust
+from mvtensor.methods.default.view_map import ViewMap, floor_for, view_map
 from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk
 from mvtensor.ops.linalg import squared_row_norms
 

@@ -51,7 +51,7 @@ def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
             f"No sample that the fit learnt from links the views {name_some(apart)} to the "
             "others, so their clusters cannot be matched. Cluster the two groups separately."
         )
-    if (n_found := np.count_nonzero(np.bincount(result.labels))) < n_clusters:
+    if (n_found := np.count_nonzero(np.bincount(result.placed.labels))) < n_clusters:
         yield f"Only {n_found} of the {n_clusters} clusters have samples: too few differ."
 
 

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.types import Array, Matrix
-from mvtensor.methods.default.scaling import ScaledView, energies
-from mvtensor.ops.linalg import CentredSparse, cross_product, dense, squared_row_norms
+from mvtensor.methods.default.scaling import ScaledView
+from mvtensor.ops.linalg import CentredSparse, cross_product, dense, energies, squared_row_norms
 
 # Directions with less than this share of the largest variance are rounding noise in float32.
 _SMALLEST_VARIANCE = 1e-5

@@ -1,34 +1,42 @@
 """From the landmarks' clusters to a result for every row, and a placer for new ones."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from mvtensor.core.blocks import Blocks
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.types import Matrix
 from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.guidance import UNLABELLED
 from mvtensor.methods.default.hierarchy import Hierarchy
-from mvtensor.methods.default.mixture import Place
-from mvtensor.methods.default.novelty import (
-    N_MEASURES,
-    explained_shares,
-    held_out_misfits,
-    middles_of,
-    ordinary_of,
+from mvtensor.methods.default.novelty_model import ORDINARY_LOG_ODDS, NoveltyModel
+from mvtensor.methods.default.place import Place
+from mvtensor.methods.default.placer import (
+    MOST_SUSPECTS,
+    N_FINGERPRINTS,
+    SAME,
+    Placed,
+    Placer,
+    Request,
+    corrected,
 )
-from mvtensor.methods.default.placing import Placed, Placer, measures, place_rows
 from mvtensor.methods.default.reduction import ReducedView
-from mvtensor.methods.default.references import Mixture, Neighbourhood, Placement, mean_of
-from mvtensor.methods.default.scaling import Sample, energies
+from mvtensor.methods.default.scaling import Sample
+from mvtensor.methods.default.view_map import ViewMap
+from mvtensor.methods.marker_means import FEWEST_MEMBERS
+from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import random_walk
-from mvtensor.ops.linalg import squared_row_norms
-from mvtensor.ops.partition import Parts, cuts
-from mvtensor.ops.partition.likelihood import reweighed
+from mvtensor.ops.linalg import energies
+from mvtensor.ops.partition import cuts
 
-# The representation is as wide as scanpy's, unless that would take more cells than this.
-_REPRESENTATION_WIDTH, _REPRESENTATION_CELLS = 50, 30_000_000
+# The representation is as wide as scanpy's, and is kept for so many rows at most.
+_REPRESENTATION_WIDTH, _REPRESENTED_ROWS = 50, 600_000
 
 
 class Learnt(NamedTuple):
@@ -39,7 +47,7 @@ class Learnt(NamedTuple):
 
     sample: Sample
     views: list[ReducedView]
-    correction: Correction
+    correction: Correction | None
     fusion: Fusion
     labels: np.ndarray
     n_clusters: int
@@ -47,166 +55,201 @@ class Learnt(NamedTuple):
     level_support: dict[int, float]
 
 
-@dataclass(frozen=True)
-class Result:
-    """Arrays have a row a sample, but for `view_weights` and `numbers`."""
+class Rows(NamedTuple):
+    """All the rows: their values, their names, and each one's batch and known class."""
 
-    labels: np.ndarray
-    confidence: np.ndarray
-    embedding: np.ndarray
-    representation: np.ndarray | None
-    novelty: np.ndarray
-    beyond: np.ndarray
-    sample_view_weights: np.ndarray
+    blocks: Blocks
+    data: MultiViewData
+    batches: np.ndarray | None
+    known: np.ndarray | None
+    originals: np.ndarray
+    rates: np.ndarray
+    """These two are as `Drawn` gives them."""
+
+
+class Result(NamedTuple):
+    placed: Placed
+    """Its outputs are the embedding and, unless the rows are very many, the representation."""
+    fingerprints: np.ndarray | None
+    """If every row was a landmark, they let `assign` recognise it."""
+    suspects: list[Matrix]
     view_weights: np.ndarray
     numbers: np.ndarray
     """The final number of each cluster of the landmarks. The largest comes first."""
-    hierarchy: Hierarchy
+    hierarchy: Callable[[], Hierarchy]
+    n_leaves: int
     level_support: dict[int, float]
     placer: Placer
 
 
-def results_of(
-    learnt: Learnt,
-    place: Place,
-    blocks: Blocks,
-    batches: np.ndarray | None,
-    known: np.ndarray | None,
-    rng: np.random.Generator,
-) -> Result:
+def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generator) -> Result:
     """It takes a pass, unless every row is a landmark."""
-    fusion, sample = learnt.fusion, learnt.sample
+    fusion, sample, n_rows = learnt.fusion, learnt.sample, rows.blocks.n_rows
     sizes = np.bincount(learnt.labels, minlength=learnt.n_clusters)
     numbers = np.argsort(np.argsort(-sizes, stable=True))
-    learnt = learnt._replace(labels=numbers[learnt.labels])
-    rows, used = sample.rows[: len(learnt.labels)], np.flatnonzero(fusion.view_weights)
-    is_exact = len(rows) + len(sample.repeats) + len(sample.outliers) == blocks.n_rows
-    placer, own = _placer(learnt, None if is_exact else place, rng)
-    assert placer.ordinary is not None
+    learnt = learnt._replace(labels=(labels := numbers[learnt.labels]))
+    landmarks, others = sample.rows[: len(labels)], np.union1d(sample.repeats, sample.outliers)
+    is_exact, width = len(landmarks) + len(others) == n_rows, max(learnt.n_clusters, 2)
+    targets = np.hstack([_embedding(fusion, width), _representation(fusion.mended)])
+    placer, own = _placer(learnt, place, rows, targets, rng)
 
-    width = min(_REPRESENTATION_WIDTH, _REPRESENTATION_CELLS // blocks.n_rows)
-    axes = _leading_axes(fusion.mended, width if is_exact or width > learnt.n_clusters else 0)
-    own = own._replace(representation=fusion.mended @ axes)
+    fingerprints, suspects = None, list[Matrix]()
     if is_exact:
-        order, parts = [rows], [own]
-        if len(others := np.sort(np.concatenate([sample.repeats, sample.outliers]))):
-            codes = None if batches is None else batches[others]
-            parts.append(place_rows(placer, sample.scalers, blocks.take(others), codes, axes))
-            order.append(others)
-        places = np.argsort(np.concatenate(order))
-        placed = Placed(*(np.concatenate(part)[places] for part in zip(*parts, strict=True)))
+        walk, members = random_walk(fusion.graph), cuts.indicators(labels).toarray()
+        around = (walk @ (walk @ members))[np.arange(len(labels)), labels].clip(0, 1)
+        # Where the mixture would choose another cluster, it lends this one no confidence.
+        agreed = own.confidence * (own.labels == labels)
+        own.outputs[:, :-N_FINGERPRINTS] = targets
+        fields = list(
+            own._replace(labels=labels, confidence=(agreed + around) / 2 * (own.confidence > 0))
+        )
+        if len(others):
+            codes = None if rows.batches is None else rows.batches[others]
+            request = Request(targets.shape[1], with_fingerprints=True)
+            more = placer.place_rows(rows.blocks.take(others), sample.scalers, codes, request)
+            fields = list(map(np.concatenate, zip(fields, more, strict=True)))
+        places = np.argsort(np.concatenate([landmarks, others]))
+        fingerprints = fields[1][places, -N_FINGERPRINTS:]
+        # Copies of a row share its results, unless their batches move them apart.
+        is_copy = np.all(abs(fingerprints - fingerprints[rows.originals]) < SAME, axis=1)
+        placed = Placed(*(f[np.where(is_copy, places[rows.originals], places)] for f in fields))
+        placed = placed._replace(outputs=placed.outputs[:, :-N_FINGERPRINTS])
     else:
-        placed = placer.assign(blocks, sample.scalers, batches, axes)
-    if known is not None:
-        placed.labels[known != UNLABELLED] = numbers[known[known != UNLABELLED]]
+        suspicious = max(ORDINARY_LOG_ODDS, -logit(min(MOST_SUSPECTS / n_rows, 1)))
+        n_outputs = targets.shape[1] if n_rows <= _REPRESENTED_ROWS else width
+        request = Request(n_outputs, suspicious=suspicious)
+        placed, _, suspects = placer.assign(*rows[:2], sample.scalers, rows.batches, request)
+        # A cluster that the mixture would empty keeps its landmarks.
+        is_kept = np.isin(labels, labels[placed.labels[landmarks] == labels])
+        placed.labels[landmarks[~is_kept]] = labels[~is_kept]
+    if rows.known is not None:
+        placed.labels[rows.known != UNLABELLED] = numbers[rows.known[rows.known != UNLABELLED]]
+    weights = placed.view_weights[landmarks] * fusion.trust.clip(min=1e-3)
+    placed.view_weights[landmarks] = weights / weights.sum(axis=1, keepdims=True)
 
-    trust = placer.ordinary.trust(placed.deviations)
-    trust[rows] *= fusion.trust[:, used].clip(min=1e-3)
-    # A row that lacks every view that counts has no weights of its own.
-    trust[~trust.any(axis=1)] = 1
-    weights = np.zeros((blocks.n_rows, len(fusion.view_weights)), np.float32)
-    weights[:, used] = trust * placer.ordinary.weights.astype(np.float32)
-    weights /= weights.sum(axis=1, keepdims=True)
+    stays = placed.labels[landmarks] == labels
+    tree = _pruned(Hierarchy(learnt.hierarchy.leaves[stays], learnt.hierarchy.merges))
+    hierarchy = partial(_extended, tree, landmarks[stays], placed.outputs, placed.labels)
+    found = fusion.view_weights, numbers, hierarchy, len(tree.merges) + 1, learnt.level_support
+    return Result(placed, fingerprints, suspects, *found, placer)
 
-    points = placed.representation if axes.size else placed.embedding
-    hierarchy = _extended(learnt.hierarchy, learnt.labels, rows, points, placed.labels)
-    confidence, novelty, beyond = placer.ordinary.judge(placed.confidence, placed.deviations)
-    return Result(
-        placed.labels,
-        confidence,
-        placed.embedding,
-        placed.representation if axes.size else None,
-        novelty,
-        beyond,
-        weights,
-        fusion.view_weights,
-        numbers,
-        hierarchy,
-        learnt.level_support,
-        placer,
+
+def _placer(
+    learnt: Learnt,
+    place: Place,
+    rows: Rows,
+    targets: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[Placer, Placed]:
+    """With the sample's own results, whose novelty is as if each row had been left out."""
+    fusion, labels, n_landmarks = learnt.fusion, learnt.labels, len(learnt.labels)
+    used, drawn = np.flatnonzero(fusion.view_weights), learnt.sample.rows
+    batches = np.zeros(len(drawn), int) if rows.batches is None else rows.batches[drawn]
+    present = np.column_stack([learnt.views[index].present for index in used])
+    kept = [
+        _shared_directions(*pair, labels)
+        for pair in zip(fusion.views, fusion.view_maps, strict=True)
+    ]
+    maps = [view_map.along(mask) for view_map, mask in zip(fusion.view_maps, kept, strict=True)]
+    correction = learnt.correction and learnt.correction.of_columns(np.concatenate(kept))
+    plain = [learnt.views[index].scores.compress(kept[index], axis=1) for index in used]
+    scores = corrected(correction, plain, present, batches)
+    # A view that failed for a landmark teaches nothing.
+    sound = present.copy()
+    sound[:n_landmarks] &= fusion.trust[:, used] > 0.5
+    points = [maps[i].coordinates(*pair) for i, *pair in zip(used, scores, sound.T, strict=True)]
+
+    mixture, owners = place(points, sound, labels, rng)
+    points, scores, plain = ([x[:n_landmarks] for x in each] for each in (points, scores, plain))
+    present, sound, members = present[:n_landmarks], sound[:n_landmarks], cuts.indicators(labels).T
+    memberships, counts = mixture.score(points, sound)[0], members @ sound.astype(float)
+    centres = [
+        (members * has) @ x / n[:, None].clip(min=1)
+        for x, has, n in zip(scores, sound.T, counts.T, strict=True)
+    ]
+    # A rare group has more than its share of the sample, and would claim others' outliers.
+    rates = rows.rates[drawn[:n_landmarks]].clip(min=len(drawn) / len(rows.rates))
+    shares = mixture.shares * (rates @ memberships) / memberships.sum(axis=0)
+    mixture = replace(mixture, means=_shared_means(mixture.means, mixture.sizes), shares=shares)
+    views = zip(points, sound.T, mixture.means, strict=True)
+    imputed = [part + ~has[:, None] * (memberships @ means) for part, has, means in views]
+    inputs = np.hstack([*imputed, memberships], dtype=float)
+    projection = np.linalg.solve(inputs.T @ inputs + np.eye(inputs.shape[1]), inputs.T @ targets)
+    placer = Placer(maps, correction, mixture, owners, _shared_means(centres, counts), projection)
+
+    lengths = [energies(learnt.sample.views[index].values[:n_landmarks, :]) for index in used]
+    turned = placer.turned(plain, lengths, present, batches[:n_landmarks])
+    request = Request(targets.shape[1], with_fingerprints=True)
+    fields, distances = placer.measure(*turned, present, request)
+    # Each row drew its centres towards itself, and had a hand in the scaling.
+    sizes = np.vstack([mixture.sizes[memberships.argmax(axis=1)].T, counts[labels].T]).clip(min=2)
+    distances *= (sizes / (sizes - 1)) ** 2
+    distances[len(used) :] *= 1 + 3 / mixture.sizes.sum(axis=0)[:, None]
+    usual = np.where(np.tile(sound.T, (2, 1)), distances, np.nan)
+    placer = replace(placer, novelty=NoveltyModel.fit(usual, fusion.view_weights[used]))
+    return placer, Placed(*placer.finish(fields, distances))
+
+
+def _shared_directions(view: ReducedView, view_map: ViewMap, labels: np.ndarray) -> np.ndarray:
+    """Mark the directions to place by: one for every few rows, and none that one row makes.
+
+    As many directions as rows would span those very rows, and would fit no others. Those that
+    best part the clusters stay. With a cluster too small to sum up, there is nothing to hide.
+    """
+    if not view_map.width or np.bincount(labels).min() < FEWEST_MEMBERS:
+        return np.full(view.scores.shape[1], view_map.width > 0)
+    scores = view.scores[: len(labels)]
+    parting = np.bincount(labels) @ cuts.means(scores, labels) ** 2
+    parting = parting * np.sum(view_map.rotation**2, axis=1)
+    is_shared = np.max(scores**2, axis=0) < np.sum(view.scores**2, axis=0) / 2
+    ranks = np.argsort(np.lexsort((-parting, ~is_shared)))
+    return ranks < max(min(view.present.sum() // FEWEST_MEMBERS, is_shared.sum()), 1)
+
+
+def _shared_means(means: list[np.ndarray], sizes: np.ndarray) -> list[np.ndarray]:
+    """Where too few of a group have a view, its mean there is the overall one, which is 0."""
+    is_shared = sizes.round() >= np.minimum(
+        sizes.max(axis=1, keepdims=True).round(), FEWEST_MEMBERS
     )
+    return [part * mask[:, None] for part, mask in zip(means, is_shared.T, strict=True)]
 
 
-def _placer(learnt: Learnt, place: Place | None, rng: np.random.Generator) -> tuple[Placer, Placed]:
-    """With the landmarks' own results. Without `place`, they are the reference themselves."""
-    fusion, labels, n_rows = learnt.fusion, learnt.labels, len(learnt.labels)
-    used, embedding = np.flatnonzero(fusion.view_weights), _embedding(fusion, learnt.n_clusters)
-    views = [learnt.views[index] for index in used]
-    present = np.column_stack([view.present for view in views])
-    parts = Parts(fusion.points, present, [view.scores.shape[1] for view in views])
-    if not present.all():
-        parts = replace(parts, rows=parts.rows * parts.cells_present())
-
-    reference: Neighbourhood | Mixture
-    if place is None:
-        memberships = _memberships(fusion, labels)
-        confidence = memberships[np.arange(n_rows), labels].clip(0, 1) * present.any(axis=1)
-        reference = Neighbourhood(fusion.points, labels, memberships, embedding)
-        own = Placement(labels, confidence, embedding, mean_of(fusion.points, fusion.nearest))
-    else:
-        reference = place(parts, labels, embedding, rng)
-        own = reference.place(parts[:n_rows])
-
-    totals = np.array([energies(learnt.sample.views[i].values[:n_rows, :]) for i in used])
-    misfits = np.array([held_out_misfits(*pair) for pair in zip(views, totals, strict=True)])
-    is_sound = fusion.trust[:, used] > 0.5
-    points = np.where(np.repeat(is_sound, parts.widths, axis=1), fusion.points[:n_rows], np.nan)
-    middles = middles_of(points, own.labels, learnt.n_clusters)
-    measured = measures(parts[:n_rows], own.expected, totals, misfits, middles[own.labels])
-    # Each row drew the middle of its cluster towards itself.
-    sizes = np.bincount(own.labels)[own.labels, None]
-    measured[:, 2 * len(used) : 3 * len(used)] *= (sizes + 1.5) / (sizes - 0.5)
-    sound = np.where(np.tile(is_sound, N_MEASURES), measured, np.nan)
-    shares = [explained_shares(view) for view in views]
-    ordinary = ordinary_of(shares, fusion.view_weights[used], middles, sound, own.labels)
-    is_used = np.repeat(fusion.view_weights > 0, [view.scores.shape[1] for view in learnt.views])
-    placer = Placer(fusion.view_maps, reference, learnt.correction.of_columns(is_used), ordinary)
-    return placer, Placed(*own[:3], ordinary.deviations(measured, own.labels), np.zeros(0))
-
-
-def _memberships(fusion: Fusion, labels: np.ndarray) -> np.ndarray:
-    """Each landmark's surroundings by cluster, averaged with its odds if Gaussians fit them."""
-    walk, members = random_walk(fusion.graph), cuts.indicators(labels).toarray()
-    points = fusion.mended @ _leading_axes(fusion.mended, max(30, min(2 * labels.max(), 80)))
-    shares, odds = walk @ (walk @ members), reweighed(points - points.mean(axis=0), members)
-    return (shares + odds) / 2 if np.mean(odds.argmax(axis=1) == labels) > 0.9 else shares
-
-
-def _embedding(fusion: Fusion, n_clusters: int) -> np.ndarray:
-    width = max(n_clusters, 2)
+def _embedding(fusion: Fusion, width: int) -> np.ndarray:
     leading = fusion.components[:, :width] * np.sqrt(fusion.strengths[:width])
     leading = leading / np.sqrt(np.mean(np.sum(leading**2, axis=1)) + 1e-30)
     return np.pad(leading, ((0, 0), (0, width - leading.shape[1])))
 
 
-def _leading_axes(points: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` principal axes, the strongest first, each with its long tail upwards."""
-    points = points - points.mean(axis=0)
-    axes = np.linalg.eigh((points.T @ points).astype(float))[1][:, ::-1][:, :count]
-    axes = axes.astype(np.float32)
-    return axes * np.where(np.sum((points @ axes) ** 3, axis=0) < 0, -1, 1).astype(np.float32)
+def _representation(points: np.ndarray) -> np.ndarray:
+    """The leading principal components, each with its long tail upwards."""
+    centred = points - points.mean(axis=0)
+    axes = np.linalg.eigh((centred.T @ centred).astype(float))[1][:, ::-1]
+    components = centred @ axes[:, :_REPRESENTATION_WIDTH].astype(np.float32)
+    return np.where(np.sum(components**2 * components, axis=0) < 0, -components, components)
 
 
-def _extended(
-    tree: Hierarchy, taught: np.ndarray, rows: np.ndarray, points: np.ndarray, labels: np.ndarray
-) -> Hierarchy:
-    """Each row takes the nearest leaf of its cluster. Landmarks that stay in theirs keep it."""
-    centres, owners = cuts.means(points[rows], tree.leaves), np.zeros(len(tree.merges) + 1, int)
-    owners[tree.leaves] = taught
-    leaves = np.zeros(len(labels), np.int32)
-    for cluster in np.unique(owners):
-        own, members = np.flatnonzero(owners == cluster), np.flatnonzero(labels == cluster)
-        closeness = points[members] @ centres[own].T - squared_row_norms(centres[own]) / 2
-        leaves[members] = own[closeness.argmax(axis=1)]
-    stays = labels[rows] == taught
-    leaves[rows[stays]] = tree.leaves[stays]
-    # A merge with a branch that lost all its rows merges nothing.
-    is_held = np.bincount(leaves, minlength=len(owners)) > 0
+def _pruned(tree: Hierarchy) -> Hierarchy:
+    """Without the leaves that hold no row."""
+    is_held = np.bincount(tree.leaves, minlength=len(tree.merges) + 1) > 0
     names, merges = np.where(is_held, np.cumsum(is_held) - 1, -1), []
     for kept, gone in tree.merges:
         if min(names[kept], names[gone]) >= 0:
             merges.append((names[kept], names[gone]))
         elif names[kept] < 0:
             names[kept] = names[gone]
-    leaves = (np.cumsum(is_held, dtype=np.int32) - 1)[leaves]
-    return Hierarchy(leaves, np.array(merges, int).reshape(-1, 2))
+    return Hierarchy(cuts.consecutive(tree.leaves), np.array(merges, int).reshape(-1, 2))
+
+
+def _extended(
+    tree: Hierarchy, rows: np.ndarray, points: np.ndarray, labels: np.ndarray
+) -> Hierarchy:
+    """The `rows` keep their leaves, and each other one takes the nearest leaf of its cluster."""
+    centres, owners = cuts.means(points[rows], tree.leaves), np.zeros(len(tree.merges) + 1, int)
+    owners[tree.leaves] = labels[rows]
+    leaves = np.zeros(len(labels), np.int32)
+    for cluster in np.unique(owners):
+        own, members = np.flatnonzero(owners == cluster), np.flatnonzero(labels == cluster)
+        for some in np.array_split(members, 1 + len(members) * len(own) // 2**22):
+            leaves[some] = own[squared_distances(points[some], centres[own]).argmin(axis=1)]
+    leaves[rows] = tree.leaves
+    return Hierarchy(leaves, tree.merges)

@@ -1,133 +1,165 @@
-"""The rows that a fit learns from, chosen and ordered by their values alone."""
+"""The rows that a fit learns from, chosen and ordered by their values alone, in one pass."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
-from mvtensor.core.data.rows import densified
+from mvtensor.core.data import MultiViewData, absent_rows
+from mvtensor.core.data.rows import densified, stacked
 from mvtensor.core.types import Matrix, is_sparse
-from mvtensor.ops.scaling import CACHED_CELLS, ViewStatistics
+from mvtensor.methods.default.constants import ROWS_A_GROUP, ROWS_A_LANDMARK
+from mvtensor.ops.checksums import multipliers_for, row_checksums, uniforms
+from mvtensor.ops.linalg import cross_product, energies
+from mvtensor.ops.scaling import Scaler, ViewStatistics
+from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
+from mvtensor.ops.scaling.statistics import statistics_of
 
-# The graphs are built on the landmarks. The cheaper steps learn from this many times as many rows.
-_ROWS_A_LANDMARK = 5
-_MOST_CELLS = 50_000_000
-_SPARSE_DENSITY = 0.15
-# Of each batch and each known class: enough to find where it lies.
-_ROWS_A_GROUP = 50
-_MULTIPLIER_BITS = 16
-_ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
+# These bound the sample's memory. No result depends on the second.
+_MOST_CELLS, _SPARSE_DENSITY = 50_000_000, 0.15
 
 
 class Drawn(NamedTuple):
-    """Row numbers in random order, those rows of each view, and their checksums."""
+    """Row numbers in random order, those rows of each view, their checksums and statistics."""
 
     rows: np.ndarray
     views: list[Matrix]
     checksums: np.ndarray
+    statistics: list[ViewStatistics]
+    rates: np.ndarray
+    """For every row of the data: 1, or less where its group is drawn more often than its share."""
 
     def pick(self, positions: np.ndarray) -> "Drawn":
         views = [take_rows(view, positions) for view in self.views]
-        return Drawn(self.rows[positions], views, self.checksums[positions])
+        return Drawn(self.rows[positions], views, self.checksums[positions], *self[3:])
+
+    def originals(self) -> np.ndarray:
+        """For each drawn row, in rising order, the number of the first drawn with its checksum."""
+        _, firsts, copies = np.unique(self.checksums, return_index=True, return_inverse=True)
+        return self.rows[firsts[copies]][np.argsort(self.rows)]
 
 
 def draw_sample(
     blocks: Blocks,
-    statistics: list[ViewStatistics],
+    data: MultiViewData,
     n_landmarks: int,
-    rng: np.random.Generator,
+    seed: int,
     groups: Sequence[np.ndarray] = (),
-) -> Drawn:
-    """A random sample, in two passes. Each of the `groups` of rows has some among the landmarks.
+) -> tuple[Drawn, list[Gaps]]:
+    """Check every value, and keep the rows whose checksums give the smallest random numbers.
 
-    The draw is from the rows sorted by a checksum, and each view is stored as its density says.
-    So the same table gives the same sample in any row order, block size or storage.
+    If that is all rows, they are put in their `canonical_order`, and the seed plays no part.
+    Each of the `groups` of rows has some among the first.
     """
-    as_sparse = [view.density < _SPARSE_DENSITY for view in statistics]
-    row_cells = sum(
-        view.width * (2 * view.density if kept_sparse else 1)
-        for view, kept_sparse in zip(statistics, as_sparse, strict=True)
-    )
-    affordable = int(_MOST_CELLS / max(row_cells, 1))
-    size = min(blocks.n_rows, max(n_landmarks, min(_ROWS_A_LANDMARK * n_landmarks, affordable)))
-
-    checksums = _row_checksums(blocks, statistics)
-    order = np.argsort(checksums, stable=True)[rng.permutation(blocks.n_rows)]
-    if len(groups) and blocks.n_rows > n_landmarks:
-        order = _with_groups_early(order, groups, n_landmarks, rng)
-    rows = order[:size]
-    rising = np.sort(rows)
-    gathered = blocks.sweep(_take, rising, as_sparse, stage="Sampling").sums
-    order = np.searchsorted(rising, rows)
-    views = [take_rows(gathered.pop(0).joined(), order) for _ in statistics]
-    return Drawn(rows, views, checksums[rows])
-
-
-def _with_groups_early(
-    order: np.ndarray, groups: Sequence[np.ndarray], n_landmarks: int, rng: np.random.Generator
-) -> np.ndarray:
-    """The groups may take up to half of the landmarks, in equal parts."""
-    places, each = np.argsort(order), min(_ROWS_A_GROUP, max(1, n_landmarks // (2 * len(groups))))
-    early = np.zeros(len(order), bool)
+    n_rows, affordable = blocks.n_rows, _MOST_CELLS // sum(blocks.widths)
+    size = min(n_rows, max(n_landmarks, min(ROWS_A_LANDMARK * n_landmarks, affordable)))
+    rates, few = np.ones(n_rows if groups else 1, np.float32), n_landmarks / ROWS_A_LANDMARK
     for group in groups:
-        early[np.sort(places[group])[:each]] = True
-    order = np.concatenate([order[early], order[~early]])
-    order[:n_landmarks] = rng.permutation(order[:n_landmarks])
-    return order
+        share = min(ROWS_A_GROUP / few, 1 / (2 * len(groups)))
+        rates[group] = np.minimum(rates[group], len(group) / n_rows / share)
+    rates = np.broadcast_to(rates, n_rows)
+    # Six standard deviations more than are needed.
+    limit = np.inf if size == n_rows else (size + 6 * size**0.5) / n_rows
+    arguments = data.view_names, multipliers_for(blocks.widths), seed, limit
+    swept = blocks.sweep(_survey, *arguments, inputs=rates[:, None], stage="Checking the data")
+    ((gaps, viewless), kept, pieces), (checksums,) = swept
+    check_each_has_a_view(viewless, data)
+
+    salts = seed * (size < n_rows) + _copy_numbers(checksums)
+    rows = _smallest(uniforms(checksums + salts) * rates, size)
+    if len(lacking := np.setdiff1d(rows, kept.joined())):
+        kept += Gathered([lacking])
+        pieces = [a + Gathered([b]) for a, b in zip(pieces, blocks.take(lacking), strict=True)]
+    places, views, statistics = pd.Index(kept.joined()).get_indexer(rows), [], []
+    while pieces:
+        parts = pieces.pop(0).pieces
+        view = stacked(list(map(_as_sparse, parts)) if any(map(is_sparse, parts)) else parts)
+        found = statistics_of(view := take_rows(view, places), absent_rows(view))
+        if is_sparse(view) != (found.density < _SPARSE_DENSITY):
+            view = blocks.place(densified(view)) if is_sparse(view) else _as_sparse(view)
+            found = statistics_of(view, absent_rows(view))
+        views.append(view)
+        statistics.append(found)
+    drawn = Drawn(rows, views, checksums[rows], statistics, rates)
+    if size == n_rows:
+        ranks = np.argsort(canonical_order(views, statistics))
+        drawn = drawn.pick(_smallest(uniforms(ranks + 1) * rates[rows], size))
+    return drawn, gaps
 
 
-def _row_checksums(blocks: Blocks, statistics: list[ViewStatistics]) -> np.ndarray:
-    # Values become whole numbers so small that their weighted sums are exact in float64. The
-    # checksum then does not depend on the order of summation, which differs between libraries.
-    rng = np.random.default_rng(0)
-    scales, multipliers = [], []
-    for view in statistics:
-        levels = 2.0 ** (52 - _MULTIPLIER_BITS) / view.width
-        scales.append(levels / max(view.extent, 1e-200))
-        multipliers.append(rng.integers(1, 2**_MULTIPLIER_BITS, (2, view.width)).astype(float))
-    (checksums,) = blocks.sweep(_checksums, scales, multipliers, stage="Ordering the rows").rows
-    return checksums
+def canonical_order(views: list[Matrix], statistics: list[ViewStatistics]) -> np.ndarray:
+    """An order of the rows that no order of views or columns, and no unit, changes.
+
+    It is by the length of a row's z-scores, plus their product with a random sum of all rows,
+    which parts rows of equal length. Rounding can only swap two rows that are next to each other.
+    """
+
+    def z_scores(view: Matrix, of: ViewStatistics) -> Iterator[tuple[slice, Matrix, np.ndarray]]:
+        factors = np.divide(
+            of.width**-0.5, of.deviations, np.zeros(of.width), where=of.deviations > 0
+        )
+        scaler = Scaler("standard", of.means, centre=of.means, factors=factors)
+        for rows in row_spans(view, int(of.width * (of.density if is_sparse(view) else 1))):
+            tile = view[rows, :].astype(float) if is_sparse(view) else as_float64(view[rows, :])
+            yield rows, scaler.apply(tile), ~absent_rows(tile)
+
+    keys = np.zeros(views[0].shape[0])
+    for pair in zip(views, statistics, strict=True):
+        for rows, tile, has in z_scores(*pair):
+            keys[rows] += energies(tile) * has
+    weights = np.sin(keys / (keys.std() + 1e-6))[:, None] / len(keys)
+    for pair in zip(views, statistics, strict=True):
+        tiles = z_scores(*pair)
+        total = sum(cross_product(t, like(weights[r] * has[:, None], t)) for r, t, has in tiles)
+        for rows, tile, has in z_scores(*pair):
+            keys[rows] += to_host(tile @ total)[:, 0] * has
+    return np.argsort(keys, stable=True)
 
 
-def _checksums(block: Block, scales: list[float], multipliers: list[np.ndarray]) -> Partial:
-    checksums = np.zeros(block.n_rows, np.uint64)
-    for view, scale, weights in zip(block.views, scales, multipliers, strict=True):
-        for sums in _exact_sums(view, scale, weights):
-            checksums = checksums * _ODD_MIXER + sums.astype(np.int64).view(np.uint64)
-    return Partial(rows=[checksums])
+def stored_as(view: Matrix, as_sparse: bool) -> Matrix:
+    return _as_sparse(view) if as_sparse else densified(view) if is_sparse(view) else view
 
 
-def _exact_sums(view: Matrix, scale: float, multipliers: np.ndarray) -> np.ndarray:
-    if is_sparse(view):
-        whole = np.nan_to_num(np.round(as_float64(view.data) * scale))
-        return (sparse.csr_array((whole, view.indices, view.indptr), view.shape) @ multipliers.T).T
-    xp, factors, sums = namespace(view), like(multipliers, view, namespace(view).float64), []
-    for rows in row_spans(view, view.shape[1], CACHED_CELLS):
-        whole = xp.astype(view[rows, :], xp.float64)
-        whole *= scale
-        whole = xp.round(whole)
-        if xp.isnan(xp.min(view[rows, :])):
-            whole = xp.where(xp.isnan(whole), 0.0, whole)
-        sums.append([to_host(whole @ factors[index, :]) for index in range(2)])
-    return np.concatenate(sums, axis=1)
+def _survey(
+    block: Block, names: list[str], multipliers: list[np.ndarray], seed: int, limit: float
+) -> Partial:
+    gaps, viewless = gaps_in(block, names)
+    checksums = sum(
+        row_checksums(view, factors, found.n_missing_cells > 0 or found.n_present < block.n_rows)
+        for view, factors, found in zip(block.views, multipliers, gaps, strict=True)
+    )
+    kept = np.flatnonzero(uniforms(checksums + seed) * block.inputs[:, 0] < limit)
+    if np.isfinite(limit):
+        # All the copies of a row would come, and they may be most of the data.
+        kept = kept[np.sort(np.unique(checksums[kept], return_index=True)[1])]
+    pieces = [Gathered([_compact(take_rows(view, kept))]) for view in block.views]
+    return Partial(((gaps, viewless), Gathered([block.start + kept]), pieces), [checksums])
 
 
-def _take(block: Block, rows: np.ndarray, as_sparse: list[bool]) -> Partial:
-    pieces = []
-    for view, kept_sparse in zip(block.views, as_sparse, strict=True):
-        piece = take_rows(view, block.positions(rows))
-        pieces.append(Gathered([_stored_sparse(piece) if kept_sparse else _stored_dense(piece)]))
-    return Partial(pieces)
+def _copy_numbers(checksums: np.ndarray) -> np.ndarray | int:
+    """How many earlier rows have each row's checksum."""
+    if np.diff(np.sort(checksums)).all():
+        return 0
+    return pd.Series(checksums).groupby(checksums, sort=False).cumcount().to_numpy()
 
 
-def _stored_dense(piece: Matrix) -> Matrix:
-    return densified(piece) if is_sparse(piece) else piece
+def _smallest(keys: np.ndarray, count: int) -> np.ndarray:
+    rows = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    return rows[np.argsort(keys[rows], stable=True)[:count]]
 
 
-def _stored_sparse(piece: Matrix) -> sparse.csr_array:
+def _compact(piece: Matrix) -> Matrix:
+    if is_sparse(piece):
+        return piece
+    n_nonzero = int(namespace(piece).count_nonzero(piece != 0))
+    return stored_as(piece, n_nonzero < _SPARSE_DENSITY * piece.shape[0] * piece.shape[1])
+
+
+def _as_sparse(piece: Matrix) -> sparse.csr_array:
     """On the host, even for a block that a device holds dense."""
     if is_sparse(piece):
         piece.sum_duplicates()

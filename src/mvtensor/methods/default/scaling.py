@@ -7,7 +7,7 @@ import numpy as np
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.methods.default.sampling import Drawn
-from mvtensor.ops.linalg import CentredSparse, dense, squared_row_norms, unit_rows
+from mvtensor.ops.linalg import CentredSparse, dense, energies, unit_rows
 from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scaler
 from mvtensor.ops.scaling.scalers import zero_rows
 
@@ -122,14 +122,6 @@ def _wild_rows(scaler: Scaler, view: Matrix) -> np.ndarray:
     values, xp = dense(scaler.transformed(view)), namespace(view)
     is_wild = (values < like(low - reach, values)) | (values > like(high + reach, values))
     return to_host(xp.any(is_wild, axis=1))
-
-
-def energies(values: Matrix) -> np.ndarray:
-    """The squared lengths of a scaled view's rows, on the host."""
-    if isinstance(values, CentredSparse):
-        matrix, offset = values.matrix, values.offset
-        return (squared_row_norms(matrix) - 2 * (matrix @ offset) + offset @ offset).clip(min=0)
-    return as_float64(to_host(squared_row_norms(values)))
 
 
 def _steps(values: Matrix, present: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvtensor.core import progress
 from mvtensor.core.blocks import Blocks, map_ordered
+from mvtensor.core.data import MultiViewData
 from mvtensor.methods.batch_faults import BatchScores
 from mvtensor.methods.default.correct import MOST_ROWS, Correct, joined_scores
 from mvtensor.methods.default.correction import Correction
@@ -16,16 +17,16 @@ from mvtensor.methods.default.guidance import Guide
 from mvtensor.methods.default.hierarchy import grow
 from mvtensor.methods.default.labelling import Partition
 from mvtensor.methods.default.linking import Link
-from mvtensor.methods.default.mixture import Place
+from mvtensor.methods.default.place import Place
+from mvtensor.methods.default.rare_clusters import rare_clusters
 from mvtensor.methods.default.reduction import Reduce, ReducedView
-from mvtensor.methods.default.results import Learnt, Result, results_of
+from mvtensor.methods.default.results import Learnt, Result, Rows, results_of
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.scaling import Sample, Scale
 from mvtensor.methods.default.selection import Choice, Count
-from mvtensor.methods.default.strays import stray_groups
 from mvtensor.methods.default.terrain import Terrain
 from mvtensor.ops.partition import cuts
-from mvtensor.ops.scaling import ViewStatistics
+from mvtensor.ops.scaling.gaps import Gaps, check_none_is_empty
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Stages:
 class Task(NamedTuple):
     """What a fit is asked. `batches` and `known` number each row's batch and class from 0."""
 
-    statistics: list[ViewStatistics]
+    data: MultiViewData
     scalings: list[str | None]
     n_clusters: int | None
     n_landmarks: int
@@ -68,32 +69,45 @@ class Solution(NamedTuple):
     batch_scores: BatchScores | None
 
 
-def solve(stages: Stages, blocks: Blocks, task: Task) -> Solution:
-    """Learn from a sample and place every row; once more if that shows rare groups."""
+def solve(stages: Stages, blocks: Blocks, task: Task) -> tuple[Solution, list[Gaps]]:
+    """Learn from a sample and place every row; once more if that shows rare clusters."""
     groups = [
         np.flatnonzero(codes == code)
         for codes in (task.batches, task.known)
         if codes is not None
         for code in range(codes.max() + 1)
     ]
-    solution = _solve_once(stages, blocks, task, groups, only_landmarks=False)
-    if len(solution.sample.rows) > task.n_landmarks or blocks.n_rows > 2 * task.n_landmarks:
-        result = solution.result
-        if strays := stray_groups(blocks, solution.sample, result.view_weights, result.beyond):
-            del solution, result
-            # Among more rows than the landmarks, their direction would drown in the noise.
-            return _solve_once(stages, blocks, task, groups + strays, only_landmarks=True)
-    return solution
+    solution, gaps = _solve_once(stages, blocks, task, groups, most_rows=blocks.n_rows)
+    sample, result = solution.sample, solution.result
+    if result.suspects and (
+        rare := rare_clusters(result.suspects, result.placed.log_odds, sample, result.view_weights)
+    ):
+        del solution, sample, result
+        # Among more rows than the landmarks, their direction would drown in the noise.
+        return _solve_once(stages, blocks, task, groups + rare, task.n_landmarks)
+    return solution, gaps
 
 
 def _solve_once(
-    stages: Stages, blocks: Blocks, task: Task, groups: list[np.ndarray], only_landmarks: bool
-) -> Solution:
-    drawn = draw_sample(blocks, task.statistics, task.n_landmarks, task.stream(0), groups)
-    if only_landmarks:
-        drawn = drawn.pick(np.arange(min(task.n_landmarks, len(drawn.rows))))
-    sample = stages.scale(drawn, task.statistics, task.scalings, task.n_clusters or 2)
+    stages: Stages, blocks: Blocks, task: Task, groups: list[np.ndarray], most_rows: int
+) -> tuple[Solution, list[Gaps]]:
+    drawn, gaps = draw_sample(blocks, task.data, task.n_landmarks, task.seed, groups)
+    check_none_is_empty([view.n_present for view in gaps], task.data.view_names)
+    if most_rows < len(drawn.rows):
+        drawn = drawn.pick(np.arange(most_rows))
+    sample = stages.scale(drawn, drawn.statistics, task.scalings, task.n_clusters or 2)
+    rows = Rows(blocks, task.data, task.batches, task.known, drawn.originals(), drawn.rates)
     del drawn
+    choice, learnt = _learn(stages, sample, blocks, task)
+    result = results_of(learnt, stages.place, rows, task.stream(4))
+    landmarks = sample.rows[: len(learnt.labels)]
+    scores = None if task.batches is None else BatchScores.of(learnt.views, task.batches[landmarks])
+    return Solution(sample, choice, result, scores), gaps
+
+
+def _learn(
+    stages: Stages, sample: Sample, blocks: Blocks, task: Task
+) -> tuple[Choice | None, Learnt]:
     rows = sample.rows[: task.n_landmarks]
     link = replace(stages.link, device_of=blocks.layout.model)
 
@@ -132,14 +146,8 @@ def _solve_once(
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
 
     tree, support = grow(terrain, cuts.consecutive(labels))
-    learnt = Learnt(
+    return choice, Learnt(
         sample, plain, correction, terrain.fusion, labels, int(n_clusters), tree, support
-    )
-    return Solution(
-        sample,
-        choice,
-        results_of(learnt, stages.place, blocks, task.batches, task.known, task.stream(4)),
-        None if task.batches is None else BatchScores.of(plain, task.batches[rows]),
     )
 
 

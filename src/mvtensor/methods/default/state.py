@@ -2,17 +2,19 @@
 
 from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.hierarchy import Hierarchy
-from mvtensor.methods.default.maps import ViewMap
-from mvtensor.methods.default.novelty import Ordinary
-from mvtensor.methods.default.placing import Placer
-from mvtensor.methods.default.references import Mixture, Neighbourhood
+from mvtensor.methods.default.novelty_model import NoveltyModel
+from mvtensor.methods.default.placer import Placer
+from mvtensor.methods.default.view_map import ViewMap
+from mvtensor.methods.migrations.format_2 import format_2_placer
 from mvtensor.methods.state import (
     ArrayOf,
+    Changed,
     Kind,
     ListOf,
     MapOf,
     Maybe,
     OneOf,
+    Private,
     Record,
     Scalar,
     Since,
@@ -20,7 +22,7 @@ from mvtensor.methods.state import (
     floats,
     for_each_view,
 )
-from mvtensor.ops.partition import Gaussians
+from mvtensor.ops.partition import TiedMixture
 
 
 def _new(kind: Kind) -> Since:
@@ -35,32 +37,7 @@ _VIEW_MAP = Record(
         "offset": floats("directions[]"),
         "floor": Scalar(float),
         "length": Scalar(float),
-        "rotation": _new(floats("directions[]", "directions[]")),
-    },
-)
-_NEIGHBOURHOOD = Record(
-    Neighbourhood,
-    {
-        "points": floats("landmarks", "coordinates"),
-        "labels": clusters_of("landmarks"),
-        "memberships": floats("landmarks", None),
-        "embedding": floats("landmarks", "dimensions"),
-    },
-)
-_MIXTURE = Record(
-    Mixture,
-    {
-        "gaussians": Record(
-            Gaussians,
-            {
-                "means": floats("Gaussians", "coordinates"),
-                "slopes": floats("Gaussians", "coordinates"),
-                "shares": floats("Gaussians"),
-            },
-        ),
-        "labels": clusters_of("Gaussians"),
-        "projection": floats("coordinates", "dimensions"),
-        "corrections": floats("Gaussians", "dimensions"),
+        "rotation": _new(floats("directions[]", None)),
     },
 )
 _CORRECTION = Record(
@@ -73,18 +50,6 @@ _CORRECTION = Record(
         "temperature": Scalar(float),
     },
 )
-_ORDINARY = Record(
-    Ordinary,
-    {
-        "shares": ListOf(floats(None), "used views"),
-        "weights": floats("used views"),
-        "middles": floats("clusters", "coordinates"),
-        "centres": floats("clusters", "measures"),
-        "spreads": floats("measures"),
-        "quantiles": floats(None),
-        "misfit_limits": floats("used views"),
-    },
-)
 _HIERARCHY = Record(
     Hierarchy,
     {
@@ -92,31 +57,50 @@ _HIERARCHY = Record(
         "merges": ArrayOf("iu", (None, None), below="leaves"),
     },
 )
+_MIXTURE = Record(
+    TiedMixture,
+    {
+        "means": ListOf(floats("components", "coordinates[]"), "used views"),
+        "covariances": ListOf(floats("coordinates[]", "coordinates[]"), "used views"),
+        "sizes": floats("components", "used views"),
+        "shares": floats("components"),
+    },
+)
+_NOVELTY = Record(
+    NoveltyModel,
+    dict.fromkeys(("typical", "means", "deviations"), floats("distances", None))
+    | {"weights": floats("distances"), "quantiles": floats(None), "reach": Scalar(float)},
+)
 _PLACER = Record(
     Placer,
     {
         "view_maps": for_each_view(_VIEW_MAP),
-        "reference": OneOf({"neighbourhood": _NEIGHBOURHOOD, "mixture": _MIXTURE}),
-        "correction": _new(_CORRECTION),
-        "ordinary": _new(_ORDINARY),
+        "correction": Maybe(_CORRECTION),
+        "mixture": _MIXTURE,
+        "labels": clusters_of("components"),
+        "centres": ListOf(floats(None, None), "used views"),
+        "projection": floats(None, None),
+        "novelty": _NOVELTY,
     },
 )
+_EARLIER = format_2_placer(for_each_view(_VIEW_MAP), _new(_CORRECTION))
 
 STATE: dict[str, Kind] = {
     "view_weights_": floats("views"),
     "candidate_scores_": MapOf(int, Scalar(float)),
     "has_clusters_": Maybe(Scalar(bool)),
-    "_placer_": _PLACER,
+    "_placer_": Changed(3, _EARLIER, OneOf({"current": _PLACER, "format_2": _EARLIER})),
     "sample_view_weights_": _new(floats("samples", "views")),
     "novelty_": _new(floats("samples")),
     "_wide_representation_": _new(floats("samples", None)),
-    "max_cut_": _new(Scalar(int, size="leaves")),
-    "_hierarchy_": _new(_HIERARCHY),
+    "max_cut_": _new(Private(Scalar(int, size="leaves"))),
+    "_hierarchy_": _new(Private(_HIERARCHY)),
     "level_support_": Since(2, MapOf(int, Scalar(float)), default={}),
     "cluster_names_": _new(ListOf(Scalar(str), "clusters")),
     "_batch_names_": Since(2, ListOf(Scalar(str), "named batches"), default=[]),
     "_batch_codes_": _new(ArrayOf("iu", ("samples",), below="named batches")),
     "_failed_batches_": Since(3, ListOf(ListOf(Scalar(str))), default=[]),
+    "_fingerprints_": Since(3, Maybe(Private(floats("samples", None))), default=None),
     "p_value_": Since(3, Maybe(Scalar(float)), default=None),
     "split_support_": Since(3, Maybe(MapOf(int, floats("views"))), default=None),
 }

@@ -4,6 +4,7 @@ from mvtensor.ops.linalg.centred import (
     CentredSparse,
     cross_product,
     dense,
+    energies,
     squared_norm,
     with_zero_rows,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "cross_product",
     "dense",
     "dense_tiles",
+    "energies",
     "largest_entry",
     "leading_eigenpairs",
     "left_singular_pairs",

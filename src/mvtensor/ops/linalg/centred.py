@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import as_float64, like, namespace
+from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.types import Array, Matrix, is_sparse
+from mvtensor.ops.linalg.norms import squared_row_norms
 
 
 @dataclass(frozen=True)
@@ -78,3 +79,11 @@ def squared_norm(view: Matrix) -> float:
         return float(np.sum((matrix.data - offset[matrix.indices]) ** 2) + n_zeros @ offset**2)
     values = as_float64(view.data if is_sparse(view) else view)
     return float(namespace(values).sum(values * values))
+
+
+def energies(values: Matrix) -> np.ndarray:
+    """The squared lengths of the rows, on the host."""
+    if isinstance(values, CentredSparse):
+        matrix, offset = values.matrix, values.offset
+        return (squared_row_norms(matrix) - 2 * (matrix @ offset) + offset @ offset).clip(min=0)
+    return as_float64(to_host(squared_row_norms(values)))

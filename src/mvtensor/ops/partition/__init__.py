@@ -1,17 +1,7 @@
 """From an embedding to labels."""
 
-from mvtensor.ops.partition.gaussians import Gaussians, Parts, dependence, gaussians_of, refine
 from mvtensor.ops.partition.kmeans import KMeansFit, kmeans
 from mvtensor.ops.partition.prototypes import Prototypes, prototypes_of
+from mvtensor.ops.partition.tied_mixture import TiedMixture
 
-__all__ = [
-    "Gaussians",
-    "KMeansFit",
-    "Parts",
-    "Prototypes",
-    "dependence",
-    "gaussians_of",
-    "kmeans",
-    "prototypes_of",
-    "refine",
-]
+__all__ = ["KMeansFit", "Prototypes", "TiedMixture", "kmeans", "prototypes_of"]

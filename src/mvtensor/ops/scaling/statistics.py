@@ -10,10 +10,9 @@ from scipy import sparse
 from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
 from mvtensor.core.data import MultiViewData, absent_rows
-from mvtensor.core.data.rows import densified
-from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.linalg import squared_row_norms
+from mvtensor.ops.scaling.gaps import check_each_has_a_view, check_magnitudes
 
 # A column that varies by less than this share of its mean varies by rounding alone.
 _CONSTANT_SPREAD = 1e-11
@@ -77,13 +76,7 @@ class ViewStatistics:
 def survey(blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
     """Each view's statistics. Fails on infinite values, and on samples that have no view."""
     statistics, viewless = blocks.sweep(_survey, data.view_names, stage="Checking the data").sums
-    if len(rows := viewless.joined()):
-        which = (
-            f"The samples in rows {name_some(rows + 1)} (counting from 1)"
-            if data.sample_ids is None
-            else f"The samples {name_some(data.sample_ids[rows])}"
-        )
-        raise InputError(f"{which} have no value in any view. Remove them.")
+    check_each_has_a_view(viewless, data)
     return list(statistics)
 
 
@@ -93,23 +86,9 @@ def _survey(block: Block, names: list[str]) -> Partial:
         absent = absent_rows(view)
         with np.errstate(over="ignore", invalid="ignore"):
             statistics.append(statistics_of(view, absent))
-        _check_magnitudes(name, view, statistics[-1], block.start)
+        check_magnitudes(name, view, statistics[-1].extent, block.start)
         viewless &= absent
     return Partial((statistics, Gathered([block.start + np.flatnonzero(viewless)])))
-
-
-def _check_magnitudes(name: str, view: Matrix, statistics: ViewStatistics, start: int) -> None:
-    # Beyond this, sums of squares overflow.
-    limit = float(namespace(view).finfo(view.dtype).max) ** 0.4
-    if statistics.extent > limit:
-        values = densified(view) if sparse.issparse(view) else to_host(view)
-        row, column = np.argwhere(np.abs(values) > limit)[0]
-        value = values[row, column]
-        what = "an infinite value" if np.isinf(value) else f"a value too large to use, {value:g},"
-        raise InputError(
-            f"View {name!r} has {what} in row {start + row + 1:,}, column {column + 1:,} "
-            "(counting from 1). If it stands for a missing value, make it NaN."
-        )
 
 
 def statistics_of(view: Matrix, absent: np.ndarray) -> ViewStatistics:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtensor.core.arrays import like, namespace
-from mvtensor.core.types import Array, Matrix
+from mvtensor.core.types import Array, Matrix, is_sparse
+from mvtensor.methods.default.constants import LENGTH_FLOOR, SPHERICAL_DIRECTIONS
 from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.ops.linalg import CentredSparse, squared_row_norms
 
@@ -34,6 +35,23 @@ class ViewMap:
         scores -= like(self.offset, scores)
         return namespace(scores).astype(scores, namespace(scores).float32, copy=False)
 
+    def columns(self, view: Matrix) -> Array:
+        """The `scores` with a column for each row."""
+        if isinstance(view, CentredSparse) or is_sparse(view):
+            return self.scores(view).T
+        scores = like(self.matrix.T, view) @ view.T
+        scores -= like(self.offset[:, None], scores)
+        return namespace(scores).astype(scores, namespace(scores).float32, copy=False)
+
+    def along(self, kept: np.ndarray) -> "ViewMap":
+        """The map of the directions that a mask keeps, with no more coordinates than those."""
+        if self.rotation is None or kept.all():
+            return self
+        axes, gains, _ = np.linalg.svd(self.rotation[kept], full_matrices=False)
+        return ViewMap(
+            self.matrix[:, kept], self.offset[kept], self.floor, self.length, axes * gains
+        )
+
     def coordinates(self, scores: Array, present: np.ndarray) -> Array:
         """Zeros where a sample lacks the view."""
         if self.rotation is not None:
@@ -56,4 +74,4 @@ def floor_for(points: np.ndarray) -> float:
     """Rows of length 1 suit many directions. With few, the length is much of what a row says."""
     scatter = (points.T @ points).astype(float)
     n_directions = np.trace(scatter) ** 2 / (np.sum(scatter**2) + 1e-300)
-    return float(0.1 + 16 / max(n_directions, 1) ** 2)
+    return float(LENGTH_FLOOR + (SPHERICAL_DIRECTIONS / max(n_directions, 1)) ** 2)

@@ -1,0 +1,69 @@
+"""The stage that sums the landmarks' clusters up as a mixture, which labels any row cheaply."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvtensor.methods.default.constants import ROWS_A_COMPONENT
+from mvtensor.ops.distances import squared_distances
+from mvtensor.ops.partition import TiedMixture, cuts, kmeans
+
+
+@dataclass(frozen=True)
+class Place:
+    """Fits a mixture with one component for each cluster, or several where clusters are curved."""
+
+    components_a_cluster: tuple[int, ...] = (1, 4, 16)
+    """The numbers to try, until Akaike's criterion stops improving."""
+    n_steps: int = 3
+    """Of k-means and of expectation-maximisation, which both start close to their end."""
+
+    def __call__(
+        self,
+        views: list[np.ndarray],
+        present: np.ndarray,
+        labels: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[TiedMixture, np.ndarray]:
+        """The mixture, and each component's cluster. The `labels` are those of the first rows."""
+        taught, has = [view[: len(labels)] for view in views], present[: len(labels)]
+        best, n_columns = -np.inf, sum(view.shape[1] for view in views)
+        mixture = TiedMixture.fit(taught, cuts.indicators(cuts.consecutive(labels)), has)
+        for count in self.components_a_cluster:
+            pieces = self._split(taught, has, labels, count, rng)
+            trial = TiedMixture.fit(taught, cuts.indicators(pieces), has).with_ridge_of(mixture)
+            merit = trial.score(taught, has)[1] - len(trial.sizes) * n_columns / len(labels)
+            if merit <= best:
+                break
+            best, mixture, owners = merit, trial, labels[np.unique(pieces, return_index=True)[1]]
+        # Round clusters gain from the unlabelled rows. Pieces of curved ones would drift.
+        if len(present) > len(labels) and len(owners) == len(np.unique(labels)):
+            for _ in range(self.n_steps):
+                mixture = TiedMixture.fit(views, mixture.score(views, present)[0], present)
+        return mixture, owners
+
+    def _split(
+        self,
+        views: list[np.ndarray],
+        present: np.ndarray,
+        labels: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        pieces = labels * count
+        for cluster in np.flatnonzero((np.bincount(labels) >= 2 * ROWS_A_COMPONENT) & (count > 1)):
+            rows = np.flatnonzero(labels == cluster)
+            points = np.hstack(
+                [_imputed(v[rows], h[rows]) for v, h in zip(views, present.T, strict=True)]
+            )
+            found = kmeans(points, min(count, len(rows) // ROWS_A_COMPONENT), rng, 1, self.n_steps)
+            centres = found.centres[
+                np.flatnonzero(np.bincount(found.labels) >= ROWS_A_COMPONENT / 2)
+            ]
+            pieces[rows] += squared_distances(points, centres).argmin(axis=1)
+        return cuts.consecutive(pieces)
+
+
+def _imputed(view: np.ndarray, has: np.ndarray) -> np.ndarray:
+    """Or a cluster would be split by which views its rows lack."""
+    return np.where(has[:, None], view, view.sum(axis=0) / max(int(has.sum()), 1))

@@ -1,0 +1,282 @@
+"""Placing any row in the fitted clusters, in one pass that works on a tile at a time.
+
+Within a tile, arrays have a column for each row, so that every step runs along contiguous memory.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mvtensor.core.arrays import like, namespace, take_rows, to_host
+from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.types import Array, Matrix, is_sparse
+from mvtensor.methods.default.correction import UNKNOWN, Correction
+from mvtensor.methods.default.novelty_model import ORDINARY_LOG_ODDS, NoveltyModel
+from mvtensor.methods.default.view_map import ViewMap
+from mvtensor.ops.linalg import energies, squared_row_norms
+from mvtensor.ops.partition.tied_mixture import TiedMixture, probabilities
+from mvtensor.ops.scaling import Scaler
+from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
+
+# These bound memory and time.
+MOST_SUSPECTS, _TILE_CELLS = 1000, 2**18
+# Fingerprints are about 1 in size. Those of one row differ by less than SAME, even through a file.
+N_FINGERPRINTS, SAME = 6, 1e-3
+
+
+class Placed(NamedTuple):
+    """A row a sample. Where only labels and outputs are asked for, the rest is None."""
+
+    labels: np.ndarray
+    outputs: np.ndarray
+    confidence: np.ndarray = None  # type: ignore[assignment]
+    log_odds: np.ndarray = None  # type: ignore[assignment]
+    """Of the novelty."""
+    view_weights: np.ndarray = None  # type: ignore[assignment]
+
+
+class Request(NamedTuple):
+    n_outputs: int
+    """How many columns of the embedding, and then of the representation."""
+    with_details: bool = True
+    with_fingerprints: bool = False
+    """A few more outputs, which tell any two rows apart."""
+    suspicious: float = np.inf
+    """The log odds of novelty beyond which a pass brings a row's values back."""
+
+
+class RowPlacer(ABC):
+    """The pass over the rows. Models of earlier formats place a row in a way of their own."""
+
+    view_maps: list[ViewMap]
+    correction: Correction | None
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The views that count."""
+        return [index for index, view_map in enumerate(self.view_maps) if view_map.width]
+
+    @property
+    def widths(self) -> list[int]:
+        return [self.view_maps[index].width for index in self.used]
+
+    def assign(
+        self,
+        blocks: Blocks,
+        data: MultiViewData,
+        scalers: list[Scaler],
+        batches: np.ndarray | None,
+        request: Request,
+    ) -> tuple[Placed, list[Gaps], list[Matrix]]:
+        """Check and place unscaled rows. The last list has the suspects' numbers and views."""
+        inputs, arguments = None if batches is None else batches[:, None], (self, scalers, request)
+        ((gaps, viewless), suspects), rows = blocks.sweep(
+            _place_block, data.view_names, *arguments, inputs=inputs, stage="Assigning", spill=True
+        )
+        check_each_has_a_view(viewless, data)
+        return Placed(*rows), gaps, [gathered.joined() for gathered in suspects]
+
+    @abstractmethod
+    def place_rows(
+        self,
+        views: list[Matrix],
+        scalers: list[Scaler],
+        batches: np.ndarray | None,
+        request: Request,
+    ) -> list[np.ndarray]:
+        """The fields of `Placed`, for unscaled views in memory."""
+
+
+@dataclass(frozen=True)
+class Placer(RowPlacer):
+    """All that is needed, beside the scalers, to label a row. It holds no result of any one row.
+
+    The mixture lies in the `view_maps`' coordinates, and `labels` has each component's cluster.
+    `centres` has each cluster's mean scores in each view that counts. A row's coordinates and
+    memberships, times `projection`, give its embedding and then its representation.
+    """
+
+    view_maps: list[ViewMap]
+    correction: Correction | None
+    mixture: TiedMixture
+    labels: np.ndarray
+    centres: list[np.ndarray]
+    projection: np.ndarray
+    novelty: NoveltyModel = None  # type: ignore[assignment]
+    """It is fitted last, to the distances that the rest gives."""
+
+    @cached_property
+    def _views(self) -> list["_View"]:
+        maps = (self.view_maps[index] for index in self.used)
+        return list(map(_View.of, maps, self.mixture.whitenings, self.centres))
+
+    def place_rows(
+        self,
+        views: list[Matrix],
+        scalers: list[Scaler],
+        batches: np.ndarray | None,
+        request: Request,
+    ) -> list[np.ndarray]:
+        codes = np.full(views[0].shape[0], UNKNOWN) if batches is None else batches
+        is_folded = self.correction is None or not len(self.correction.shifts)
+
+        def place_tile(rows: slice) -> list[np.ndarray]:
+            scores, lengths, present = [], [], []
+            for index, own in zip(self.used, self._views, strict=True):
+                present.append(~scalers[index].lacking(raw := views[index][rows, :]))
+                scaled = scalers[index].apply(raw)
+                scores.append((own.folded if is_folded else self.view_maps[index]).columns(scaled))
+                lengths += [energies(scaled)] if request.with_details else []
+            has = np.column_stack(present)
+            if not is_folded:
+                scores, lengths = self.turned(
+                    [to_host(s).T for s in scores], lengths, has, codes[rows]
+                )
+            return self.finish(*self.measure(scores, lengths, has, request))
+
+        # Scalers with limits make sparse rows dense.
+        dense = [i for i in self.used if scalers[i].limits is not None or not is_sparse(views[i])]
+        cells = max([*self.widths, len(self.labels), *(views[i].shape[1] // 4 for i in dense)])
+        tiles = map(place_tile, row_spans(views[0], cells, _TILE_CELLS))
+        return list(map(np.concatenate, zip(*tiles, strict=True)))
+
+    def turned(
+        self,
+        scores: list[np.ndarray],
+        lengths: list[np.ndarray],
+        present: np.ndarray,
+        batches: np.ndarray,
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """What the folded maps give, and the rows' squared lengths, once batches are removed."""
+        moved = corrected(self.correction, scores, present, batches)
+        lengths = [
+            length + own.unit * (squared_row_norms(after) - squared_row_norms(before))
+            for length, own, after, before in zip(lengths, self._views, moved, scores, strict=False)
+        ]
+        return [
+            like(own.turn.T, x) @ x.T for own, x in zip(self._views, moved, strict=True)
+        ], lengths
+
+    def measure(
+        self, turned: list[Array], lengths: list[np.ndarray], present: np.ndarray, request: Request
+    ) -> tuple[list[np.ndarray], np.ndarray | None]:
+        """The first fields of `Placed`, and the distances that the novelty model takes."""
+        xp, points = namespace(turned[0]), []
+        for own, part, has in zip(self._views, turned, present.T, strict=True):
+            sizes = xp.sqrt(like(own.variances, part) @ part**2 + own.folded.floor)
+            points.append(part * (like(own.folded.length * has, part) / sizes))
+        distances = [self.mixture.distances(*pair) for pair in enumerate(points)]
+        nearest = xp.argmax(logs := self.mixture.log_densities(distances, present), axis=0)
+        labels = self.labels[to_host(nearest)]
+        if not (request.with_details or request.n_outputs or request.with_fingerprints):
+            return [labels, np.zeros((len(labels), 0), np.float32)], None
+        odds = probabilities(logs)
+        outputs = self._outputs(points, odds, present, request)
+        if not request.with_details:
+            return [labels, outputs], None
+        owners = like(self.labels, odds)
+        confidence = to_host(
+            xp.sum(
+                odds * xp.astype(owners[:, None] == xp.take(owners, nearest), odds.dtype), axis=0
+            )
+        )
+        found = [_picked(part, nearest) for part in distances]
+        for own, part, length in zip(self._views, turned, lengths, strict=True):
+            products = _picked(like(own.slopes, part) @ part, like(labels, part))
+            found.append(length / own.unit - 2 * products + own.squares[labels])
+        found_present = np.where(np.tile(present.T, (2, 1)), np.array(found, np.float32), np.nan)
+        return [labels, outputs, confidence.clip(max=1)], found_present
+
+    def finish(self, fields: list[np.ndarray], distances: np.ndarray | None) -> list[np.ndarray]:
+        """A row far beyond the ordinary loses confidence, as does one with no view that counts."""
+        if distances is None:
+            return fields
+        log_odds, trust = self.novelty.judge(distances)
+        beyond = (log_odds / ORDINARY_LOG_ODDS - 1).clip(min=0)
+        confidence = fields[2] / (1 + (2 * beyond) ** 2) * ~np.isnan(distances).all(axis=0)
+        weights = np.zeros((len(self.view_maps), len(log_odds)), np.float32)
+        weights[self.used] = (
+            np.where(trust.any(axis=0), trust, 1) * self.novelty.weights[: len(trust), None]
+        )
+        return [*fields[:2], confidence, log_odds, (weights / weights.sum(axis=0)).T]
+
+    def _outputs(
+        self, points: list[Array], odds: Array, present: np.ndarray, request: Request
+    ) -> np.ndarray:
+        ends, rows = (
+            np.cumsum([point.shape[0] for point in points]),
+            np.arange(len(self.projection)),
+        )
+        waves = np.cos(
+            np.outer(rows**2 + 1, np.arange(N_FINGERPRINTS * request.with_fingerprints) + 1)
+        )
+        columns = [self.projection[:, : request.n_outputs], waves * (rows < ends[-1])[:, None]]
+        *parts, last = np.split(np.hstack(columns), ends)
+        outputs = odds.T @ like(last, odds)
+        for view, (part, point, has) in enumerate(zip(parts, points, present.T, strict=True)):
+            outputs += point.T @ like(self._views[view].unwhitening @ part, odds)
+            if not has.all():
+                # The view is imputed by the means of the row's components.
+                outputs += (odds * like(1.0 - has, odds)).T @ like(
+                    self.mixture.means[view] @ part, odds
+                )
+        return to_host(outputs)
+
+
+class _View(NamedTuple):
+    """A view's map, turned to the axes of the mixture's covariance and whitened along them."""
+
+    folded: ViewMap
+    turn: np.ndarray
+    unwhitening: np.ndarray
+    variances: np.ndarray
+    unit: float
+    """The squared length, in the scaled view, of a score of 1."""
+    slopes: np.ndarray
+    squares: np.ndarray
+    """With `slopes`, they give the distances to the clusters' centres."""
+
+    @classmethod
+    def of(cls, plain: ViewMap, whitening: np.ndarray, centres: np.ndarray) -> "_View":
+        turn, variances = plain.rotation @ whitening, 1 / squared_row_norms(whitening.T)
+        folded = ViewMap(plain.matrix @ turn, plain.offset @ turn, plain.floor, plain.length)
+        unit, slopes = 1 / np.sum(plain.matrix[:, 0] ** 2), centres @ np.linalg.pinv(turn).T
+        squares = squared_row_norms(slopes @ turn.T)
+        return cls(folded, turn, (whitening * variances).T, variances, unit, slopes, squares)
+
+
+def corrected(
+    correction: Correction | None,
+    scores: list[np.ndarray],
+    present: np.ndarray,
+    batches: np.ndarray,
+) -> list[np.ndarray]:
+    if correction is None or not len(correction.shifts):
+        return scores
+    widths = [part.shape[1] for part in scores]
+    cells = np.repeat(present, widths, axis=1).astype(np.float32)
+    joined = correction.apply(np.hstack(scores) * cells, cells, batches)
+    return np.split(joined, np.cumsum(widths)[:-1], axis=1)
+
+
+def _picked(table: Array, rows: Array) -> np.ndarray:
+    """One cell of each column."""
+    xp, n_columns = namespace(table), table.shape[1]
+    cells = rows * n_columns + like(np.arange(n_columns), rows)
+    return to_host(xp.take(xp.reshape(table, (-1,)), cells))
+
+
+def _place_block(
+    block: Block, names: list[str], placer: RowPlacer, scalers: list[Scaler], request: Request
+) -> Partial:
+    gaps, suspects = gaps_in(block, names), []
+    batches = None if block.inputs is None else to_host(block.inputs)[:, 0]
+    fields = placer.place_rows(block.views, scalers, batches, request)
+    if np.isfinite(request.suspicious):
+        rows = np.flatnonzero(Placed(*fields).log_odds > request.suspicious)[:MOST_SUSPECTS]
+        suspects = [block.start + rows, *(take_rows(view, rows) for view in block.views)]
+    return Partial((gaps, [Gathered([part]) for part in suspects]), fields)

@@ -1,0 +1,81 @@
+"""The checks that every value gets, and the count of those that are missing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvtensor.core.arrays import namespace, to_host
+from mvtensor.core.blocks import Block, Gathered
+from mvtensor.core.data import MultiViewData, absent_rows
+from mvtensor.core.data.rows import densified
+from mvtensor.core.errors import InputError, name_some
+from mvtensor.core.types import Matrix, is_sparse
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """Of one view: the samples that have it, and the NaN cells in their rows."""
+
+    n_present: int
+    n_missing_cells: int
+    width: int
+
+    def __add__(self, other: "Gaps") -> "Gaps":
+        n_missing_cells = self.n_missing_cells + other.n_missing_cells
+        return Gaps(self.n_present + other.n_present, n_missing_cells, self.width)
+
+
+def gaps_in(block: Block, names: Sequence[str]) -> tuple[list[Gaps], Gathered]:
+    """For a pass that has other work to do. With the rows that have no view at all."""
+    gaps, viewless = [], np.ones(block.n_rows, bool)
+    for name, view in zip(names, block.views, strict=True):
+        cells, absent, n_missing = view.data if is_sparse(view) else view, np.False_, 0
+        if np.isnan(extent := _extent(cells)):
+            xp, absent = namespace(cells), absent_rows(view)
+            missing = xp.isnan(cells)
+            extent = _extent(xp.where(missing, 0.0, cells))
+            n_marks = np.diff(view.indptr) @ absent if is_sparse(view) else None
+            n_marks = absent.sum() * view.shape[1] if n_marks is None else n_marks
+            n_missing = int(xp.count_nonzero(missing)) - int(n_marks)
+        check_magnitudes(name, view, extent, block.start)
+        gaps.append(Gaps(block.n_rows - int(absent.sum()), n_missing, view.shape[1]))
+        viewless &= absent
+    return gaps, Gathered([block.start + np.flatnonzero(viewless)])
+
+
+def _extent(cells: Matrix) -> float:
+    xp = namespace(cells)
+    return float(xp.maximum(xp.max(cells), -xp.min(cells))) if cells.shape[0] else 0.0
+
+
+def check_magnitudes(name: str, view: Matrix, extent: float, start: int) -> None:
+    """`extent` is the largest absolute value of a block, and `start` its first row's number."""
+    # Beyond this, sums of squares overflow.
+    limit = float(namespace(view).finfo(view.dtype).max) ** 0.4
+    if extent > limit:
+        values = densified(view) if is_sparse(view) else to_host(view)
+        row, column = np.argwhere(np.abs(values) > limit)[0]
+        value = values[row, column]
+        what = "an infinite value" if np.isinf(value) else f"a value too large to use, {value:g},"
+        raise InputError(
+            f"View {name!r} has {what} in row {start + row + 1:,}, column {column + 1:,} "
+            "(counting from 1). If it stands for a missing value, make it NaN."
+        )
+
+
+def check_each_has_a_view(viewless: Gathered, data: MultiViewData) -> None:
+    if len(rows := viewless.joined()):
+        which = (
+            f"The samples in rows {name_some(rows + 1)} (counting from 1)"
+            if data.sample_ids is None
+            else f"The samples {name_some(data.sample_ids[rows])}"
+        )
+        raise InputError(f"{which} have no value in any view. Remove them.")
+
+
+def check_none_is_empty(counts: Sequence[int], names: Sequence[str]) -> None:
+    """`counts` has the number of samples that have each view."""
+    for name, count in zip(names, counts, strict=True):
+        if not count:
+            raise InputError(f"View {name!r} is empty: every value in it is missing.")
