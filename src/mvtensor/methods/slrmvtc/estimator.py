@@ -19,15 +19,22 @@ from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings
 from mvtensor.methods.slrmvtc.similarity import Interpolator
 from mvtensor.methods.slrmvtc.solve import GraphLabeller, solve
 from mvtensor.methods.slrmvtc.walk import NOISE_NORMS
+from mvtensor.methods.slrmvtc.whitening import HalfWhitening
 from mvtensor.methods.state import Maybe, Record, Since, floats, for_each_view, prototypes
 from mvtensor.methods.traits import Grid, Traits
+
+
+def _whitening(width: str) -> Since:
+    fields = {"centre": floats(width), "axes": floats(width, None)}
+    return Since(3, Maybe(Record(HalfWhitening, fields)), default=None)
+
 
 _INTERPOLATOR = Record(
     Interpolator,
     {
         "reducers": for_each_view(floats("features[]", None)),
         "points": floats("landmarks", None),
-        "rotation": Since(3, Maybe(floats(None, None)), default=None),
+        "whitening": _whitening("joined directions"),
     },
 )
 _LABELLER = Record(
@@ -36,7 +43,7 @@ _LABELLER = Record(
         "interpolator": _INTERPOLATOR,
         "embedding": floats("landmarks", "dimensions"),
         "prototypes": prototypes("prototypes"),
-        "centre": Since(3, Maybe(floats("dimensions")), default=None),
+        "whitening": _whitening("dimensions"),
     },
 )
 

@@ -1,6 +1,6 @@
 """The graph basis: the smoothest signals on a neighbour graph that all views share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -9,12 +9,13 @@ from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
 from mvtensor.core.types import Array, Matrix
 from mvtensor.methods.papers import n_neighbours
+from mvtensor.methods.slrmvtc.whitening import HalfWhitening
 from mvtensor.ops.graph import (
     locally_scaled_graph,
     nearest_neighbours,
     smoothest_vectors,
 )
-from mvtensor.ops.linalg import SingularPairs, left_singular_pairs, polar, unit_rows
+from mvtensor.ops.linalg import SingularPairs, polar, unit_rows
 
 _INTERPOLATED_FROM = 10
 _FEWEST_SEARCHED = 50
@@ -25,20 +26,20 @@ _JITTER = 0.03
 class Interpolator:
     """Carries values from the landmarks to any sample, through its nearest landmarks.
 
-    `reducers` map each scaled view to its main directions, and `rotation` the joined directions to
-    their own main ones, among which the search is quicker. `points` are the landmarks there.
+    `reducers` map each scaled view to its main directions, and `whitening` the joined directions
+    to their own main ones, among which the search is quicker. `points` are the landmarks there.
     """
 
     reducers: list[np.ndarray]
     points: np.ndarray
-    rotation: np.ndarray | None = None
+    whitening: HalfWhitening | None = None
 
     def interpolate(self, views: list[Matrix], values: np.ndarray) -> Array:
         """A mean of the landmarks' `values`, weighted by inverse squared distance."""
         queries = _joined(_reduced(views, self.reducers))
         xp = namespace(queries)
-        if self.rotation is not None:
-            queries = queries @ like(self.rotation, queries)
+        if self.whitening:
+            queries = self.whitening(queries)
         indices, distances = nearest_neighbours(
             like(self.points, queries), _INTERPOLATED_FROM, queries
         )
@@ -70,18 +71,11 @@ def graph_vectors(
     vectors = smoothest_vectors(shared + sum(own) / len(own), n_clusters + 1, rng)
     interpolator = Interpolator(reducers, to_host(joined))
     if len(landmarks) < blocks.n_rows:
-        interpolator = _narrowed(interpolator, max(_FEWEST_SEARCHED, n_clusters))
+        whitening = HalfWhitening.of(joined, max(_FEWEST_SEARCHED, n_clusters + 1))
+        interpolator = Interpolator(reducers, to_host(whitening(joined)), whitening)
         (vectors,) = blocks.sweep(_interpolate, interpolator, vectors, stage="Extending").rows
         vectors = polar(vectors.astype(np.float64))
     return blocks.place(vectors), interpolator
-
-
-def _narrowed(interpolator: Interpolator, width: int) -> Interpolator:
-    points = interpolator.points
-    rotation = left_singular_pairs(as_float64(points - points.mean(axis=0)).T, width)[1]
-    if not 0 < rotation.shape[1] < points.shape[1]:
-        return interpolator
-    return replace(interpolator, points=points @ like(rotation, points), rotation=rotation)
 
 
 def _graph(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import like, namespace, to_host
+from mvtensor.core.arrays import like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Partial
 from mvtensor.core.types import Array
 from mvtensor.methods.papers import Callback, Solution, graph_rows, n_directions
@@ -13,7 +13,8 @@ from mvtensor.methods.slrmvtc.admm import SLRMVTCSettings, iterate
 from mvtensor.methods.slrmvtc.bases import Basis, FourierBasis, GraphBasis
 from mvtensor.methods.slrmvtc.row_order import order_notices
 from mvtensor.methods.slrmvtc.similarity import Interpolator, aligned, graph_vectors
-from mvtensor.ops.linalg import SingularPairs, top_singular_pairs, unit_rows
+from mvtensor.methods.slrmvtc.whitening import HalfWhitening
+from mvtensor.ops.linalg import SingularPairs, top_singular_pairs
 from mvtensor.ops.partition import Prototypes, kmeans
 
 _LANDMARK_SHARE = 0.5
@@ -23,13 +24,13 @@ _LANDMARK_SHARE = 0.5
 class GraphLabeller:
     """Labels any sample under the graph basis. `embedding` has a row for each landmark.
 
-    With a `centre`, the prototypes are of the rows' directions from it.
+    The prototypes lie among its rows after `whitening`, which older files lack.
     """
 
     interpolator: Interpolator
     embedding: np.ndarray
     prototypes: Prototypes
-    centre: np.ndarray | None = None
+    whitening: HalfWhitening | None = None
 
     def assign(self, blocks: Blocks, present: np.ndarray) -> tuple[np.ndarray, ...]:
         """Labels, confidence and embedding."""
@@ -68,13 +69,16 @@ def solve(
     )
 
     progress.report("Clustering the embedding", 0, 1)
-    centre = to_host(xp.mean(embedding, axis=0)) if on_graph else None
-    points = _directions(embedding, centre)
+    points = embedding
+    if on_graph:
+        # Here a row's length follows its degree in the graph more than its cluster.
+        whitening = HalfWhitening.of(take_rows(embedding, landmarks), n_clusters)
+        points = whitening(embedding)
     prototypes = Prototypes(kmeans(points, n_clusters, rng).centres, np.arange(n_clusters))
     labels, confidence = prototypes.assign(points)
     embedding, labeller = to_host(embedding), None
     if on_graph:
-        labeller = GraphLabeller(interpolator, embedding[landmarks], prototypes, centre)
+        labeller = GraphLabeller(interpolator, embedding[landmarks], prototypes, whitening)
     return Solution(labels, confidence, embedding, history, converged, labeller, notices=notices)
 
 
@@ -106,11 +110,6 @@ def _embed(
         del latent
 
 
-def _directions(embedding: Array, centre: np.ndarray | None) -> Array:
-    """Under the graph basis a row's length follows its degree more than its cluster."""
-    return embedding if centre is None else unit_rows(embedding - like(centre, embedding))
-
-
 def _starts(pairs: list[SingularPairs], count: int) -> list[np.ndarray]:
     """Each view's first `count` vectors; a view narrower than that is padded with zeros."""
     firsts = (pair.vectors[:, :count] for pair in pairs)
@@ -124,5 +123,5 @@ def _mean_scores(block: Block, projections: list[Array]) -> Partial:
 
 def _assign(block: Block, labeller: GraphLabeller) -> Partial:
     embedding = labeller.interpolator.interpolate(block.views, labeller.embedding)
-    points = _directions(embedding, labeller.centre)
+    points = labeller.whitening(embedding) if labeller.whitening else embedding
     return Partial(rows=[*labeller.prototypes.assign(points), to_host(embedding)])
