@@ -37,7 +37,7 @@ class Labelled(NamedTuple):
 
     def rows(self, rows):
         batch = None if self.batch is None else self.batch[rows]
-        square = (len(self.truth),) * 2
+        square = (len(self.truth),) * 2 if self.field == "graph" else None
         views = [view[rows][:, rows] if view.shape == square else view[rows] for view in self.views]
         return self._replace(views=views, truth=self.truth[rows], batch=batch)
 
@@ -45,9 +45,10 @@ class Labelled(NamedTuple):
         return self.rows(np.random.default_rng(seed).permutation(len(self.truth)))
 
 
-def labelled(name, views, classes, batch=None):
+def labelled(name, views, classes, batch=None, field="", kinds=None):
     views = [sparse.csr_array(v) if sparse.issparse(v) else np.asarray(v) for v in views]
-    return Labelled(name, views, pd.factorize(np.asarray(classes), sort=True)[0], batch).shuffled(0)
+    truth = pd.factorize(np.asarray(classes), sort=True)[0]
+    return Labelled(name, views, truth, batch, field, kinds).shuffled(0)
 
 
 def named_set(name):
@@ -92,9 +93,7 @@ def corpus_set(name, listed, field):
     views = [stored_view(folder("corpus") / name / f"{view}.npz") for view in names]
     classes = pd.read_csv(folder("corpus") / name / "truth.csv")["class"]
     kinds = ["coordinates" if view == "xy" else "auto" for view in names]
-    return labelled(name, views, classes)._replace(
-        field=field, kinds=kinds * ("xy" in names) or None
-    )
+    return labelled(name, views, classes, None, field, kinds if "xy" in names else None)
 
 
 def stored_view(path):

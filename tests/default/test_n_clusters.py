@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from mvtensor import MultiViewClustering, MvtensorWarning
 from mvtensor.datasets import make_views
-from mvtensor.methods.default.terrain import silhouette
+from mvtensor.methods.default.count import silhouette
 
 
 @pytest.mark.filterwarnings("error")
@@ -21,7 +21,7 @@ def test_auto_gives_the_labels_of_the_number_that_it_chose(data, n_landmarks):
     chosen = MultiViewClustering(n_landmarks=n_landmarks, random_state=0).fit(data.views)
     given = MultiViewClustering(chosen.n_clusters_, n_landmarks=n_landmarks, random_state=0)
     np.testing.assert_array_equal(given.fit_predict(data.views), chosen.labels_)
-    assert (given.candidate_scores_, given.has_clusters_) == ({}, None)
+    assert (given.candidate_scores_, given.p_value_) == ({}, chosen.p_value_)
 
 
 @pytest.mark.parametrize("cloud", ["normal", "uniform"])

@@ -1,5 +1,63 @@
 """Every tuned constant of the default method, with its reason."""
 
+# Reducing and fusing the views
+
+NEIGHBOURS = 30
+"""More average out more noise, but reach across the gaps between clusters."""
+CLOSE_NEIGHBOURS = 10
+"""Few enough for small and curved clusters to show. With fewer, one cluster's graph falls apart."""
+NOISE_SHARE = 0.7
+"""What the directions under the noise edge, where faint clusters hide, weigh beside the rest."""
+OWN_SHARE = 0.15
+"""What a direction counts for when only its own view's graph is smooth along it."""
+SHARPENING_RIDGE = 0.5
+"""Of the mean variance. It keeps a view's weakest directions from being blown up."""
+FULL_NEGENTROPY = 1.5
+"""In nats. A view that is clearer still parts the same clusters no better."""
+HALF_WORTH = 0.3
+"""A view with this share of the best one's worth gets half its weight."""
+SMOOTHING_STEPS = 3
+"""Lazy steps of a random walk. More blur neighbouring clusters."""
+
+# The consensus tree
+
+MICRO_CLUSTERS = 250
+"""Or three a cluster, if that is more. Enough to follow a curved cluster, and trees stay cheap."""
+WEAKEST_LINK = 0.02
+"""Groups with a smaller share of their edges between them are never one micro-cluster."""
+VOTING_DIRECTIONS = 30
+"""Or two a cluster, if that is more. In further ones, a mixture fits mostly noise."""
+REFINING_STEPS = 6
+"""Of k-means and of a mixture, whose labels hardly move after that."""
+LEAK_POWER = 4
+"""Of two partitions, one that leaks half as much outvotes all the other voters together."""
+MIXTURE_OPTIMISM = 0.2
+"""For each of a mixture's means and each sample: the leak that fitting it to those samples hides."""
+BALANCE = 0.25
+"""The power of its size by which a group's votes are divided, so that it does not swallow all."""
+FEWEST_IN_A_LEAF = 3
+"""Smaller slivers, where a border crosses a micro-cluster, would be the tree's next splits."""
+
+# Counting
+
+EXPECTED_CLUSTERS = 15
+"""The views are fused for so many before the clusters are counted: the middle of what is usual."""
+MODULARITY_WEIGHT = 0.35
+"""Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
+SMALLNESS_COST = 2.5
+"""Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""
+
+# Testing
+
+SHALLOWEST_DIP = 0.8
+"""Of the density on either side. A bend or a change of pace in a continuum gives so much."""
+TESTED_ROWS = 250
+"""Clusters that matter are plain in so many, and more would show every small departure from a cloud."""
+NULL_DRAWS = 16
+"""Enough for a mean and a spread. Real clusters lie tens of standard deviations beyond them."""
+SIGNIFICANCE = 0.05
+"""The p-value under which the data has clusters."""
+
 # Batches and known labels
 
 SOFT_CLUSTERS = 50

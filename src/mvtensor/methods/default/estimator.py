@@ -39,6 +39,7 @@ from mvtensor.methods.default.notices import fit_notices
 from mvtensor.methods.default.placer import SAME, Placed, Placer, Request, RowPlacer
 from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
+from mvtensor.methods.default.weighing import WeightsSetting, checked_weights
 from mvtensor.methods.facts import Batch, batches_of, factors_of, fitted_batches, known_classes
 from mvtensor.methods.pitfalls import batch_notices, outcome_notices
 from mvtensor.methods.relations import Covariates, KindsSetting
@@ -53,14 +54,14 @@ class MultiViewClustering(MultiViewEstimator):
 
     Each view is scaled by its kind and reduced. Its directions are weighed by how far the other
     views' neighbours confirm them, and all views are smoothed on one fused neighbour graph.
-    Where valleys of low density part the samples, they give the clusters; elsewhere several
-    partitions are compared. Row order does not matter, samples may lack views, and wild values,
-    repeated rows, outliers and views of noise are set aside with a warning.
+    Fifteen cheap clusterings then vote, and average linkage on their votes gives the clusters and
+    their tree. Row order does not matter, samples may lack views, and wild values, repeated rows,
+    outliers and views of noise are set aside with a warning.
 
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" takes the best of `candidate_scores_`, and warns if the data shows no clusters.
+        "auto" takes the best of `candidate_scores_`.
     scaling : str, None, or a list or dict with one a view
         "auto" chooses by each view's kind among "standard" (z-scores), "sqrt" (intensities and
         histograms), "centre" (yes or no), "tfidf" (words), "log" (sequencing counts), "clr"
@@ -70,6 +71,9 @@ class MultiViewClustering(MultiViewEstimator):
     kinds : str, or a list or dict with one a view, optional
         What a view holds, in place of the guess. "graph" and "distances" are square matrices over
         the samples. "coordinates" are positions in a tissue, and are never guessed.
+    view_weights : list or dict of numbers, optional
+        In place of the learnt ones. Only their ratios matter, 0 leaves a view out, and a view that
+        a dict omits has 1.
     n_landmarks : int
         The most samples that the graphs are built on. With more, the clusters of that many random
         ones are extended to the rest, in time linear in the samples. The graphs' time grows with
@@ -108,13 +112,13 @@ class MultiViewClustering(MultiViewEstimator):
     candidate_scores_ : dict
         The score of each number of clusters that was tried; higher is better. Empty when
         `n_clusters` was given.
-    has_clusters_ : bool or None
-        False if even the best candidate is no clearer than a split of one shapeless cloud. None
-        when `n_clusters` was given.
-    p_value_ : float or None
-        Against the null hypothesis that there are no clusters.
-    split_support_ : dict or None
-        For each number of clusters, how far each view supports the split that leads to it.
+    p_value_ : float
+        Against the null hypothesis that the data is one Gaussian cloud or a continuum.
+    has_clusters_ : bool
+        Whether `p_value_` is under 0.05. If not, the labels are a partition of a continuum.
+    split_support_ : dict
+        For each number of clusters up to `n_clusters_`, an array with a value a view, from 0 to 1:
+        how well that view alone keeps apart the two sides of the split that `cut` makes there.
     n_clusters_, n_filled_cells_ : int
     sample_ids_ : ndarray of shape (n_samples,), or None
         The order of the results.
@@ -146,6 +150,7 @@ class MultiViewClustering(MultiViewEstimator):
         *,
         scaling: ScalingSetting = "auto",
         kinds: KindsSetting = None,
+        view_weights: WeightsSetting = None,
         n_landmarks: int = 10_000,
         stages: Stages | None = None,
         random_state: Seed = None,
@@ -153,6 +158,7 @@ class MultiViewClustering(MultiViewEstimator):
         self.n_clusters = n_clusters
         self.scaling = scaling
         self.kinds = kinds
+        self.view_weights = view_weights
         self.n_landmarks = n_landmarks
         self.stages = stages
         self.random_state = random_state
@@ -202,12 +208,14 @@ class MultiViewClustering(MultiViewEstimator):
             warnings.warn(notice, MvtensorWarning, stacklevel=2)
 
         levels = factors_of([""] if batches is None else batches.categories)
+        weights = checked_weights(self.view_weights, data.view_names)
         asked = scalings, n_clusters, n_landmarks, _codes(batches), _codes(classes), seed, levels
 
         def solved(data: MultiViewData) -> tuple[Solution, list[Gaps]]:
             with open_blocks(data.views, compute) as blocks:
                 on_host = namespace(blocks.layout.model) is np
-                return solve(stages, blocks if on_host else blocks.cached(), Task(data, *asked))
+                task = Task(data, *asked, weights)
+                return solve(stages, blocks if on_host else blocks.cached(), task)
 
         solution, gaps = solved(data)
         if any(failures := failures_of(solution.batch_scores, batches)):
@@ -362,16 +370,14 @@ class MultiViewClustering(MultiViewEstimator):
     def _remember(
         self, solution: Solution, batches: pd.Categorical | None, classes: pd.Categorical | None
     ) -> None:
-        choice, result = solution.choice, solution.result
+        evidence, result = solution.evidence, solution.result
         self.labels_, outputs, self.confidence_, log_odds, self.sample_view_weights_ = result.placed
         self.n_clusters_, self.novelty_ = len(result.numbers), expit(log_odds, out=log_odds)
         self.embedding_, wide = np.split(outputs, [max(self.n_clusters_, 2)], axis=1)
         self._wide_representation_ = wide if wide.size else None
         self.view_weights_ = result.view_weights
-        self.candidate_scores_ = {} if choice is None else choice.scores
-        self.has_clusters_ = None if choice is None else choice.has_clusters
-        self.p_value_: float | None = None
-        self.split_support_: dict[int, np.ndarray] | None = None
+        self.candidate_scores_, self.p_value_, self.split_support_ = evidence
+        self.has_clusters_ = evidence.has_clusters
         self.max_cut_, self.level_support_ = result.n_leaves, result.level_support
         self._placer_: RowPlacer = result.placer
         self._fingerprints_, self._grow_hierarchy = result.fingerprints, result.hierarchy

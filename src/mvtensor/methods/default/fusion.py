@@ -12,10 +12,18 @@ from mvtensor.core import progress
 from mvtensor.core.arrays import as_float64
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.errors import InputError
+from mvtensor.methods.default.constants import (
+    CLOSE_NEIGHBOURS,
+    NOISE_SHARE,
+    OWN_SHARE,
+    SHARPENING_RIDGE,
+    SMOOTHING_STEPS,
+)
 from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.reduction import ReducedView
-from mvtensor.methods.default.trust import clarity, row_trust
+from mvtensor.methods.default.trust import row_trust
 from mvtensor.methods.default.view_map import ViewMap, floor_for, view_map
+from mvtensor.methods.default.weighing import LinkedView, learnt_weights, negentropy
 from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk
 from mvtensor.ops.linalg import squared_row_norms
 
@@ -36,6 +44,10 @@ class Fusion:
     linear: np.ndarray
     """The landmarks before rows were brought near length 1, which can open gaps in a continuum.
     The levels of a narrow table's columns, which would do so too, are blurred."""
+    plain: np.ndarray
+    """The landmarks' principal scores, neither sharpened nor smoothed. Noise reaches variance 1."""
+    view_graphs: dict[int, sparse.csr_array]
+    """The own graph of each view that has weight."""
     trust: np.ndarray
     """For each landmark and view, from 0 where it is absent or failed, to 1."""
     graph: sparse.csr_array
@@ -44,23 +56,9 @@ class Fusion:
     """Their graph on `points` with few neighbours, in which small and curved clusters show."""
     nearest: np.ndarray
     """Their lists of neighbours."""
-    link: Link
     components: np.ndarray
     """Orthonormal principal components of the landmarks' smoothed views."""
     strengths: np.ndarray
-
-    @property
-    def is_blurred(self) -> bool:
-        return any(v.has_ties and w for v, w in zip(self.views, self.view_weights, strict=True))
-
-
-class _Alone(NamedTuple):
-    """One view's landmarks, before the other views have had a say."""
-
-    rotation: np.ndarray
-    coordinates: np.ndarray
-    graph: sparse.csr_array
-    clarity: float
 
 
 class _Outside(NamedTuple):
@@ -77,46 +75,32 @@ class _Outside(NamedTuple):
 class Fuse:
     """Joins the reduced views into one graph and one embedding."""
 
-    smoothing_steps: int = 3
-    """Lazy steps of a random walk. More blur neighbouring clusters."""
-    close_neighbours: int = 10
-    """Few enough for small and curved clusters to show."""
-    significance: float = 4.0
-    """Standard deviations by which a view's agreement with the others must exceed chance."""
-    own_share: float = 0.15
-    """What a direction counts for when only its own view's graph is smooth along it."""
-    ridge: float = 0.5
-    """Keeps a view's weakest directions from being blown up."""
-    emphasis: float = 0.5
-    """The power of its variance by which a direction counts: halfway to whitening."""
-    noise_share: float = 0.7
-    """Directions under the noise edge, where faint clusters hide, weigh at most this much in all,
-    as a share of those above it."""
-    most_noise_weight: float = 0.3
-    """And each of them at most this much, beside a reliable one."""
-    full_clarity: float = 1.5
-    """In nats. A view that is clearer still parts the same clusters no better."""
-    half_worth: float = 0.3
-    """A view with this share of the best one's worth gets half its weight."""
+    smoothing_steps: int = SMOOTHING_STEPS
 
-    def __call__(self, views: list[ReducedView], n_landmarks: int, link: Link) -> Fusion:
+    def __call__(
+        self,
+        views: list[ReducedView],
+        n_landmarks: int,
+        link: Link,
+        given: np.ndarray | None = None,
+    ) -> Fusion:
         """Weigh the views, keep what is smooth in each, join them, and smooth them on the graph."""
         usable = [
             i for i, v in enumerate(views) if v.variances.size and v.present[:n_landmarks].sum() > 1
         ]
-        if not usable:
+        if not (usable := [i for i in usable if given is None or given[i]]):
             raise InputError(
-                "The samples do not differ in any view, so there is nothing to cluster."
+                "The samples do not differ in any view that counts, so there is nothing to cluster."
             )
         present, alone = {i: views[i].present[:n_landmarks] for i in usable}, {}
         for done, i in enumerate(usable, 1):
-            alone[i] = self._alone(views[i], n_landmarks, link, len(usable) > 1)
+            alone[i] = self._alone(views[i], n_landmarks, link, len(usable) > 1 and given is None)
             progress.report("Finding neighbours", done, len(usable) + 1)
 
-        kept = self._informative(views, alone)
-        alone = {i: alone[i] for i in kept}
         weights = np.zeros(len(views))
-        weights[kept] = self.weigh(list(alone.values()))
+        kept = self._informative(views, alone) if given is None else usable
+        weights[kept] = learnt_weights([alone[i] for i in kept]) if given is None else given[kept]
+        weights /= weights.sum()
         kept = np.flatnonzero(weights).tolist()
         alone = {i: alone[i] for i in kept}
         outside = _seen_from_outside(alone, weights)
@@ -143,9 +127,7 @@ class Fuse:
             )
 
         nearest = link.neighbours(joined := np.hstack(mended))
-        close_graph = adaptive_graph(
-            Neighbours(*(part[:, : self.close_neighbours] for part in nearest))
-        )
+        close_graph = adaptive_graph(Neighbours(*(part[:, :CLOSE_NEIGHBOURS] for part in nearest)))
         graph = adaptive_graph(nearest)
         for i in kept:
             trusted = sparse.diags_array(trust[:, i])
@@ -160,16 +142,17 @@ class Fuse:
             np.hstack(parts),
             joined,
             np.hstack(linear),
+            _in_units_of_noise(views, weights, trust, {i: outside[i].graph for i in kept}),
+            {i: alone[i].graph for i in kept},
             trust,
             graph,
             close_graph,
             nearest.indices,
-            link,
             components,
             strengths,
         )
 
-    def _alone(self, view: ReducedView, n_landmarks: int, link: Link, judged: bool) -> _Alone:
+    def _alone(self, view: ReducedView, n_landmarks: int, link: Link, judged: bool) -> LinkedView:
         scores, present = as_float64(view.scores[view.present]), view.present[:n_landmarks]
         # Removing batches changes the principal directions.
         variances, axes = np.linalg.eigh(scores.T @ scores / len(scores))
@@ -177,41 +160,20 @@ class Fuse:
         rotation = axes * self.direction_weights(variances, view.noise_edge)
         coordinates = view_map(view, rotation).coordinates(view.scores[:n_landmarks], present)
         n_signal = int(np.sum(variances > view.noise_edge))
-        clearness = clarity(scores @ axes, axes.T @ view.grain @ axes, n_signal) if judged else 1.0
+        clearness = (
+            negentropy(scores @ axes, axes.T @ view.grain @ axes, n_signal) if judged else 1.0
+        )
         centred = (coordinates - coordinates[present].mean(axis=0)) * present[:, None]
-        return _Alone(rotation, centred, link(coordinates, present), clearness)
+        return LinkedView(rotation, centred, link(coordinates, present), clearness)
 
     def direction_weights(self, variances: np.ndarray, noise_edge: float) -> np.ndarray:
         """Weak directions count for more than in the data, unless noise would explain them."""
-        shares = variances**self.emphasis
+        shares = variances**0.5
         reliability = (1 - noise_edge / variances).clip(min=0)
         if is_noise := float(shares[reliability == 0].sum()):
-            floor = self.noise_share * (reliability @ shares) / is_noise
-            reliability = reliability.clip(min=min(floor, self.most_noise_weight) or 1)
+            floor = NOISE_SHARE * (reliability @ shares) / is_noise
+            reliability = reliability.clip(min=min(floor, 0.3) or 1)
         return np.sqrt(reliability * shares / variances)
-
-    def weigh(self, views: list[_Alone]) -> np.ndarray:
-        """A view counts by the clusters that it shows, and by those of others that it foretells."""
-        if len(views) == 1:
-            return np.ones(1)
-        clarities = np.array([view.clarity for view in views]).clip(max=self.full_clarity)
-        foretold = np.zeros((len(views), len(views)))
-        for i, view in enumerate(views):
-            walk = random_walk(view.graph)
-            has = walk.sum(axis=1) > 0
-            for j, other in enumerate(views):
-                if i != j:
-                    points = other.coordinates
-                    foretold[i, j] = np.einsum("ij,ij->", points, walk @ points) / (
-                        squared_row_norms(points[has]).sum() + 1e-30
-                    )
-        foretold = foretold.clip(min=0)
-        worth = clarities + (foretold * clarities).max(axis=1) + 0.05
-        worth = (worth / worth.max()) ** 2
-        agreement = (foretold + foretold.T).sum(axis=0) / (2 * len(views) - 2)
-        weights = np.sqrt(agreement + 0.1) * worth / (worth + self.half_worth**2)
-        weights *= weights > 0.02 * weights.max()
-        return weights / weights.sum()
 
     def sharpen(
         self, coordinates: np.ndarray, own: sparse.csr_array, shared: np.ndarray
@@ -225,15 +187,13 @@ class Fuse:
         walk = random_walk(own)
         own_means = walk @ (walk @ coordinates)
         variances, axes = np.linalg.eigh(as_float64(coordinates.T @ coordinates))
-        whitening = axes / np.sqrt(variances + self.ridge * variances.mean() + 1e-30)
+        whitening = axes / np.sqrt(variances + SHARPENING_RIDGE * variances.mean() + 1e-30)
         confirmed, axes = np.linalg.eigh(whitening.T @ (shared + shared.T) @ whitening / 2)
         # Chance reaches as far above zero as it does below.
         confirmed = (confirmed + min(confirmed[0], 0)).clip(min=1e-4)
         whitening = whitening @ axes
         own_means = as_float64(own_means) @ whitening
-        smoothness, axes = np.linalg.eigh(
-            np.diag(confirmed) + self.own_share * own_means.T @ own_means
-        )
+        smoothness, axes = np.linalg.eigh(np.diag(confirmed) + OWN_SHARE * own_means.T @ own_means)
         return whitening @ axes * np.sqrt(smoothness)
 
     def smooth(self, walk: sparse.csr_array, points: np.ndarray) -> np.ndarray:
@@ -241,19 +201,19 @@ class Fuse:
             points = (points + walk @ points) / 2
         return points
 
-    def _informative(self, views: list[ReducedView], alone: dict[int, _Alone]) -> list[int]:
+    def _informative(self, views: list[ReducedView], alone: dict[int, LinkedView]) -> list[int]:
         """The views that agree with others or have structure; else all."""
         outside = _seen_from_outside(alone, np.ones(len(views)))
         return [
             i
             for i in alone
-            if outside[i].significance > self.significance
+            if outside[i].significance > 4
             or views[i].variances[0] > 1.05 * views[i].noise_edge
-            or alone[i].clarity > 0.25
+            or alone[i].negentropy > 0.25
         ] or list(alone)
 
 
-def _seen_from_outside(views: dict[int, _Alone], weights: np.ndarray) -> dict[int, _Outside]:
+def _seen_from_outside(views: dict[int, LinkedView], weights: np.ndarray) -> dict[int, _Outside]:
     graphs = {i: np.float32(weights[i]) * view.graph for i, view in views.items()}
     total = reduce(operator.add, graphs.values())
 
@@ -282,6 +242,25 @@ def _mended(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_array
     typical = squared_row_norms(coordinates) @ trust / trust.sum() + 1e-30
     guesses /= np.sqrt(0.9 * squared_row_norms(guesses) / typical + 0.1)[:, None]
     return (trust[:, None] * coordinates + (1 - trust[:, None]) * guesses).astype(np.float32)
+
+
+def _in_units_of_noise(
+    views: list[ReducedView],
+    weights: np.ndarray,
+    trust: np.ndarray,
+    others: dict[int, sparse.csr_array],
+) -> np.ndarray:
+    parts, shares = [], (2 * weights / weights.max()).clip(max=1)
+    for i, graph in others.items():
+        noise = views[i].noise_edge / _edge(len(views[i].directions), len(views[i].scores))
+        scores = _mended(views[i].blurred(len(trust)), trust[:, i], graph)
+        parts.append(scores * np.sqrt(shares[i] / noise))
+    edge = _edge(sum(len(views[i].directions) for i in others), len(views[0].scores))
+    return (np.hstack(parts) / np.sqrt(edge)).clip(-1e9, 1e9).astype(np.float32)
+
+
+def _edge(width: int, n_rows: int) -> float:
+    return (1 + np.sqrt(width / n_rows)) ** 2
 
 
 def _principal_components(

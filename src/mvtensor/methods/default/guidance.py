@@ -9,7 +9,7 @@ from mvtensor.methods.default.correct import MOST_ROWS
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import random_walk
-from mvtensor.ops.partition.likelihood import reweighed
+from mvtensor.ops.partition.tied_mixture import TiedMixture
 
 UNLABELLED = -1
 
@@ -71,4 +71,6 @@ def extended(points: np.ndarray, features: np.ndarray, seeds: np.ndarray) -> np.
     scores = kernel @ np.linalg.solve(system, targets[rows].astype(kernel.dtype))
     guesses = np.where(seeds[:, None] == UNLABELLED, scores.clip(min=1e-6) ** 2, targets)
     guesses /= guesses.sum(axis=1, keepdims=True)
-    return np.argmax(scores + reweighed(points, reweighed(points, guesses)), axis=1)
+    for _ in range(2):
+        guesses = TiedMixture.fit([points], guesses).score([points])[0]
+    return np.argmax(scores + guesses, axis=1)

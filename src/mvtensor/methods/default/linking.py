@@ -8,6 +8,7 @@ from scipy import sparse
 
 from mvtensor.core.arrays import like, namespace, to_host
 from mvtensor.core.types import Array
+from mvtensor.methods.default.constants import CLOSE_NEIGHBOURS, NEIGHBOURS
 from mvtensor.ops.graph import Neighbours, adaptive_graph, nearest_neighbours
 
 
@@ -15,17 +16,14 @@ from mvtensor.ops.graph import Neighbours, adaptive_graph, nearest_neighbours
 class Link:
     """Joins each point to its nearest ones."""
 
-    n_neighbors: int = 40
-    """More average out more noise, but reach across the gaps between clusters."""
-    fewest_neighbors: int = 10
-    """With fewer, the graph of one cluster falls apart."""
+    n_neighbors: int = NEIGHBOURS
     device_of: Array | None = field(default=None, repr=False, compare=False)
     """An array on the device that searches. A fit sets it."""
 
-    def at_most(self, count: float) -> Self:
-        return replace(
-            self, n_neighbors=int(min(max(count, self.fewest_neighbors), self.n_neighbors))
-        )
+    def for_clusters(self, size: float, device_of: Array) -> Self:
+        """With no more neighbours than clusters of that size can supply."""
+        count = int(min(max(size, CLOSE_NEIGHBOURS), self.n_neighbors))
+        return replace(self, n_neighbors=count, device_of=device_of)
 
     def placed(self, points: np.ndarray) -> Array:
         model = points if self.device_of is None else self.device_of

@@ -11,7 +11,12 @@ from mvtensor.methods.default.solver import Solution
 
 
 def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
-    sample, choice, result, _ = solution
+    sample, evidence, result, _ = solution
+    if not evidence.has_clusters:
+        yield (
+            f"The data shows no clusters (p = {evidence.p_value:.2g}): one cloud or continuum "
+            "would split as cleanly. The labels are a partition of a continuum."
+        )
     for name, scaler, view in zip(data.view_names, sample.scalers, sample.views, strict=True):
         if scaler.codes:
             codes = " and ".join(f"{code:g}" for code in scaler.codes)
@@ -41,11 +46,6 @@ def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
             "shape the clusters, and were put in the nearest; see their confidence."
         )
     n_clusters = len(result.numbers)
-    if choice is not None and not choice.has_clusters:
-        yield (
-            "The data shows no clusters: its best split is little cleaner "
-            "than a split of one shapeless cloud or continuum. Treat the labels as arbitrary."
-        )
     if apart := _views_apart([view.present for view in sample.views], data.view_names):
         yield (
             f"No sample that the fit learnt from links the views {name_some(apart)} to the "

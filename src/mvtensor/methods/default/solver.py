@@ -10,21 +10,23 @@ from mvtensor.core import progress
 from mvtensor.core.blocks import Blocks, map_ordered
 from mvtensor.core.data import MultiViewData
 from mvtensor.methods.batch_faults import BatchScores
+from mvtensor.methods.default.constants import EXPECTED_CLUSTERS, SIGNIFICANCE
 from mvtensor.methods.default.correct import MOST_ROWS, Correct, joined_scores
 from mvtensor.methods.default.correction import Correction
+from mvtensor.methods.default.count import Count
+from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.fusion import Fuse, Fusion
 from mvtensor.methods.default.guidance import Guide
-from mvtensor.methods.default.hierarchy import grow
-from mvtensor.methods.default.labelling import Partition
 from mvtensor.methods.default.linking import Link
+from mvtensor.methods.default.partition import Partition
 from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.rare_clusters import rare_clusters
 from mvtensor.methods.default.reduction import Reduce, ReducedView
 from mvtensor.methods.default.results import Learnt, Result, Rows, results_of
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.scaling import Sample, Scale
-from mvtensor.methods.default.selection import Choice, Count
-from mvtensor.methods.default.terrain import Terrain
+from mvtensor.methods.default.splits import grow, level_support, split_support
+from mvtensor.methods.default.verify import Verify
 from mvtensor.ops.partition import cuts
 from mvtensor.ops.scaling.gaps import Gaps, check_none_is_empty
 
@@ -42,6 +44,7 @@ class Stages:
     correct: Correct = field(default_factory=Correct)
     count: Count = field(default_factory=Count)
     guide: Guide = field(default_factory=Guide)
+    verify: Verify = field(default_factory=Verify)
 
 
 class Task(NamedTuple):
@@ -56,15 +59,28 @@ class Task(NamedTuple):
     seed: int
     levels: np.ndarray
     """A row for each batch, with its level in each batch column."""
+    view_weights: np.ndarray | None
 
     def stream(self, *step: int) -> np.random.Generator:
         """Each step has its own, so "auto" gives the labels that its choice would."""
         return np.random.default_rng([self.seed, *step])
 
 
+class Evidence(NamedTuple):
+    """Why there are so many clusters, and whether there are any."""
+
+    candidate_scores: dict[int, float]
+    p_value: float
+    split_support: dict[int, np.ndarray]
+
+    @property
+    def has_clusters(self) -> bool:
+        return self.p_value < SIGNIFICANCE
+
+
 class Solution(NamedTuple):
     sample: Sample
-    choice: Choice | None
+    evidence: Evidence
     result: Result
     batch_scores: BatchScores | None
 
@@ -98,18 +114,15 @@ def _solve_once(
     sample = stages.scale(drawn, drawn.statistics, task.scalings, task.n_clusters or 2)
     rows = Rows(blocks, task.data, task.batches, task.known, drawn.originals(), drawn.rates)
     del drawn
-    choice, learnt = _learn(stages, sample, blocks, task)
+    evidence, learnt = _learn(stages, sample, blocks, task)
     result = results_of(learnt, stages.place, rows, task.stream(4))
     landmarks = sample.rows[: len(learnt.labels)]
     scores = None if task.batches is None else BatchScores.of(learnt.views, task.batches[landmarks])
-    return Solution(sample, choice, result, scores), gaps
+    return Solution(sample, evidence, result, scores), gaps
 
 
-def _learn(
-    stages: Stages, sample: Sample, blocks: Blocks, task: Task
-) -> tuple[Choice | None, Learnt]:
+def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[Evidence, Learnt]:
     rows = sample.rows[: task.n_landmarks]
-    link = replace(stages.link, device_of=blocks.layout.model)
 
     @cache
     def reduced(
@@ -120,34 +133,31 @@ def _learn(
 
     @lru_cache(1)
     def fused(n_directions: int, link: Link) -> Fusion:
-        return stages.fuse(reduced(n_directions)[1], len(rows), link)
+        return stages.fuse(reduced(n_directions)[1], len(rows), link, task.view_weights)
 
-    def surveyed(n_clusters: int, n_neighbors: float) -> Terrain:
-        fusion = fused(stages.reduce.count_for(n_clusters), link.at_most(n_neighbors))
-        return stages.partition.survey(fusion, n_clusters)
+    def ensemble_for(n_clusters: int) -> Ensemble:
+        link = stages.link.for_clusters(len(rows) / n_clusters, blocks.layout.model)
+        return Ensemble.of(fused(stages.reduce.count_for(n_clusters), link), n_clusters)
 
-    # A landmark's neighbours lie farther off than a row's would, so fewer reach as far. Counting
-    # then takes as many, and its graph serves again.
-    has_all = blocks.n_rows <= task.n_landmarks
-    most = link.n_neighbors / (1 if has_all else 2)
-    choice, n_clusters = None, task.n_clusters
-    if n_clusters is None:
-        few = min(stages.count.n_neighbors if has_all else most, len(rows) / 8)
-        choice = stages.count(lambda expected: surveyed(min(expected, len(rows) // 10), few))
-        n_clusters = max(choice.n_clusters, 0 if task.known is None else task.known.max() + 1)
-    terrain = surveyed(n_clusters, min(most, len(rows) / n_clusters))
+    n_classes = 0 if task.known is None else int(task.known.max()) + 1
+    scores = {} if task.n_clusters else stages.count(ensemble_for(EXPECTED_CLUSTERS))
+    n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
+    ensemble = ensemble_for(n_clusters)
     plain, _, correction = reduced(stages.reduce.count_for(n_clusters))
     progress.report("Clustering", 0, 1)
-    labels = stages.partition.label(terrain, min(n_clusters, len(rows)), task.stream(3))
+    labels, depths = stages.partition(ensemble, min(n_clusters, len(rows)))
+    p_value = stages.verify(ensemble, labels)
     if task.known is not None:
-        n_classes = int(task.known.max()) + 1
         n_new = None if task.n_clusters is None else n_clusters - n_classes
-        labels = stages.guide(terrain.fusion, labels, task.known[rows], n_classes, n_new)
+        labels = stages.guide(ensemble.fusion, labels, task.known[rows], n_classes, n_new)
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
 
-    tree, support = grow(terrain, cuts.consecutive(labels))
-    return choice, Learnt(
-        sample, plain, correction, terrain.fusion, labels, int(n_clusters), tree, support
+    tree = grow(ensemble, cuts.consecutive(labels), depths)
+    n_found = len(np.unique(labels))
+    evidence = Evidence(scores, p_value, split_support(ensemble, tree, n_found))
+    support = level_support(ensemble, tree, n_found)
+    return evidence, Learnt(
+        sample, plain, correction, ensemble.fusion, labels, int(n_clusters), tree, support
     )
 
 
@@ -155,7 +165,7 @@ def _reduced(
     reduce: Reduce, sample: Sample, count: int, task: Task, blocks: Blocks
 ) -> list[ReducedView]:
     def reduce_one(index: int) -> ReducedView:
-        return reduce(sample.views[index], count, task.stream(1, index))
+        return reduce(sample.views[index], count, task.stream(1))
 
     views = []
     for view in map_ordered(reduce_one, range(len(sample.views)), blocks.layout.model):

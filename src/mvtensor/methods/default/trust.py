@@ -1,48 +1,14 @@
-"""How far a view can be trusted: as a whole, and for each sample."""
+"""How far each view can be trusted for each sample."""
 
 import numpy as np
 from scipy import sparse
 
-from mvtensor.methods.default.reduction import ReducedView, blur
+from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.ops.graph import random_walk
-from mvtensor.ops.linalg import squared_row_norms, unit_rows
+from mvtensor.ops.linalg import squared_row_norms
 
-_MOST_ROWS, _MOST_DIRECTIONS, _N_NEIGHBOURS = 1000, 12, 5
 # The slope of the neighbours' doubts on a row's own. Simulated failures stay under half of it.
 _FORESEEN = 0.2
-
-
-def clarity(scores: np.ndarray, grain: np.ndarray, n_signal: int) -> float:
-    """How much more tightly the rows pack than a Gaussian cloud of their covariance, in nats.
-
-    Clusters raise it, and a continuous factor or noise does not. Entropies are estimated from
-    the distances to neighbours (Kozachenko and Leonenko). The levels of discrete columns are
-    blurred first, or a column such as sex would be the clearest grouping of all.
-    """
-    rng, scores = np.random.default_rng(0), scores[:_MOST_ROWS]
-    if len(scores) <= 2 * _N_NEIGHBOURS:
-        return 0.0
-    width = min(scores.shape[1], _MOST_DIRECTIONS, len(scores) // 8)
-    width = max(1, min(width, n_signal) if scores.shape[1] > 5 else width)
-    points = scores[:, :width] + blur(grain[:width, :width], len(scores))
-    points = _white(points + 1e-3 * points.std() * rng.standard_normal(points.shape))
-    # The cloud's estimate has the same bias, which grows with the width.
-    cloud, squares = _white(rng.standard_normal(points.shape)), squared_row_norms(points)
-    if squares.var() > squared_row_norms(cloud).var():
-        # Long tails are no clusters, so the cloud gets them too.
-        cloud = unit_rows(cloud) * np.sqrt(squares)[:, None]
-    return max(0.0, _entropy(cloud) - _entropy(points))
-
-
-def _white(points: np.ndarray) -> np.ndarray:
-    return np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[0].astype(np.float32)
-
-
-def _entropy(white: np.ndarray) -> float:
-    """Up to a constant."""
-    norms = squared_row_norms(white)
-    squares = np.partition(norms - 2 * white @ white.T, _N_NEIGHBOURS)[:, _N_NEIGHBOURS] + norms
-    return float(np.mean(np.log(squares.clip(min=1e-4 / len(white))))) * white.shape[1] / 2
 
 
 def row_trust(

@@ -1,12 +1,7 @@
 """Scoring and improving a partition on a sparse symmetric graph."""
 
-from collections.abc import Callable, Iterator
-
 import numpy as np
 from scipy import sparse
-
-# From the weights between groups and the groups' volumes, how much each pair belongs together.
-Linkage = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 _VOTING_ROUNDS = 3
 # The share of a cluster's expected votes, given its size alone, that is taken off its votes.
@@ -40,8 +35,11 @@ def between(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
 
 
 def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(labels).clip(min=1).astype(points.dtype)
-    return indicators(labels).T @ points / sizes[:, None]
+    """A row a label. Sparse points give sparse means."""
+    sizes = np.bincount(labels)
+    shares = (1 / sizes[labels]).astype(np.result_type(points.dtype, np.float32))
+    columns = np.arange(len(labels) + 1)
+    return sparse.csc_array((shares, labels, columns), (len(sizes), len(labels))) @ points
 
 
 def flows(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
@@ -64,6 +62,12 @@ def mean_leak(flow: np.ndarray) -> float:
     return float(np.mean((1 - np.diag(flow) / (shares + 1e-12)) / (1 - shares + 1e-9)))
 
 
+def modularity(flow: np.ndarray) -> float:
+    """The share of the flow that stays within clusters, beyond chance (Newman and Girvan, 2004)."""
+    flow = flow / max(flow.sum(), 1e-30)
+    return float(np.trace(flow) - np.sum(flow.sum(axis=1) ** 2))
+
+
 def vote(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """Move each point to the cluster that its neighbours are in. No cluster is emptied."""
     degrees, labels = graph.sum(axis=1), consecutive(labels)
@@ -76,40 +80,3 @@ def vote(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
             break
         labels = moved
     return labels
-
-
-def average_linkage(between: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return between / (left * right)
-
-
-def cut_linkage(between: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The normalised cut between two groups. A large group goes on growing under it."""
-    return between * (1 / left + 1 / right)
-
-
-def merges(graph: sparse.csr_array, pieces: np.ndarray, linkage: Linkage) -> Iterator[np.ndarray]:
-    """Labels for every number of clusters, from the `pieces` down to one."""
-    pieces = consecutive(pieces)
-    weights = between(graph, pieces)
-    volumes, owners = weights.sum(axis=1) + 1e-12, np.arange(len(weights))
-    # Among groups that no edge joins, the smallest go together first.
-    weights += 1e-9
-    scores = linkage(weights, volumes[:, None], volumes)
-    np.fill_diagonal(scores, -np.inf)
-    yield pieces
-    for _ in range(len(weights) - 1):
-        kept, gone = np.unravel_index(scores.argmax(), scores.shape)
-        weights[kept] = weights[:, kept] = weights[kept] + weights[gone]
-        volumes[kept] += volumes[gone]
-        owners[owners == gone] = kept
-        is_other = (owners == np.arange(len(owners))) & (owners != kept)
-        joined = np.where(is_other, linkage(weights[kept], volumes[kept], volumes), -np.inf)
-        scores[kept] = scores[:, kept] = joined
-        scores[gone] = scores[:, gone] = -np.inf
-        yield (np.cumsum(owners == np.arange(len(owners))) - 1)[owners][pieces]
-
-
-def merge(
-    graph: sparse.csr_array, pieces: np.ndarray, n_clusters: int, linkage: Linkage
-) -> np.ndarray:
-    return next(labels for labels in merges(graph, pieces, linkage) if labels.max() < n_clusters)

@@ -1,0 +1,139 @@
+"""Cheap clusterings of the fused landmarks, which differ in what they take a cluster to be."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from mvtensor.methods.default.constants import (
+    MICRO_CLUSTERS,
+    REFINING_STEPS,
+    VOTING_DIRECTIONS,
+)
+from mvtensor.methods.default.fusion import Fusion
+from mvtensor.methods.default.micro_clusters import micro_clusters
+from mvtensor.methods.default.tree import Tree
+from mvtensor.ops.distances import squared_distances
+from mvtensor.ops.linalg import squared_row_norms, unit_rows
+from mvtensor.ops.partition import cuts
+from mvtensor.ops.partition.tied_mixture import TiedMixture
+
+
+class Voter(NamedTuple):
+    """A tree of the micro-clusters, and a way to improve a cut of it row by row."""
+
+    tree: Tree
+    refine: Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The landmarks' micro-clusters, and the principal components of the fusion's spaces."""
+
+    fusion: Fusion
+    micro: np.ndarray
+    joined: np.ndarray
+    linear: np.ndarray
+    plain: np.ndarray
+
+    @classmethod
+    def of(cls, fusion: Fusion, n_clusters: int) -> Self:
+        graph, width = fusion.close_graph, max(VOTING_DIRECTIONS, 2 * n_clusters)
+        micro = micro_clusters(graph, max(MICRO_CLUSTERS, 3 * n_clusters))
+        spaces = (fusion.mended, fusion.linear, fusion.plain)
+        return cls(fusion, cuts.vote(graph, micro), *(principal(x, width) for x in spaces))
+
+    def smoothed(self, count: int, power: float) -> np.ndarray:
+        """So many of the smoothed components, weighed by a `power` of their strengths."""
+        return self.fusion.components[:, :count] * self.fusion.strengths[:count] ** power
+
+    def links(self, graph: sparse.csr_array) -> np.ndarray:
+        return cuts.between(graph, self.micro)
+
+    def voters(self, n_clusters: int) -> dict[str, Voter]:
+        """Ward's linkage seeks round clusters of like size. Average linkage lets sizes differ, by
+        distance or by angle, and on a graph it follows any shape."""
+        graph, close_graph = self.fusion.graph, self.fusion.close_graph
+        smoothed = self.smoothed(max(2 * n_clusters, VOTING_DIRECTIONS // 3), 1)
+        level = self.smoothed(n_clusters + 1, 0.5)
+
+        def on_graph(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+            return lambda labels: cuts.vote(graph, mixture(points, labels))
+
+        spaces = {
+            "smoothed": (smoothed, on_graph(smoothed[:, : 3 * n_clusters // 2 + 1])),
+            "level": (level, on_graph(level)),
+            "joined": (self.joined, partial(mixture, self.joined)),
+            "linear": (self.linear, partial(mixture, self.joined)),
+            "plain": (self.plain, partial(mixture, self.plain)),
+        }
+        voters = {}
+        for name, (points, refine) in spaces.items():
+            centres = cuts.means(points, self.micro).astype(float)
+            distances, angles = np.sqrt(squared_distances(centres, centres)), unit_rows(centres)
+            voters[f"{name} ward"] = Voter(Tree.of(distances, "ward"), _after_lloyd(points, refine))
+            voters[f"{name} angle"] = Voter(Tree.of_similarities(angles @ angles.T), refine)
+            if name in ("smoothed", "plain"):
+                voters[f"{name} average"] = Voter(Tree.of(distances), refine)
+        # Of the groups that no edge links, the nearest join first.
+        ties = 1e-6 * distances / (distances.max() + 1e-30)
+        links, close_links = self.links(graph), self.links(close_graph)
+        for name, similarities, refine in (
+            ("graph", over_chance(links), spaces["smoothed"][1]),
+            ("walks", _alike_walks(links), spaces["joined"][1]),
+            ("close graph", over_chance(close_links), partial(cuts.vote, close_graph)),
+        ):
+            voters[name] = Voter(Tree.of_similarities(similarities - ties), refine)
+        return voters
+
+
+def principal(points: np.ndarray, count: int) -> np.ndarray:
+    """The scores on up to `count` principal axes, the strongest first."""
+    points = points - points.mean(axis=0)
+    axes = np.linalg.eigh((points.T @ points).astype(float))[1][:, ::-1][:, :count]
+    return points @ axes.astype(np.float32)
+
+
+def lloyd(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Steps of k-means from the given labels, as long as no cluster is emptied."""
+    for _ in range(REFINING_STEPS):
+        centres = cuts.means(points, labels)
+        moved = np.argmax(points @ centres.T - squared_row_norms(centres) / 2, axis=1)
+        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=len(centres)).all():
+            break
+        labels = moved
+    return labels
+
+
+def mixture(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Steps of expectation-maximisation from the given labels, as long as no cluster is emptied."""
+    memberships = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    for _ in range(REFINING_STEPS):
+        memberships = TiedMixture.fit([points], memberships).score([points])[0]
+        moved = memberships.argmax(axis=1)
+        if np.array_equal(moved, labels) or len(np.unique(moved)) <= labels.max():
+            break
+        labels = moved
+    return labels
+
+
+def _after_lloyd(
+    points: np.ndarray, refine: Callable[[np.ndarray], np.ndarray]
+) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda labels: refine(lloyd(points, labels))
+
+
+def over_chance(links: np.ndarray) -> np.ndarray:
+    """Each weight as a multiple of what the two groups' volumes alone would give."""
+    volumes = links.sum(axis=1) + 1e-9
+    return links / np.outer(volumes, volumes) * volumes.sum()
+
+
+def _alike_walks(links: np.ndarray) -> np.ndarray:
+    """The cosine between the places that four-step random walks from two groups reach."""
+    roots = np.sqrt(links.sum(axis=1) + 1e-9)
+    reach = unit_rows(np.linalg.matrix_power(links / np.outer(roots, roots), 4))
+    return reach @ reach.T
