@@ -110,6 +110,19 @@ def test_a_cohort_that_lacks_a_subtype_a_view_and_some_features(first, later, tr
     assert table["marker_agreement"].min() > 0.9
 
 
+def test_another_platform_is_judged_after_alignment(first, later):
+    shifted = {name: 3 * table + 50 for name, table in later.items()}
+    assert replication(first, shifted, align=True)["replicates"].all()
+
+
+def test_a_fit_from_disk_keeps_the_same_markers(fit, tables, tmp_path):
+    np.save(tmp_path / "genes.npy", tables["genes"])
+    stored, held = (
+        fit([np.load(tmp_path / "genes.npy", mode)], "dtcmvsc")._summary_ for mode in ("r", None)
+    )
+    np.testing.assert_allclose(stored.views[0].z_scores, held.views[0].z_scores, atol=1e-5)
+
+
 @pytest.mark.parametrize("n_samples", [1, 6])
 def test_a_few_samples_get_no_verdict(first, later, n_samples):
     table = replication(first, rows_of(later, np.s_[:n_samples]))

@@ -42,6 +42,7 @@ from mvtensor.methods.state import (
 from mvtensor.methods.traits import Traits, has_trait
 from mvtensor.ops.scaling import Scaler, ViewStatistics, survey
 from mvtensor.ops.scaling.gaps import Gaps, check_none_is_empty
+from mvtensor.ops.scaling.kept_rows import Kept
 
 _GUESS = Record(
     Guess,
@@ -330,8 +331,10 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         relations = self._relations_
         return ["auto"] * len(self.view_names_) if relations is None else list(relations.kinds)
 
-    def _survey(self, blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
-        statistics = survey(blocks, data)
+    def _survey(
+        self, blocks: Blocks, data: MultiViewData, kept: Kept | None = None
+    ) -> list[ViewStatistics]:
+        statistics = survey(blocks, data, kept)
         check_none_is_empty([view.n_present for view in statistics], data.view_names)
         for notice in outcome_notices(data.view_names, data.feature_names, data.annotations):
             warnings.warn(notice, MvtensorWarning, stacklevel=3)
@@ -363,13 +366,21 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         self.n_features_ = [int(view.shape[1]) for view in data.views]
         self._scalers_ = scalers
 
-    def _summarise(self, data: MultiViewData, batches: np.ndarray | None = None) -> None:
-        """Call once `labels_` is set, with the data that `_remember_input` was given."""
-        self._summary_ = summarise(data.views, self._scalers_, self.labels_, self.n_clusters_)
-        given = data.source.views if isinstance(data, Tables) else data.views
-        self._profiles_ = profiles_of(
-            given, self._given_scalers(), self.labels_, self.n_clusters_, batches
+    def _summarise(
+        self, data: MultiViewData, batches: np.ndarray | None = None, kept: Kept | None = None
+    ) -> None:
+        """Call once `labels_` is set, with the data that `_remember_input` was given.
+
+        Rows that the survey `kept` stand in for the views, which are then not read again.
+        """
+        sizes = np.bincount(self.labels_, minlength=self.n_clusters_)
+        views, labels = (
+            (kept.views, self.labels_[kept.rows]) if kept else (data.views, self.labels_)
         )
+        self._summary_ = summarise(views, self._scalers_, labels, sizes)
+        if isinstance(data, Tables):
+            views, labels = data.source.views, self.labels_
+        self._profiles_ = profiles_of(views, self._given_scalers(), labels, len(sizes), batches)
 
     def _fitted_sizes(self) -> np.ndarray | None:
         """A slim model of format 2 kept neither a summary nor labels."""

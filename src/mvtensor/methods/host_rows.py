@@ -5,11 +5,13 @@ import numpy as np
 
 from mvtensor.core.arrays import to_host
 from mvtensor.core.data import is_stored, select_rows
-from mvtensor.core.data.rows import densified, loaded
+from mvtensor.core.data.rows import densified, loaded, stacked
 from mvtensor.core.types import Matrix, View, is_sparse
 
 # Views on disk are read by spans, so rows come in runs of this many.
 _RUN = 10
+# Reading through a gap of more cells costs more than starting another read.
+_LONGEST_GAP = 2**16
 
 
 def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
@@ -22,10 +24,13 @@ def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
 
 def host_rows(view: View, rows: np.ndarray) -> Matrix:
     """In a floating type. A sparse view stays sparse."""
-    picked = select_rows(view, rows)
-    if array_api_compat.is_dask_array(picked):
-        picked = picked.compute()
-    picked = loaded(picked) if is_stored(picked) else picked
+    if array_api_compat.is_dask_array(view):
+        picked = select_rows(view, rows).compute()  # type: ignore[union-attr]
+    elif is_stored(view):
+        gaps = np.flatnonzero(np.diff(rows) * view.shape[1] > _LONGEST_GAP)
+        picked = stacked([loaded(select_rows(view, run)) for run in np.split(rows, gaps + 1)])
+    else:
+        picked = select_rows(view, rows)
     picked = picked.tocsr() if is_sparse(picked) else np.asarray(to_host(picked))
     return picked.astype(np.result_type(picked.dtype, np.float32), copy=False)
 

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import array_api_compat
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.arrays import to_host
-from mvtensor.core.data import absent_rows, is_stored, select_rows
-from mvtensor.core.types import Matrix, View
+from mvtensor.core.data import absent_rows
+from mvtensor.core.types import View
+from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.state import ArrayOf, ListOf, Maybe, Record, Since
 from mvtensor.ops.linalg import CentredSparse, dense
 from mvtensor.ops.scaling import Scaler
@@ -52,11 +51,15 @@ SUMMARY = Since(3, Maybe(Record(ClusterSummary, _FIELDS)), default=None)
 
 
 def summarise(
-    views: Sequence[View], scalers: Sequence[Scaler], labels: np.ndarray, n_clusters: int
+    views: Sequence[View], scalers: Sequence[Scaler], labels: np.ndarray, sizes: np.ndarray
 ) -> ClusterSummary:
-    """From up to 200 members of each cluster, so that it is quick at any size."""
-    sizes = np.bincount(labels, minlength=n_clusters)
-    members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
+    """From up to 200 members of each cluster, so that it is quick at any size.
+
+    The views and their `labels` may be of only some of the samples that `sizes` counts.
+    """
+    n_clusters = len(sizes)
+    ends = np.cumsum(np.bincount(labels, minlength=n_clusters))
+    members = np.split(np.argsort(labels, kind="stable"), ends[:-1])
     means = []
     for view, scaler in zip(views, scalers, strict=True):
         width = view.nnz / view.shape[0] if sparse.issparse(view) else view.shape[1]
@@ -76,18 +79,10 @@ def _in_runs(rows: np.ndarray, n_rows: int) -> np.ndarray:
     return rows[np.unique(np.add.outer(starts, np.arange(length)))]
 
 
-def read_rows(view: View, rows: np.ndarray) -> Matrix:
-    picked = select_rows(view, rows)
-    picked = picked[0 : len(rows)] if is_stored(picked) else picked
-    picked = picked.compute() if array_api_compat.is_dask_array(picked) else picked
-    picked = sparse.csr_array(picked) if sparse.issparse(picked) else to_host(picked)
-    return picked.astype(np.result_type(picked.dtype, np.float32), copy=False)
-
-
 def _marker_means(
     view: View, scaler: Scaler, rows: np.ndarray, labels: np.ndarray, sizes: np.ndarray
 ) -> MarkerMeans:
-    raw = read_rows(view, rows)
+    raw = host_rows(view, rows)
     if (absent := absent_rows(raw)).any():
         raw, labels = raw[~absent], labels[~absent]
     scaled = scaler.apply(raw)

@@ -22,6 +22,7 @@ from mvtensor.methods.traits import has_trait
 from mvtensor.ops.graph import choose_landmarks
 from mvtensor.ops.linalg import with_zero_rows
 from mvtensor.ops.scaling import Scaler, ViewStatistics, fit_scalers, scaled
+from mvtensor.ops.scaling.kept_rows import Kept
 
 Callback = Callable[[int, np.ndarray], object]
 ScalingChoice = str | Sequence[str | None] | Mapping[str, str | None] | None
@@ -116,7 +117,9 @@ class PaperEstimator(MultiViewEstimator):
         data, scalings = self._tables(data, compute, regress_out=regress_out)
         width = sum(v.shape[1] for v in data.views) * self._keeps_a_state_as_wide_as_the_views
         with open_blocks(data.views, compute, state_width=width) as blocks:
-            statistics = self._survey(blocks, data)
+            # A solver with a state reads the views in every iteration, so once more is nothing.
+            kept = None if width else Kept.planned_for(data.views)
+            statistics = self._survey(blocks, data, kept)
             if not has_trait(self, "missing_views"):
                 require_every_view(self, data.view_names, statistics, blocks.n_rows)
             scalers = fit_scalers(blocks, statistics, scalings)
@@ -127,7 +130,7 @@ class PaperEstimator(MultiViewEstimator):
         self.history_, self.n_iter_ = solution.history, len(solution.history)
         self.converged_, self._labeller_ = solution.converged, solution.labeller
         self.__dict__.update(solution.attributes)
-        self._summarise(data)
+        self._summarise(data, kept=kept)
         for notice in solution.notices:
             warnings.warn(notice, MvtensorWarning, stacklevel=3)
         if self.tol > 0 and self.max_iter > 0 and not solution.converged:

@@ -21,7 +21,7 @@ from mvtensor.explain.resampling import quietly
 from mvtensor.explain.sampling import scalers_by_kind
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.facts import batches_of
-from mvtensor.methods.marker_means import read_rows
+from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.relations import RELATION_KINDS
 from mvtensor.ops.linalg import CentredSparse, dense
 from mvtensor.ops.scaling import Scaler, choose_scalings
@@ -46,7 +46,7 @@ class NewCohort:
         n_rows = np.clip(_MOST_CELLS * tables.n_samples // max(width, 1), _FEWEST_ROWS, _MOST_ROWS)
         self.rows = np.sort(np.random.default_rng(0).permutation(tables.n_samples)[:n_rows])
         self.labels = placed.labels_[self.rows]
-        picked = [read_rows(view, self.rows) for view in tables.views]
+        picked = [host_rows(view, self.rows) for view in tables.views]
         self.data = MultiViewData(picked, tables.view_names, feature_names=tables.feature_names)
         self.present = np.column_stack([~absent_rows(view) for view in picked])
         batch = options.get("batch")

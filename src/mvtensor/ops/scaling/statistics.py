@@ -13,6 +13,7 @@ from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.types import Array, Matrix
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.scaling.gaps import check_each_has_a_view, check_magnitudes
+from mvtensor.ops.scaling.kept_rows import Kept, rows_in
 
 # A column that varies by less than this share of its mean varies by rounding alone.
 _CONSTANT_SPREAD = 1e-11
@@ -73,14 +74,17 @@ class ViewStatistics:
         return np.where(deviations > _CONSTANT_SPREAD * np.abs(self.means), deviations, 0)
 
 
-def survey(blocks: Blocks, data: MultiViewData) -> list[ViewStatistics]:
+def survey(blocks: Blocks, data: MultiViewData, kept: Kept | None = None) -> list[ViewStatistics]:
     """Each view's statistics. Fails on infinite values, and on samples that have no view."""
-    statistics, viewless = blocks.sweep(_survey, data.view_names, stage="Checking the data").sums
+    arguments = data.view_names, None if kept is None else kept.rows
+    statistics, viewless, pieces = blocks.sweep(_survey, *arguments, stage="Checking the data").sums
+    if kept is not None:
+        kept.views = [piece.joined() for piece in pieces]
     check_each_has_a_view(viewless, data)
     return list(statistics)
 
 
-def _survey(block: Block, names: list[str]) -> Partial:
+def _survey(block: Block, names: list[str], kept: np.ndarray | None) -> Partial:
     statistics, viewless = [], np.ones(block.n_rows, bool)
     for name, view in zip(names, block.views, strict=True):
         absent = absent_rows(view)
@@ -88,7 +92,9 @@ def _survey(block: Block, names: list[str]) -> Partial:
             statistics.append(statistics_of(view, absent))
         check_magnitudes(name, view, statistics[-1].extent, block.start)
         viewless &= absent
-    return Partial((statistics, Gathered([block.start + np.flatnonzero(viewless)])))
+    return Partial(
+        (statistics, Gathered([block.start + np.flatnonzero(viewless)]), rows_in(block, kept))
+    )
 
 
 def statistics_of(view: Matrix, absent: np.ndarray) -> ViewStatistics:
