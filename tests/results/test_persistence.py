@@ -101,11 +101,21 @@ def test_an_interrupted_save_leaves_the_earlier_file(model, path, monkeypatch):
         file.write(b"PK")
         raise KeyboardInterrupt
 
-    path.write_text("earlier")
+    mvt.save(model, path)
+    earlier = path.read_bytes()
     monkeypatch.setattr(np, "savez", interrupted)
     with pytest.raises(KeyboardInterrupt):
         mvt.save(model, path)
-    assert [file.read_text() for file in path.parent.iterdir()] == ["earlier"]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [earlier]
+
+
+def test_a_file_that_is_no_model_is_replaced_only_on_request(model, path):
+    path.write_text("sample,count")
+    with pytest.raises(mvt.InputError, match="not a saved model, and would be lost"):
+        mvt.save(model, path)
+    assert path.read_text() == "sample,count"
+    mvt.save(model, path, overwrite=True)
+    assert mvt.load(path).n_clusters_ == model.n_clusters_
 
 
 def test_a_newer_file_says_to_upgrade(edited):

@@ -382,6 +382,9 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
             views, labels = data.source.views, self.labels_
         self._profiles_ = profiles_of(views, self._given_scalers(), labels, len(sizes), batches)
 
+    def _check_slim(self) -> None:
+        """Raise `NotSlimError` if a saved summary is of so few samples that it tells of each."""
+
     def _fitted_sizes(self) -> np.ndarray | None:
         """A slim model of format 2 kept neither a summary nor labels."""
         if self._summary_ is not None:

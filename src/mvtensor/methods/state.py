@@ -22,13 +22,21 @@ class FormatError(Exception):
     """A stored value is not what the format says."""
 
 
+class NotSlimError(Exception):
+    """A model cannot place new samples without telling of the fitted ones."""
+
+    def __init__(self, reason: str, remedy: str = "") -> None:
+        super().__init__(reason)
+        self.reason, self.remedy = reason, remedy
+
+
 @dataclass(frozen=True)
 class Cursor:
     """A position in the stored model, with the file's arrays and the sizes that were met so far.
 
     Sizes have names, and all uses of a name must agree. A name that ends in ``[]`` has a size
     of its own for each position in a list, such as the width of each view. A slim file cuts the
-    size "samples" to 0, so whatever places new samples must give its rows another name.
+    size "samples" to 0, and refuses "landmarks" and "members", the samples that placing needs.
     """
 
     arrays: dict[str, np.ndarray]
@@ -39,6 +47,8 @@ class Cursor:
     is_slim: bool = False
 
     def kept(self, size: str | None) -> slice:
+        if self.is_slim and size in ("landmarks", "landmarks[]", "members"):
+            raise NotSlimError("it places a new sample by the fitted ones that are nearest to it")
         return slice(0 if self.is_slim and size == "samples" else None)
 
     def at(self, key: str | int) -> "Cursor":

@@ -3,7 +3,6 @@
 import inspect
 import json
 import os
-import secrets
 import tokenize
 import warnings
 import zipfile
@@ -15,9 +14,11 @@ from typing import Any
 import numpy as np
 
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+from mvtensor.io.models.slim import check_directions, refuse, slimmed, without_paths
+from mvtensor.io.results import ResultFile
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.registry import BUILT_IN, ENTRY_POINT_GROUP, get, name_of, names
-from mvtensor.methods.state import FORMAT_VERSION, Cursor, FormatError, Record
+from mvtensor.methods.state import FORMAT_VERSION, Cursor, FormatError, NotSlimError, Record
 
 _FORMAT = "mvtensor-model"
 _HEADER = "header"
@@ -38,19 +39,32 @@ _DAMAGE = (
 )
 
 
-def save(model: MultiViewEstimator, path: str | os.PathLike[str], *, slim: bool = False) -> None:
+def save(
+    model: MultiViewEstimator,
+    path: str | os.PathLike[str],
+    *,
+    slim: bool = False,
+    overwrite: bool = False,
+) -> None:
     """Write a fitted estimator to `path`, usually named ``model.npz``.
 
-    An earlier file there is replaced only once the new one is whole. The file holds the fitted
-    samples' IDs, labels and embedding too, so share it only with those who may see them.
+    An earlier model there is replaced only once the new one is whole. The file holds the fitted
+    samples' IDs, labels and coordinates too, so share it only with those who may see the data.
 
     Parameters
     ----------
     model : fitted estimator
     path : str or path
     slim : bool, default=False
-        Keep only what places new samples, so that the file does not grow with the data. The loaded
-        model predicts the same, but its `labels_` and other results for each sample are empty.
+        Keep only summaries of the clusters, with no IDs and no paths. The loaded model gives new
+        samples the same results, but its `labels_` and other results for each sample are empty.
+    overwrite : bool, default=False
+        Replace a file that is not a model.
+
+    Raises
+    ------
+    InputError
+        With `slim`, if the method needs the fitted samples, or a cluster has fewer than five.
 
     Examples
     --------
@@ -72,7 +86,14 @@ def save(model: MultiViewEstimator, path: str | os.PathLike[str], *, slim: bool 
     if left_out := [key for key in vars(model) if key[-1] == "_" and key not in model.saved_state]:
         message = f"{name}.saved_state does not list {name_some(left_out)}, so that is not saved."
         warnings.warn(message, MvtensorWarning, stacklevel=2)
-    arrays: dict[str, np.ndarray] = {}
+    arrays: dict[str, Any] = {}
+    try:
+        kept = slimmed(model) if slim else model
+        state = Record(dict, model.saved_state).write(kept, Cursor(arrays, is_slim=slim))
+        if slim:
+            check_directions(model, arrays)
+    except NotSlimError as error:
+        refuse(model, error)
     header = {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
@@ -80,10 +101,13 @@ def save(model: MultiViewEstimator, path: str | os.PathLike[str], *, slim: bool 
         "estimator": registered,
         "plug_in": registered not in BUILT_IN,
         "settings": {k: _plain_setting(value) for k, value in model.get_params(deep=False).items()},
-        "state": Record(dict, model.saved_state).write(model, Cursor(arrays, is_slim=slim)),
+        "state": state,
     }
-    arrays[_HEADER] = np.array(json.dumps(header))
-    _write_whole(Path(path).expanduser(), arrays)
+    text = json.dumps(header)
+    arrays[_HEADER] = np.array(without_paths(text, model.view_names_) if slim else text)
+    target = ResultFile(Path(path).expanduser(), "a saved model", _is_model, overwrite)
+    with target.writing() as unfinished, unfinished.open("wb") as file:
+        np.savez(file, **arrays)
 
 
 def load(path: str | os.PathLike[str]) -> MultiViewEstimator:
@@ -169,18 +193,11 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
         return np.lib.format.read_array(member, allow_pickle=False)
 
 
-def _write_whole(path: Path, arrays: dict[str, Any]) -> None:
-    unfinished = path.parent / f".unfinished-{secrets.token_hex(4)}.npz"
-    try:
-        with unfinished.open("xb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        unfinished.unlink(missing_ok=True)
+def _is_model(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return f"{_HEADER}.npy" in archive.namelist()
 
 
 def _plain_setting(value: object) -> object:

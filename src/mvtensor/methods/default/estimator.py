@@ -41,8 +41,10 @@ from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
 from mvtensor.methods.default.weighing import WeightsSetting, checked_weights
 from mvtensor.methods.facts import Batch, batches_of, factors_of, fitted_batches, known_classes
+from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.methods.pitfalls import batch_notices, outcome_notices
 from mvtensor.methods.relations import Covariates, KindsSetting
+from mvtensor.methods.state import NotSlimError
 from mvtensor.methods.traits import Traits
 from mvtensor.ops.graph import connectivities
 from mvtensor.ops.scaling import ScalingSetting
@@ -445,6 +447,16 @@ class MultiViewClustering(MultiViewEstimator):
         if placed.confidence is not None:
             placed.confidence[rows] = self.confidence_[fitted]
             placed.log_odds[rows] = logit(self.novelty_[fitted])
+
+    def _check_slim(self) -> None:
+        if not isinstance(placer := self._placer_, Placer):
+            raise NotSlimError("it was saved before slim models were anonymous", "Fit it again")
+        sizes, codes = placer.mixture.sizes.round(), self._batch_codes_
+        groups = {"cluster": sizes.max(axis=1), "view": sizes.sum(axis=0)}
+        groups["batch"] = np.unique([] if codes is None else codes, return_counts=True)[1]
+        for group, counts in groups.items():
+            if (fewest := counts.min(initial=FEWEST_MEMBERS)) < FEWEST_MEMBERS:
+                raise NotSlimError(f"it learnt one {group} from only {fewest:.0f} samples")
 
     def _checked_stages(self) -> Stages:
         if isinstance(self.stages, str):

@@ -174,7 +174,8 @@ def _placer(
     views = zip(points, sound.T, mixture.means, strict=True)
     imputed = [part + ~has[:, None] * (memberships @ means) for part, has, means in views]
     inputs = np.hstack([*imputed, memberships], dtype=float)
-    projection = np.linalg.solve(inputs.T @ inputs + np.eye(inputs.shape[1]), inputs.T @ targets)
+    ridge = np.eye(inputs.shape[1]) * (inputs.shape[1] / n_landmarks) ** 2
+    projection = np.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ targets)
     placer = Placer(maps, correction, mixture, owners, _shared_means(centres, counts), projection)
 
     lengths = [energies(learnt.sample.views[index].values[:n_landmarks, :]) for index in used]

@@ -25,6 +25,7 @@ from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import (
     ListOf,
     Maybe,
+    Private,
     Record,
     Scalar,
     Since,
@@ -56,6 +57,7 @@ _LABELLER = Record(
         "kernel_maps": Since(2, Maybe(for_each_view(_KERNEL_MAP)), default=None),
         "prototypes": prototypes("prototypes"),
         "members": Maybe(prototypes("members")),
+        "fitted": Since(3, Maybe(Private(prototypes("samples"))), default=None),
     },
 )
 

@@ -15,6 +15,9 @@ from mvtensor.ops.graph import nearest_neighbours, smoothest_vectors
 from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.partition import Prototypes, kmeans
 
+# A squared distance below which two unit rows are the same but for rounding.
+_SAME = 1e-5
+
 
 def spectral_embedding(
     graph: sparse.csr_array, n_clusters: int, rng: np.random.Generator
@@ -47,14 +50,15 @@ class ConsensusLabeller:
     """Labels any sample from its scaled views.
 
     Its row of the consensus is the mean, over the views that it has, of V times their `loadings`
-    or `kernel_maps`. It takes the label of the nearest of `members`, the fitted samples' unit rows.
-    After a fit on landmarks there are none, and the nearest prototype decides.
+    or `kernel_maps`. The nearest prototype gives its label, unless it is one of the `fitted`
+    samples, whose unit rows those are. Formats 1 and 2 go by the nearest of `members` instead.
     """
 
     loadings: list[np.ndarray] | None
     prototypes: Prototypes
     members: Prototypes | None
     kernel_maps: list[KernelMap] | None = None
+    fitted: Prototypes | None = None
 
     def __post_init__(self) -> None:
         if (self.loadings is None) == (self.kernel_maps is None):
@@ -78,4 +82,9 @@ def _assign(block: Block, labeller: ConsensusLabeller) -> Partial:
     if members := labeller.members:
         nearest = nearest_neighbours(like(members.points, points), 1, points).indices
         labels = members.labels[to_host(nearest)[:, 0]]
+    elif fitted := labeller.fitted:
+        found = nearest_neighbours(like(fitted.points, points), 1, points)
+        nearest, distances = (to_host(part)[:, 0] for part in found)
+        others = labeller.prototypes.assign(points)[0]
+        labels = np.where(distances < _SAME, fitted.labels[nearest], others)
     return Partial(rows=[*labeller.prototypes.assign(points, labels), to_host(embedding)])

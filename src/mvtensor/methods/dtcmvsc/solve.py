@@ -7,7 +7,6 @@ from itertools import islice
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import Blocks, open_blocks
 from mvtensor.methods.dtcmvsc import known as guidance
 from mvtensor.methods.dtcmvsc.admm import DTCMVSCSettings, iterate
@@ -96,14 +95,15 @@ def _solve_linear(
 
     points = unit_rows(blocks.place(embedding))
     prototypes = prototypes_of(points, labels, rng)
+    labeller = ConsensusLabeller(loadings, prototypes, members=None)
     if len(labels) < blocks.n_rows:
-        labeller = ConsensusLabeller(loadings, prototypes, members=None)
         labels, confidence, embedding = labeller.assign(space.blocks, present)
         if known is not None:
             labels = np.where(known == guidance.UNLABELLED, labels, known)
             _, confidence = prototypes.assign(unit_rows(embedding), labels)
     else:
-        labeller = ConsensusLabeller(loadings, prototypes, Prototypes(to_host(points), labels))
+        placed = unit_rows(labeller.assign(space.blocks, present)[2])
+        labeller = replace(labeller, fitted=Prototypes(placed, labels))
         _, confidence = prototypes.assign(points, labels)
         embedding = embedding.astype(confidence.dtype)
     own: dict[str, object] = {"view_weights_": view_weights}

@@ -12,6 +12,8 @@ from mvtensor.ops.partition.kmeans import kmeans
 
 _TOTAL_PROTOTYPES = 160
 _ROWS_A_PROTOTYPE = 20
+# A centre of fewer rows would tell of each of them, in a model that is shared.
+_FEWEST_ROWS = 5
 # More centres always give more of the labels back, at first by following their noise.
 _WORTHWHILE_GAIN = 0.03
 
@@ -80,6 +82,8 @@ def _cover(
     for cluster in np.unique(labels):
         members = np.flatnonzero(labels == cluster)
         count = max(1, round(len(members) / rows_each))
-        centres.append(kmeans(take_rows(points, members), count, rng, n_starts=1).centres)
-        owners += [cluster] * count
+        found = kmeans(take_rows(points, members), count, rng, n_starts=1)
+        sizes = np.bincount(found.labels, minlength=count)
+        centres.append(found.centres[sizes >= min(_FEWEST_ROWS, sizes.max())])
+        owners += [cluster] * len(centres[-1])
     return Prototypes(np.concatenate(centres), np.array(owners))
