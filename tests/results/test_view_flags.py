@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,6 @@ from sklearn.metrics import adjusted_rand_score
 
 import mvtensor as mvt
 from mvtensor.cli.options import parse_weights
-from mvtensor.explain.clustering import Clustering
 
 QUICK = "-k 3 --no-report -o out"
 
@@ -89,13 +87,16 @@ def test_weights_are_given_by_name_or_in_order():
             parse_weights(text, "xy")
 
 
-def test_with_no_evidence_of_clusters_the_summary_starts_with_that(run, files, monkeypatch):
-    of = Clustering.of
-    monkeypatch.setattr(
-        Clustering, "of", lambda *given: replace(of(*given), has_clusters_=False, p_value_=0.4)
-    )
-    lines = run(f"cluster {files} {QUICK}").split("\n\n")[1].splitlines()
+@pytest.mark.parametrize("k", ["3", "auto"])
+def test_with_no_evidence_of_clusters_the_summary_starts_with_that(run, files, k):
+    np.save("noise.npy", np.random.default_rng(0).normal(size=(150, 6)) * np.arange(1, 7))
+    lines = run(f"cluster noise.npy -k {k} --no-report -o out").split("\n\n")[1].splitlines()
     assert "no evidence of clusters" in lines[0]
     assert "a partition of a continuum" in lines[0]
-    assert "p 0.40" in lines[2]
-    assert (summary()["has_clusters"], summary()["p_value"]) == (False, 0.4)
+    assert summary()["has_clusters"] is False
+    assert f"p {summary()['p_value']:#.2g} against" in lines[2]
+
+
+def test_weights_reach_the_fit(run, files):
+    assert "genes 25%" in run(f"cluster {files} --view-weights genes=1,lipids=3 {QUICK}")
+    assert [view["weight"] for view in summary()["views"]] == pytest.approx([0.25, 0.75])
