@@ -3,11 +3,12 @@
     benchmarks/.peers/bin/python benchmarks/peers/cells.py [N_CELLS ...]
 
 The pipeline's graph is built on the joined components of both views, which is quicker than
-weighted nearest neighbours. Its neighbours are exact, and its code is compiled
-before the clock starts.
+weighted nearest neighbours. Its neighbours are exact up to 8,000 cells and approximate beyond.
+Both sides compile their code before the clock starts.
 """
 
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -23,8 +24,10 @@ from default_sets import fit, percent
 from default_speed import simulated_cells
 from measure import timed
 
+MOST_EXACT = 8000
 
-def pipeline(views, batches):
+
+def pipeline(views, batches, search):
     genes = anndata.AnnData(sparse.csr_matrix(views[0], copy=True))
     scanpy.pp.normalize_total(genes)
     scanpy.pp.log1p(genes)
@@ -38,25 +41,32 @@ def pipeline(views, batches):
     genes.obs["batch"] = batches.astype(str)
     corrected = harmonypy.run_harmony(joined, genes.obs, "batch", verbose=False).Z_corr
     genes.obsm["X_harmony"] = np.asarray(corrected, np.float32)
-    scanpy.pp.neighbors(genes, use_rep="X_harmony", transformer="sklearn")
+    scanpy.pp.neighbors(genes, use_rep="X_harmony", transformer=search)
     scanpy.tl.leiden(genes, flavor="igraph", n_iterations=2)
     return genes.obs["leiden"].cat.codes.to_numpy()
 
 
-def default(views, batches):
+def default(views, batches, search):
     return fit(views, "auto", 0, batches).labels_
 
 
 def main(sizes):
     warnings.simplefilter("ignore")
-    pipeline(*simulated_cells(600, 3000)[::2])
+    few, _, their_batches = simulated_cells(600, 3000)
     for n_cells in sizes:
         views, types, batches = simulated_cells(n_cells)
-        runs = {method.__name__: timed(method, views, batches) for method in (default, pipeline)}
-        for name, (seconds, labels) in runs.items():
-            ari = percent(types, labels, "ari")
-            print(f"{n_cells:,} cells, {name}: {seconds:.1f} s, ARI {ari:.1f}")
-        print(f"  {runs['pipeline'][0] / runs['default'][0]:.1f} times faster", flush=True)
+        search, times = "sklearn" if n_cells <= MOST_EXACT else "pynndescent", []
+        for method in (default, pipeline):
+            method(few, their_batches, search)
+            start = time.process_time()
+            seconds, labels = timed(method, views, batches, search)
+            times.append((seconds, time.process_time() - start))
+            print(
+                f"{n_cells:,} cells, {method.__name__}: {seconds:.1f} s, {times[-1][1]:.1f} s of "
+                f"CPU, ARI {percent(types, labels, 'ari'):.1f}"
+            )
+        by_clock, by_cpu = np.divide(*times[::-1])
+        print(f"  {by_clock:.1f} times as fast, and {by_cpu:.1f} by CPU time", flush=True)
 
 
 if __name__ == "__main__":
