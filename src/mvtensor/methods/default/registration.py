@@ -10,7 +10,6 @@ import numpy as np
 
 from mvtensor.methods.default.constants import CORRECTION_ROUNDS
 from mvtensor.ops.distances import squared_distances
-from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import kmeans
 
 
@@ -29,52 +28,50 @@ class Registration:
     def of(cls, points: np.ndarray, others: np.ndarray) -> "Registration":
         count, rng = int(len(points) ** 0.5), np.random.default_rng(0)
         labels, centres, inertia = kmeans(points, count, rng, 1, CORRECTION_ROUNDS)
-        shares = np.bincount(labels, minlength=count) / len(points)
+        shares = np.bincount(labels, minlength=count) / len(points) + 1e-9
         return cls(labels, centres, shares, inertia / max(len(points) - count, 1) + 1e-12, others)
 
     def best_shift(self) -> np.ndarray:
         """It is none for a batch that holds other types than the rest."""
-        still = 0 * self.centres[0]
+        still, count = 0 * self.centres[0], len(self.centres)
         if not len(self.others):
             return still
         # Under a large shift the nearest centres are not the matching ones, so try other pairs.
-        pairs = (
-            self.centres[:: int(len(self.centres) ** 0.5), None] - self.others[: len(self.centres)]
-        )
+        pairs = np.concatenate(self.centres[:: int(count**0.5), None] - self.others[:count])
         means = self.shares @ self.centres - self.others.mean(axis=0)
-        starts = still, means, min(np.concatenate(pairs), key=self._cost)
-        trials = [shift for shift in map(self._settled, starts) if self._is_supported(shift)]
-        return min(
-            [still] * bool(self.matches(still).any()) + trials, key=self._cost, default=still
-        )
+        settled = map(self._settled, (still, means, self._cheapest(pairs)))
+        trials = [still] * bool(self.matches(still).any()) + [*filter(self._is_supported, settled)]
+        return self._cheapest(np.array(trials or [still]))
 
     def matches(self, shift: np.ndarray) -> np.ndarray:
-        return self._squares(shift).min(axis=1) < self.reach
+        return squared_distances(self.centres - shift, self.others).min(axis=1) < self.reach
 
-    def _squares(self, shift: np.ndarray) -> np.ndarray:
-        return squared_distances(self.centres - shift, self.others).astype(float)
-
-    def _cost(self, shift: np.ndarray) -> float:
-        return float(self.shares @ np.log(self._squares(shift).min(axis=1) + self.reach))
+    def _cheapest(self, shifts: np.ndarray) -> np.ndarray:
+        gaps = squared_distances(np.concatenate(self.centres - shifts[:, None]), self.others)
+        costs = np.log(gaps.min(axis=1) + self.reach).reshape(len(shifts), -1) @ self.shares
+        return shifts[costs.argmin()]
 
     def _settled(self, shift: np.ndarray) -> np.ndarray:
         """Follow the mutual nearest neighbours, and the close ones most."""
         for _ in range(CORRECTION_ROUNDS):
-            nearest = (squares := self._squares(shift)).argmin(axis=1)
+            squares = squared_distances(self.centres - shift, self.others).astype(float)
+            nearest = squares.argmin(axis=1)
             is_mutual = squares.argmin(axis=0)[nearest] == np.arange(len(nearest))
-            weights = is_mutual * (self.shares + 1e-9) / (squares.min(axis=1) + self.reach) ** 2
-            shift = np.average(self.centres - self.others[nearest], axis=0, weights=weights)
-        return shift.astype(np.float32)
+            weights = is_mutual * self.shares / (squares.min(axis=1) + self.reach) ** 2
+            shift = np.float32(weights @ (self.centres - self.others[nearest]) / weights.sum())
+        return shift
 
     def _is_supported(self, shift: np.ndarray) -> bool:
         matched, before = self.shares * self.matches(shift), self.shares @ self.matches(0 * shift)
         if (is_small := shift @ shift < self.reach) or not matched.any():
             return bool(is_small)
-        middle = np.average(moved := self.centres - shift, axis=0, weights=matched)
-        if np.average(squared_row_norms(moved - middle), weights=matched) > self.reach:
+        middle = np.average(self.centres - shift, axis=0, weights=matched)
+        own = squared_distances(self.centres - shift, middle[None])[:, 0]
+        if np.average(own, weights=matched) > self.reach:
             return bool(matched.sum() >= before)
-        # One cluster can be moved onto any other. But a new type lies about halfway towards the
-        # other types, and a shifted one hardly leans to any: a quarter parts the two cases.
-        lengths = squared_row_norms(towards := self.others - middle)
-        is_apart = np.sqrt(lengths) > 2 * np.sqrt(self.reach)
-        return not before and bool(np.all((towards @ shift < lengths / 4)[is_apart]))
+        # One cluster can be moved onto any other, so it must be nearly all of the batch. A new
+        # type then lies about halfway towards the other types, and a shifted one hardly leans to
+        # any: a quarter parts the two cases. Micro-clusters are apart beyond twice their radius.
+        lengths, apart = squared_distances(self.others, middle[None])[:, 0], 2**2 * self.reach
+        leans = ((self.others - middle) @ shift)[lengths > apart] / lengths[lengths > apart]
+        return not before and max([self.shares @ (own > apart), *leans]) < 1 / 4
