@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mvtensor.methods.default.assigning import map_batch
 from mvtensor.methods.default.correct import local_shifts
 from mvtensor.methods.default.correction import UNKNOWN, Correction, closeness
-from mvtensor.methods.default.guidance import extended, new_types
+from mvtensor.methods.default.guide import extended, new_types
 from mvtensor.methods.default.registration import Registration
 
 TYPES = 10 * np.eye(4, 5, dtype=np.float32)

@@ -13,7 +13,7 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.core.types import Matrix
 from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.fusion import Fusion
-from mvtensor.methods.default.guidance import UNLABELLED
+from mvtensor.methods.default.guide import UNLABELLED
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.novelty_model import ORDINARY_LOG_ODDS, NoveltyModel
 from mvtensor.methods.default.place import Place

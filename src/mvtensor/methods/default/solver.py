@@ -16,7 +16,7 @@ from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.count import Count
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.fusion import Fuse, Fusion
-from mvtensor.methods.default.guidance import Guide
+from mvtensor.methods.default.guide import Guide
 from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.partition import Partition
 from mvtensor.methods.default.place import Place
