@@ -348,21 +348,21 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
     ) -> None:
         """Call once the solver has succeeded, so that a failed fit leaves the earlier one whole."""
         n_filled_before, self._relations_ = 0, None
-        names = [scaler.name for scaler in scalers]
+        sources = scalers
         if isinstance(data, Tables):
             n_filled_before, self._relations_ = data.n_filled_cells, data.relations
-            names = [
-                s.scaler.name if s.scaler else n
-                for s, n in zip(data.relations.steps, names, strict=True)
+            sources = [
+                s.scaler or own for s, own in zip(data.relations.steps, scalers, strict=True)
             ]
             data = data.source
         self.n_filled_cells_ = count_filled_cells(statistics, n_filled_before)
+        warn_of_non_detects(data.view_names, sources)
         self.sample_ids_ = data.sample_ids
         self.reading_options_ = dict(getattr(data, "reading_options", {}))
         self.guesses_ = list(data.guesses)
         self.view_names_ = list(data.view_names)
         self.feature_names_ = list(data.feature_names)
-        self.scaling_ = names
+        self.scaling_ = [scaler.name for scaler in sources]
         self.n_features_ = [int(view.shape[1]) for view in data.views]
         self._scalers_ = scalers
 
@@ -400,9 +400,22 @@ def require_samples(labels: np.ndarray) -> None:
         )
 
 
+def warn_of_non_detects(names: Sequence[str], scalers: Sequence[Scaler]) -> None:
+    for name, scaler in zip(names, scalers, strict=True):
+        if scaler.has_non_detects:
+            warnings.warn(
+                f"View {name!r} was taken for intensities with non-detects. Zeros and gaps were "
+                "set just below their column's readings, or to its mean where they fall at random. "
+                "If the zeros are real, or the gaps were never measured (as between plexes), set "
+                f"this view's scaling to {scaler.name!r}.",
+                MvtensorWarning,
+                stacklevel=4,
+            )
+
+
 def count_filled_cells(statistics: Sequence[ViewStatistics | Gaps], n_before: int = 0) -> int:
     if count := n_before + sum(view.n_missing_cells for view in statistics):
-        filler = "their column's mean, or 0 under TF-IDF"
+        filler = "their column's mean, a low value if they are non-detects, or 0 under TF-IDF"
         message = f"Missing cells were filled with {filler}: {count:,} in all."
         warnings.warn(message, MvtensorWarning, stacklevel=4)
     return count

@@ -17,6 +17,7 @@ SCALER = Record(
         "zero_rows_lack": Since(2, Scalar(bool), default=False),
         "kind": Since(3, Maybe(Scalar(str, choices=TABLE_KINDS)), default=None),
         "zero_fill": Since(3, Maybe(floats("features[]")), default=None),
+        "has_non_detects": Since(3, Scalar(bool), default=False),
         "level": Since(3, Maybe(floats("features[]")), default=None),
         "step": Since(3, Scalar(float), default=1.0),
     },

@@ -135,7 +135,8 @@ class Probe:
             return False
         gaps = np.maximum(low - value, value - high)
         # Beside counts or intensities, −999 is no further off than their own largest.
-        is_far = (gaps > CODE_GAP * (high - low)) | ((value <= -9) & (low >= 0))
+        is_customary = value <= -9 and len(set(f"{-value:.9g}")) == 1
+        is_far = (gaps > CODE_GAP * (high - low)) | (is_customary & (low >= 0))
         return bool(np.mean(is_far[varies]) > 0.8)
 
 

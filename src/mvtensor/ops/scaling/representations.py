@@ -177,8 +177,15 @@ def _with_non_detects(scaler: Scaler, probe: Probe, levels: np.ndarray) -> Scale
     usual = np.median(columns.deviations) ** 2
     spreads = np.sqrt((columns.squared_deviations + usual) / columns.counts.clip(min=1))
     depths = np.minimum(limit.BELOW_LIMIT * spreads, columns.means)
-    fill = _unlogged(scaler, columns.means - chances_below_limit(seen, levels) * depths)
-    return replace(scaler, fill=fill, zero_fill=fill if (probe.rows == 0).any() else None)
+    chances = chances_below_limit(seen, levels)
+    means, lows = (_unlogged(scaler, columns.means - part * depths) for part in (0, chances))
+    zeros, gaps = np.mean(probe.rows == 0, axis=0), np.mean(np.isnan(probe.rows), axis=0)
+    return replace(
+        scaler,
+        fill=np.where(gaps > 0, lows, means),
+        zero_fill=lows if zeros.any() else None,
+        has_non_detects=bool(np.mean(zeros + gaps * (chances > 1 / 2)) > limit.NOTABLE_SHARE),
+    )
 
 
 def _inner_means(probe: Probe) -> np.ndarray:

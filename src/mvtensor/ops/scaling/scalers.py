@@ -41,6 +41,8 @@ class Scaler:
     kind: str | None = None
     """The view's kind, unless its scaling was asked for by name."""
     zero_fill: np.ndarray | None = None
+    has_non_detects: bool = False
+    """Whether many zeros, or gaps that do not fall at random, were filled."""
     level: np.ndarray | None = None
     step: float = 1.0
     """The value of one occurrence, for "tfidf"."""

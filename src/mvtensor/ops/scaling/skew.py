@@ -45,9 +45,11 @@ def common_unit(quantiles: np.ndarray, strength: float) -> np.ndarray:
 
 
 def spans_after_logs(quantiles: np.ndarray) -> np.ndarray:
+    """From the 5% to the 95% points. Those of logarithms have no unit."""
     strength = view_strength(quantiles)
-    low, _, high = _logged(quantiles * log_weights(quantiles, strength))
-    return (high - low) * common_unit(quantiles, strength)
+    if strength >= 1:
+        quantiles = _logged(quantiles * log_weights(quantiles, strength))
+    return quantiles[2] - quantiles[0]
 
 
 def _levels(quantiles: np.ndarray) -> np.ndarray:

@@ -49,6 +49,8 @@ GENE_FLOOR, UNSCALED_WIDTH = 0.05, 300
 """Keep a few stray reads from counting, and leave panels and histograms nearly unscaled."""
 BELOW_LIMIT = 2.5
 """Deviations between the means of a normal's censored and observed parts, at almost any cut."""
+NOTABLE_SHARE = 0.02
+"""Of a view's cells. Fewer non-detects cannot shape the clusters, and get no warning."""
 OFF_ZERO, LOG_TAILS = 0.1, 1.3
 """The 2% point over the 25% point of values that thin out towards zero. Even ones give 0.08.
 Or the ratio of their logarithms' tails: 1 if log-normal, and 2 if exponential."""
