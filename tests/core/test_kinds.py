@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.metrics import adjusted_rand_score
 
-from mvtensor import DTCMVSC, MultiViewClustering
+from mvtensor import DTCMVSC, MultiViewClustering, MvtensorWarning, load, save
 from mvtensor.core.blocks import open_blocks
 from mvtensor.core.data import as_data
 from mvtensor.ops.linalg import dense
 from mvtensor.ops.scaling import describe_views, fit_scaler, fit_scalers, survey
+from mvtensor.ops.scaling.flaws import repeated_rows
+from mvtensor.ops.scaling.level import dip_score
 
 N = 120
 
@@ -108,3 +112,111 @@ def test_every_method_and_inspect_agree_on_the_kinds(method):
     described = [view.scaling for view in describe_views(views)]
     assert method(2).fit(views).scaling_ == described == ["shifted-log", "log", "centre"]
     assert method(2, kinds={"antibodies": "words"}).fit(views).scaling_[1] == "tfidf"
+
+
+def log_intensities(rng, effect=0.5):
+    truth = np.arange(90) % 3
+    effects = effect * rng.normal(size=(3, 300)) * (rng.random((3, 300)) < 0.3)
+    return rng.normal(22, 2, 300) + effects[truth] + rng.normal(0, 0.6, (90, 300)), truth
+
+
+def recovery(view, truth):
+    """Of Ward's clusters on the scaled view, which no later stage can mend."""
+    return adjusted_rand_score(truth, fcluster(ward(scaled(view)), truth.max() + 1, "maxclust"))
+
+
+LOGGED_OR_NOT = pytest.mark.parametrize("unlog", [np.asarray, np.exp2], ids=["logged", "unlogged"])
+
+
+@LOGGED_OR_NOT
+@pytest.mark.parametrize("blank", [0, np.nan])
+@pytest.mark.parametrize("pattern", ["at random", "the faintest", "absent from a group"])
+def test_non_detects_neither_hide_groups_nor_are_lost(pattern, blank, unlog):
+    rng = np.random.default_rng(0)
+    view, truth = log_intensities(rng, 0 if pattern == "absent from a group" else 0.8)
+    is_blank = {
+        "at random": rng.random(view.shape) < 0.1,
+        "the faintest": view + rng.normal(0, 0.5, view.shape) < 20,
+        "absent from a group": (rng.random((3, 300)) < 0.1)[truth]
+        | (rng.random(view.shape) < 0.05),
+    }[pattern]
+    assert recovery(np.where(is_blank, blank, unlog(view)), truth) > 0.9
+
+
+def test_gaps_at_random_take_the_mean_and_faint_ones_lie_below_the_readings():
+    rng = np.random.default_rng(0)
+    view, _ = log_intensities(rng)
+    at_random = fit_scaler(np.where(rng.random(view.shape) < 0.1, np.nan, view), "auto")
+    assert not at_random.has_non_detects
+    assert np.mean(abs(at_random.fill - view.mean(axis=0))) < 0.1
+    censored = fit_scaler(np.where(view < 20, np.nan, view), "auto")
+    is_cut = abs(view.mean(axis=0) - 20) < 0.5
+    expected = np.nanmean(np.where(view < 20, view, np.nan)[:, is_cut], axis=0)
+    assert np.mean(abs(censored.fill[is_cut] - expected)) < 0.15
+
+
+def test_a_fit_names_non_detects_and_a_named_scaling_leaves_them(tmp_path):
+    view, _ = log_intensities(np.random.default_rng(0))
+    views = {"proteins": (view + np.linspace(-1, 1, 90)[:, None]) * (view > 20)}
+    with pytest.warns(MvtensorWarning, match="'proteins' was taken for intensities.*'damped'"):
+        model = MultiViewClustering(3, random_state=0).fit(views)
+    save(model, tmp_path / "model.mvt")
+    np.testing.assert_array_equal(load(tmp_path / "model.mvt").predict(views), model.labels_)
+    assert fit_scaler(views["proteins"], "damped").zero_fill is None
+
+
+def test_the_zeros_of_a_dose_are_readings():
+    rng = np.random.default_rng(0)
+    table = rng.normal(50, 5, (N, 6))
+    table[:40, 0] = 0
+    assert fit_scaler(table, "auto").zero_fill is None
+
+
+@LOGGED_OR_NOT
+@pytest.mark.parametrize("draw", ["normal", "uniform"])
+def test_a_smooth_level_makes_no_clusters(draw, unlog):
+    rng = np.random.default_rng(0)
+    view, truth = log_intensities(rng)
+    loading = rng.normal(size=90) if draw == "normal" else rng.uniform(-2, 2, 90)
+    assert recovery(unlog(view + loading[:, None]), truth) > 0.9
+
+
+def test_a_level_stays_if_it_has_groups_or_is_all_there_is():
+    rng = np.random.default_rng(0)
+    structured, noise = (log_intensities(rng, effect)[0] for effect in (1, 0))
+    assert fit_scaler(structured + (np.arange(90) < 40)[:, None], "auto").level is None
+    assert fit_scaler(noise + rng.normal(size=(90, 1)), "auto").level is None
+
+
+def test_the_dip_score_of_a_known_gap():
+    # Windows of 5 steps span 5 within the runs and 45 across the gap; wider ones see less.
+    values = np.r_[np.arange(10), 50 + np.arange(10)]
+    assert dip_score(values) == pytest.approx(np.sqrt(10 * np.log(10**2 / 36)), rel=1e-6)
+
+
+@pytest.mark.parametrize(("width", "depths"), [(300, (500, 50_000)), (4000, (200, 1500))])
+def test_two_runs_of_different_depth_make_no_clusters(width, depths):
+    rng, truth = np.random.default_rng(0), np.arange(90) % 3
+    effects = rng.normal(size=(3, width)) * (rng.random((3, width)) < 0.4)
+    rates = shares(
+        np.exp(rng.normal(0, 2, width) + effects[truth] + rng.normal(0, 0.5, (90, width)))
+    )
+    view = rng.poisson(rates * rng.choice(depths, (90, 1)))
+    assert adjusted_rand_score(truth, MultiViewClustering(3).fit_predict([view])) > 0.9
+
+
+@pytest.mark.parametrize("telling", ["numbers", "answers"])
+def test_neither_numbers_nor_answers_drown_the_other(telling):
+    rng, truth = np.random.default_rng(0), np.arange(300) % 3
+    numbers = rng.normal(size=(300, 4)) + (telling == "numbers") * 4 * np.eye(3, 4)[truth]
+    is_true = rng.random((300, 8)) < (telling == "answers") * 0.8
+    answers = np.eye(3)[np.where(is_true, truth[:, None], rng.integers(3, size=(300, 8)))]
+    assert recovery(np.hstack([numbers, answers.reshape(300, -1)]), truth) > 0.9
+
+
+@pytest.mark.parametrize("unit", [1, 0.37])
+def test_copies_are_told_from_ties_in_any_unit(unit):
+    rng, copied = np.random.default_rng(0), np.arange(60) // 2
+    for view, expected in [(rng.normal(size=(30, 5)), 30), (rng.integers(4, size=(30, 3)), 0)]:
+        checksums = np.unique(view[copied], axis=0, return_inverse=True)[1].ravel()
+        assert repeated_rows([unit * view[copied]], checksums).sum() == expected

@@ -75,6 +75,15 @@ SURPRISING_LACK = 3.0
 LABEL_RIDGE = 0.3
 """Of the regression on known labels. It keeps one wrong label from claiming its surroundings."""
 
+# Scaling
+
+OUTLIER_SHARE = 0.05
+"""At most so many rows are outliers. More are a diffuse group."""
+OUTLIER_RATIO = 3
+"""Of an outlier's squared length to the longest ordinary row's. Normal noise stays well under."""
+FEWEST_ALIKE = 5
+"""So many long rows that point the same way are a rare group, and no outliers."""
+
 # Sampling, and extending the clusters to other rows
 
 ROWS_A_LANDMARK = 5

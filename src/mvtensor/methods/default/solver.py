@@ -111,7 +111,7 @@ def _solve_once(
     check_none_is_empty([view.n_present for view in gaps], task.data.view_names)
     if most_rows < len(drawn.rows):
         drawn = drawn.pick(np.arange(most_rows))
-    sample = stages.scale(drawn, drawn.statistics, task.scalings, task.n_clusters or 2)
+    sample = stages.scale(drawn, task.scalings, task.n_clusters or 2)
     rows = Rows(blocks, task.data, task.batches, task.known, drawn.originals(), drawn.rates)
     del drawn
     evidence, learnt = _learn(stages, sample, blocks, task)

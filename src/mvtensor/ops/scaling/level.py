@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from mvtensor.core.arrays import as_float64, like, to_host
 from mvtensor.core.types import Matrix
+from mvtensor.ops.linalg import CentredSparse
 from mvtensor.ops.scaling.probe import shared_directions, z_scores
+from mvtensor.ops.scaling.scalers import Scaler
 from mvtensor.ops.scaling.thresholds import (
     COLUMNS_A_TERM,
     DIP_SCORE,
     DIP_SCORE_GROWTH,
+    FEWEST_IN_A_PANEL,
     LEVEL_EXCESS,
     MOST_TERMS,
 )
@@ -29,8 +33,23 @@ def level_direction(
         basis = basis * np.vander(2 * ranks - 1, n_terms)
     axes, lengths, _ = np.linalg.svd(basis, full_matrices=False)
     axes = axes[:, lengths > 1e-6 * lengths[0]]
-    along = centred @ axes
+    model = centred.offset if isinstance(centred, CentredSparse) else centred
+    along = as_float64(to_host(centred @ like(axes, model)))
     return axes @ np.linalg.eigh(along.T @ along)[1][:, -1]
+
+
+def depth_direction(scaler: Scaler, scaled: Matrix) -> np.ndarray | None:
+    """The direction in which depth still moves scaled counts or peaks."""
+    if scaler.centre is None or not scaler.centre.any():
+        return None
+    if scaler.name == "peaks":
+        # The deeper a cell, the nearer its row of length 1 lies to the mean row.
+        return scaler.centre / np.linalg.norm(scaler.centre)
+    if scaler.kind != "counts" or scaler.factors is None or scaled.shape[1] < FEWEST_IN_A_PANEL:
+        return None
+    # Under log(1 + x), a column follows the depth as far as its values exceed the pseudocount.
+    response = scaler.factors * -np.expm1(-abs(scaler.centre))
+    return level_direction(scaled, response, scaler.centre) if response.any() else None
 
 
 def is_nuisance(centred: np.ndarray, direction: np.ndarray) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import median_filter
 
-from mvtensor.core.types import Matrix, is_sparse
+from mvtensor.core.types import is_sparse
 from mvtensor.ops.scaling import skew
 from mvtensor.ops.scaling import thresholds as limit
-from mvtensor.ops.scaling.level import is_nuisance, level_direction
+from mvtensor.ops.scaling.level import depth_direction, is_nuisance, level_direction
 from mvtensor.ops.scaling.nondetects import (
     are_intensities,
     chances_below_limit,
@@ -53,7 +53,9 @@ def binary(probe: Probe) -> Scaler:
 
 def words(probe: Probe) -> Scaler:
     """TF-IDF. It is called "peaks" where a row's likeness to the mean row is only its depth."""
-    step = np.median(row_minima(abs(probe.some))) if len(probe.values) else 1
+    if not len(probe.values):
+        return by_name("tfidf", probe)
+    step = np.median(row_minima(abs(probe.some)))
     scaler = replace(first_scaler("tfidf", probe.statistics), step=float(step))
     values = Probe(scaler.transformed(probe.rows))
     depths, likeness = (values.rows != 0).sum(axis=1), values.rows @ values.statistics.means
@@ -72,22 +74,10 @@ def counts(probe: Probe) -> Scaler:
     scaler = Scaler("log", _inner_means(probe), np.full(probe.width, depth), kind="counts")
     scaler, values = _limited(scaler, probe)
     scaler = _as_genes(scaler, values.statistics)
-    if scaler.limits is None or scaler.factors is None or probe.width < limit.FEWEST_IN_A_PANEL:
+    if scaler.limits is None or scaler.factors is None:
         return scaler
     centred = (values.rows - scaler.centre) * scaler.factors
     return replace(scaler, level=depth_direction(scaler, centred))
-
-
-def depth_direction(scaler: Scaler, scaled: Matrix) -> np.ndarray | None:
-    """The direction in which depth still moves scaled counts or peaks."""
-    if scaler.centre is None or not scaler.centre.any():
-        return None
-    if scaler.name == "peaks":
-        # The deeper a cell, the nearer its row of length 1 lies to the mean row.
-        return scaler.centre / np.linalg.norm(scaler.centre)
-    if scaler.kind != "counts" or scaler.factors is None:
-        return None
-    return level_direction(scaled, scaler.factors * -np.expm1(-abs(scaler.centre)), scaler.centre)
 
 
 def logged_counts(probe: Probe) -> Scaler:

@@ -110,7 +110,7 @@ class Scaler:
             case "sqrt":
                 return _compressed(view, "sqrt")
             case "tfidf" | "peaks":
-                logs = _compressed(view if self.step == 1 else view / self.step, "log1p")
+                logs = _compressed(view if self.step == 1 else view * (1 / self.step), "log1p")
                 return unit_rows(_times_columns(logs, self.weights))
             case "log":
                 return _compressed(_times_columns(_shares(view), self.weights), "log1p")

@@ -67,5 +67,7 @@ BEYOND_NOISE = 1.3
 
 CODE_GAP, FEWEST_CODED_CELLS = 3, 3
 """A code repeats, so many times as far from a column's other values as those span."""
+WILD_REACH = 3
+"""A clipped value is reported if it lay so many times the limits' span beyond them."""
 CHANCE_OF_A_ZERO_ROW = 1e-3
 """Zero rows mark a failure if independent zeros would give them to under this share of samples."""
