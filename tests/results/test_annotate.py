@@ -92,3 +92,15 @@ def test_a_reference_names_the_cells_that_it_places(blank, tables, truth):
     query = anndata.AnnData(tables["genes"][90:])
     explain.annotate(query, model.assign(query))
     assert query.obs["mvtensor"].tolist() == truth[90:].tolist()
+
+
+def test_a_mudata_has_its_points_where_muon_looks(cells, linked, tables, tmp_path):
+    mudata = pytest.importorskip("mudata")
+    both = mudata.MuData({"lipids": anndata.AnnData(tables["lipids"][:50]), "genes": cells})
+    explain.annotate(both, linked)
+    both.write(tmp_path / "cells.h5mu")
+    both = mudata.read(tmp_path / "cells.h5mu")
+    for settings in (both.uns[key]["params"] for key in ("neighbors", "mvtensor")):
+        assert settings["n_pcs"] == {"genes": -1}
+        points = both["genes"].obsm[settings["use_rep"]["genes"]]
+        assert_array_equal(points, linked.representation_[::-1])

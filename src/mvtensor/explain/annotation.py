@@ -26,7 +26,7 @@ class Cells(Protocol):
 
 
 def annotate(mdata: Cells, model: FittedModel, *, key: str = "mvtensor") -> None:
-    """Write a fit into a MuData or AnnData, so that scanpy's `umap` and `leiden` can run next.
+    """Write a fit into a MuData or AnnData, so that `umap` and `leiden` can run next.
 
     It writes those of these that the method gives:
 
@@ -35,7 +35,8 @@ def annotate(mdata: Cells, model: FittedModel, *, key: str = "mvtensor") -> None
       ``obs[key + "_weight_" + view]``.
     - ``obsm["X_" + key]``, the embedding, and ``obsm["X_" + key + "_representation"]``.
     - The neighbour graph, both as scanpy's default and under ``neighbors_key=key``. A default
-      graph from elsewhere moves to ``neighbors_key="before_" + key``.
+      graph from elsewhere moves to ``neighbors_key="before_" + key``. On a MuData it is in muon's
+      form, for ``mu.tl.umap``, and the largest modality gets a copy of the representation.
 
     Samples that the model was not fitted on get missing values. But if they already have a cluster
     under `key`, this fit is taken to split the others further: cluster "2" becomes "2,0", "2,1" and
@@ -146,7 +147,18 @@ def _write_graph(mdata: Cells, graph: sparse.csr_matrix, space: str, key: str) -
     # "umap" tells scanpy that the weights run from 0 to 1, and can be laid out as they are.
     settings = {"n_neighbors": n_neighbors, "method": "umap", "metric": "euclidean"}
     mdata.obsp[f"{key}_connectivities"], mdata.obsp[f"{key}_distances"] = graph, distances
-    mdata.uns[key] = _record(f"{key}_", settings | {"use_rep": space, "made_by": "mvtensor"})
+    settings |= {"made_by": "mvtensor", **_where_to_find(mdata, space)}
+    mdata.uns[key] = _record(f"{key}_", settings)
+
+
+def _where_to_find(mdata: Cells, space: str) -> dict[str, object]:
+    """muon looks for the points in the modalities, so the one with the most cells gets a copy."""
+    if not (modalities := getattr(mdata, "mod", None)):
+        return {"use_rep": space}
+    name = max(modalities, key=lambda name: modalities[name].n_obs)
+    points = pd.DataFrame(mdata.obsm[space], mdata.obs_names)
+    modalities[name].obsm[space] = points.reindex(modalities[name].obs_names).to_numpy(copy=True)
+    return {"use_rep": {name: space}, "n_pcs": {name: -1}}  # -1 is muon's word for all columns.
 
 
 def _make_default(mdata: Cells, key: str) -> None:

@@ -47,8 +47,8 @@ def _from_grid(grid: TextGrid, data: MultiViewData, reading: Reading) -> pd.Data
         reading.note(f"{grid.place} has no row for {n_absent:,} of the samples.")
     if own is not None and ids is not None:  # A row of units must not make its columns text.
         body, own = body[own.isin(ids)], own[own.isin(ids)]
-    columns = {name: body[:, i] for i, name in enumerate(header) if i != id_column and name}
-    return typed_frame(columns, own, reading)
+    kept = [column for column, name in enumerate(header) if column != id_column and name]
+    return typed_frame(grid.columns([header[c] for c in kept], body[:, kept]), own, reading)
 
 
 def typed_frame(

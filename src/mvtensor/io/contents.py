@@ -10,7 +10,7 @@ from scipy import sparse
 from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.rows import ColumnSelection, loaded
 from mvtensor.core.types import Matrix, View, is_sparse
-from mvtensor.io.names import as_index, as_texts
+from mvtensor.io.names import as_index, as_texts, made_unique
 from mvtensor.io.options import Axis
 
 
@@ -110,6 +110,16 @@ class TextGrid:
     place: str
     cells: np.ndarray
     may_be_notes: bool = False
+    factors: dict[str, pd.CategoricalDtype] = field(default_factory=dict)
+
+    def columns(self, header: list[str], body: np.ndarray) -> dict[str, np.ndarray]:
+        """The columns of some of the rows, with the levels that the file declares for them."""
+        columns = dict(zip(made_unique(header), body.T, strict=True))
+        for name in columns.keys() & self.factors.keys():
+            levels, cells = pd.unique(as_texts(self.factors[name].categories)), columns[name]
+            cells = np.where(cells == "", None, cells)  # type: ignore[call-overload]
+            columns[name] = pd.Categorical(cells, levels[levels != ""], self.factors[name].ordered)
+        return columns
 
     @classmethod
     def of_facts(cls, matrix: RawView) -> "TextGrid":

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from itertools import chain, count
 from string import digits
 from typing import TypeVar
 
@@ -44,6 +45,15 @@ def text_index(cells: ArrayLike) -> pd.Index:
     cells = np.asarray(cells)
     is_text = cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"
     return as_index(cells if is_text else as_texts(cells.tolist()))
+
+
+def made_unique(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number, as in R: ``a``, ``a.1``."""
+    found: dict[str, None] = {}
+    for name in names:
+        spellings = chain([name], (f"{name}.{number}" for number in count(1)))
+        found[next(spelling for spelling in spellings if spelling not in found)] = None
+    return list(found)
 
 
 def in_numbered_order(things: list[_Thing], name_of: Callable[[_Thing], str]) -> list[_Thing]:

@@ -3,7 +3,7 @@
 import codecs
 import difflib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -32,6 +32,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 class FittedView(NamedTuple):
     """What a fitted model knows of one of its views."""
 
+    name: str
     n_features: int
     feature_names: list[str] | None
 
@@ -185,6 +186,12 @@ class Reading:
             listed = dict.fromkeys(names)
             for flag in given:
                 self._offered.setdefault(flag, {}).update(listed)
+
+    def chosen(self, names: Collection[str], usual: Iterable[str] | None = None) -> list[str]:
+        """Those that --views names, or else the `usual` ones, and none that --ignore names."""
+        self.offer(names, "views", "ignore")
+        named = [name for name in self.views if name in names]
+        return [n for n in named or (names if usual is None else usual) if n not in self.ignore]
 
     def for_truth(self) -> "Reading":
         """The choices that bear on a label file, sharing the notices and the names offered."""

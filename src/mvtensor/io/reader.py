@@ -56,8 +56,8 @@ def read_views(
     """Read a file for each view, or one that holds several, and line the samples up.
 
     Formats are delimited text, Excel, Parquet, .npy, .npz, Matrix Market, 10x, MATLAB, HDF5,
-    Zarr, .h5ad, .h5mu, Loom, R's .rds and .rda, and the reports of omics tools such as MaxQuant,
-    Olink, STAR, GEO and cBioPortal. Whatever was guessed is in the result's `guesses`, and
+    Zarr, .h5ad, .h5mu, Loom, R, Stata, SPSS, SAS, ARFF, BIOM, FCS, and the reports of omics tools
+    such as MaxQuant, Olink, STAR and GEO. Whatever was guessed is in the result's `guesses`, and
     what to check in its `notices`. An argument overrides each guess. Messages name the arguments
     as the command's flags, so ``--id-column`` is `id_column`.
 
@@ -87,7 +87,7 @@ def read_views(
     mask : str, optional
         The samples × views variable that marks which views each sample has, or "none".
     layer : str, optional
-        The layer of an .h5ad, .h5mu or Loom file to read, or a report's quantity, such as "iBAQ".
+        The layer or assay of an .h5ad, .h5mu, Loom or R file, or a report's quantity, as "iBAQ".
     min_overlap : float, default=0.25
         The share of its IDs that the smaller of two tables must have in the other.
     id_pattern : str, optional
@@ -135,7 +135,9 @@ def read_views(
         return _read(files, truth, annotations, reading)
     if not hasattr(model, "view_names_"):
         raise InputError("model must be a fitted mvtensor estimator.")
-    reading.model = list(map(FittedView, model.n_features_, model.feature_names_))
+    reading.model = list(
+        map(FittedView, model.view_names_, model.n_features_, model.feature_names_)
+    )
     reading.fit_guesses = getattr(model, "guesses_", ())
     saved, changed = getattr(model, "reading_options_", {}), reading.options()
     kept = {name: saved[name] for name in KEPT_OPTIONS if name in saved and name not in changed}

@@ -125,6 +125,12 @@ def _folded(level: str) -> str:
     return level.casefold() if len(level) > 2 or level.casefold() == "no" else level
 
 
+def means_missing(label: str) -> bool:
+    """Whether the label of a code, such as "Refused" for 99, says that there is no value."""
+    label = label.strip().casefold()
+    return label in _GAPS or _is_no_answer(label) or label in ("no answer", "not answered", "dk")
+
+
 def _is_no_answer(level: str) -> bool:
     return bool(_NO_ANSWER.fullmatch(level.casefold()))
 

@@ -28,6 +28,11 @@ _SUFFIXES = {
     "MATLAB": ".mat",
     "HDF5": ".h5 .hdf5 .hdf .h5ad .h5mu .loom",
     "R": ".rds .rda .rdata",
+    "Stata": ".dta",
+    "SPSS": ".sav .zsav .por",
+    "SAS": ".sas7bdat .xpt",
+    "ARFF": ".arff",
+    "FCS": ".fcs .lmd",
 }
 _FORMAT_OF = {suffix: name for name, listed in _SUFFIXES.items() for suffix in listed.split()}
 _SIGNATURES = {
@@ -37,6 +42,8 @@ _SIGNATURES = {
     b"MATLAB 5.0 MAT": "MATLAB",
     b"MATLAB 7.3 MAT": "MATLAB",
     b"\x89HDF": "HDF5",
+    b"<stata_dta>": "Stata",
+    **dict.fromkeys((b"FCS2.0  ", b"FCS3.0  ", b"FCS3.1  ", b"FCS3.2  "), "FCS"),
     **dict.fromkeys((b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"), "R"),
 }
 _MISTAKEN = {
@@ -50,8 +57,10 @@ _MISTAKEN = {
 _MISNAMED = {
     b"\x1f\x8b": "compressed with gzip. Add .gz to its name",
     b"PK\x03\x04": "a zip archive or a workbook. End its name with .zip, .xlsx or .npz",
+    b"$FL2@": "an SPSS file. End its name with .sav",
     b"\xd0\xcf\x11\xe0": "an Excel workbook. End its name with .xls",
 }
+_MAY_BE_PACKED = ("text", "Matrix Market", "R", "ARFF", "BIOM")
 _MOST_VIEW_FILES = 32
 _FOREIGN_SUFFIXES = {".pkl", ".pickle", ".pt", ".json", ".tar"}
 
@@ -65,15 +74,17 @@ def find_format(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save its contents to a file first.")
     suffix = Path(plain_name(path)).suffix.lower()
-    if suffix in _FOREIGN_SUFFIXES:
+    with failing_as(path, "compressed"), open_bytes(path) as file:
+        start = file.read(32)
+    # Under .biom go JSON, HDF5 and plain tables.
+    is_json = suffix in (".biom", ".json") and start.lstrip().startswith(b"{")
+    if suffix in _FOREIGN_SUFFIXES and not is_json:
         raise InputError(
             f"{path}: {suffix} files are not read. Save it as CSV, Parquet, .npz, .mat or .h5ad."
         )
-    with failing_as(path, "compressed"), open_bytes(path) as file:
-        start = file.read(32)
     if not start:
         raise InputError(f"{path} is empty. Export or download it again.")
-    named = _FORMAT_OF.get(suffix)
+    named = "BIOM" if is_json else _FORMAT_OF.get(suffix)
     found = next((name for mark, name in _SIGNATURES.items() if start.startswith(mark)), None)
     for marks, fault in (_MISTAKEN | (_MISNAMED if named in (None, "text") else {})).items():
         if start.startswith(marks):
@@ -82,7 +93,7 @@ def find_format(path: Path) -> str:
         ending = _SUFFIXES[found].split()[0]
         raise InputError(f"{path} holds {found} data, not {named}. End its name with {ending}.")
     result = named or found or "text"
-    if plain_name(path) != path.name and result not in ("text", "Matrix Market", "R"):
+    if plain_name(path) != path.name and result not in _MAY_BE_PACKED:
         raise InputError(f"{path} is a compressed {result} file. Unpack it first.")
     # R stores in eight bytes the zero that takes two in text.
     check_packing(path, 4 if result == "R" else 1)

@@ -27,7 +27,10 @@ def is_sparse_group(node: Node) -> bool:
 
 def read_matrix(node: Node, location: Location, place: str, reading: Reading) -> View:
     if not is_array(node):
-        return _read_sparse(node, location, place, reading)
+        about = {key.removeprefix("h5sparse_"): value for key, value in node.attrs.items()}
+        height, width = map(int, about["shape"] if "shape" in about else node["shape"][:])
+        layout = as_text(about.get("encoding-type", about.get("format", "")))
+        return read_sparse(node, location, place, reading, (height, width), layout)
     shape = tuple(node.shape)
     n_bytes = limits.count_bytes(shape, node.dtype.itemsize)
     if location.format == "Zarr" and n_bytes > limits.FREE_BYTES:
@@ -39,14 +42,16 @@ def read_matrix(node: Node, location: Location, place: str, reading: Reading) ->
     return np.asarray(node[...])
 
 
-def _read_sparse(group: Node, location: Location, place: str, reading: Reading) -> View:
-    attributes = {key.removeprefix("h5sparse_"): value for key, value in group.attrs.items()}
-    sides = attributes["shape"] if "shape" in attributes else group["shape"][:]
-    shape = int(sides[0]), int(sides[1])
-    n_lines = group["indptr"].shape[0] - 1
-    layout = as_text(attributes.get("encoding-type", attributes.get("format", "")))
+def read_sparse(
+    group: Node,
+    location: Location,
+    place: str,
+    reading: Reading,
+    shape: tuple[int, int],
+    layout: str,
+) -> View:
     # 10x names no layout, and compresses columns.
-    by_rows = layout.startswith("csr") if layout else n_lines != shape[1]
+    by_rows = layout.startswith("csr") if layout else group["indptr"].shape[0] != shape[1] + 1
     data = group["data"]
     n_bytes = data.shape[0] * (data.dtype.itemsize + 4)
     limits.check_sides(place, shape, data.shape[0])

@@ -8,6 +8,7 @@ import pandas as pd
 from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.contents import RawView
+from mvtensor.io.formats.single_cell import chosen_views
 from mvtensor.io.names import as_text, text_index
 from mvtensor.io.options import Reading
 
@@ -50,6 +51,4 @@ def spread(
         facts = {key: firsts[key].to_numpy() for key in n_values.index[n_values == 1]}
         wide = RawView(as_text(name), raw.place, values, text_index(ids), text_index(features))
         views.append(replace(wide, is_settled=True, format="long", text_columns=facts))
-    reading.offer([each.name for each in views], "views", "ignore")
-    chosen = [each for each in views if each.name in reading.views] or views
-    return [each for each in chosen if each.name not in reading.ignore]
+    return chosen_views(views, reading)

@@ -75,8 +75,11 @@ class ParquetTable:
         for column, values in zip(columns, self._read(columns) if columns else (), strict=True):
             if column == as_text:
                 values = compute.utf8_trim_whitespace(values.cast("string").fill_null(""))
-            cells[column] = values.to_numpy().astype(object, copy=False)
-        return pd.DataFrame(cells, index=pd.RangeIndex(self.n_rows), dtype=object)
+            is_factor = self._arrow.types.is_dictionary(values.type)
+            cells[column] = (
+                values.to_pandas() if is_factor else pd.Series(values.to_numpy(), dtype=object)
+            )
+        return pd.DataFrame(cells, index=pd.RangeIndex(self.n_rows))
 
     def numbers(self, columns: list[int], aside: list[int], reading: Reading) -> View:
         """Columns of numbers, or one of vectors. Those `aside` have no say in the precision."""

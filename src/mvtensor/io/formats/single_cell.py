@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.rows import loaded
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io.contents import RawView, transpose
 from mvtensor.io.formats.hierarchies import is_array, is_sparse_group, read_matrix
@@ -54,14 +55,20 @@ class AnnotatedMatrix:
         if is_array(table):
             return (table.dtype.kind, table.shape[1]) if len(table.shape) == 2 else ("O", None)
         names = ["data"] if is_sparse_group(table) else table.attrs.get("column-order", [])
-        return "".join(table[n].dtype.kind if is_array(table[n]) else "O" for n in names), None
+        # A column that can hold NA is a group of its values and a mask.
+        columns = (table[n] if is_array(table[n]) else table[n].get("values") for n in names)
+        return "".join(column.dtype.kind if is_array(column) else "O" for column in columns), None
 
     def table(self, name: str, key: str) -> RawView:
-        table, place = self.node["obsm"][key], f"{self.place}, obsm[{key!r}]"
+        """A member of obsm, or else of obsp."""
+        part = "obsm" if key in self.keys("obsm") else "obsp"
+        table, place = self.node[part][key], f"{self.place}, {part}[{key!r}]"
         if is_array(table) or is_sparse_group(table):
-            values = read_matrix(table, self.location.child(f"obsm/{key}"), place, self.reading)
+            values = read_matrix(table, self.location.child(f"{part}/{key}"), place, self.reading)
             if len(values.shape) != 2 or values.dtype.kind not in "biuf":
                 raise InputError(f"{place} is not a table of numbers. Choose others with --views.")
+            if part == "obsp":
+                return RawView(name, place, loaded(values), is_settled=True, is_pairwise=True)
             return RawView(name, place, values, is_settled=True)
         numbers = read_frame(table).select_dtypes(["number", "bool"])
         values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -93,11 +100,20 @@ def read_frame(node: Node) -> pd.DataFrame:
 def read_10x(
     root: Node, location: Location, name: str, place: str, reading: Reading
 ) -> list[RawView]:
-    group = root["matrix"]
-    values = transpose(read_matrix(group, location.child("matrix"), place, reading))
-    ids, features = (text_index(group[key][:]) for key in ("barcodes", "features/name"))
-    matrix = RawView(name, place, values, ids, features, is_settled=True, format="10x")
-    return split_feature_types(matrix, group["features/feature_type"][:], reading)
+    """Cell Ranger has one group from version 3, and before that a group for each genome."""
+    genomes, views = [key for key in root if is_10x(root[key])], []
+    for key in genomes:
+        group, own = root[key], key if genomes[1:] else name
+        values = transpose(read_matrix(group, location.child(key), place, reading))
+        features = group["gene_names" if "gene_names" in group else "features/name"]
+        names = text_index(group["barcodes"][:]), text_index(features[:])
+        matrix = RawView(own, place, values, *names, is_settled=True, format="10x")
+        views += split_feature_types(matrix, group.get("features/feature_type", [])[:], reading)
+    return chosen_views(views, reading) if genomes[1:] else views
+
+
+def is_10x(node: Node) -> bool:
+    return is_sparse_group(node) and "barcodes" in node and ("features" in node or "genes" in node)
 
 
 def read_loom(root: Node, location: Location, name: str, place: str, reading: Reading) -> RawView:
@@ -140,10 +156,10 @@ def split_feature_types(
     names = list(dict.fromkeys(kinds))
     if len(names) < 2:
         return [matrix]
-    reading.offer(names, "views", "ignore")
-    chosen = [name for name in reading.views if name in names] or names
-    return [
-        replace(matrix.keeping_columns(kinds == name), name=name)
-        for name in chosen
-        if name not in reading.ignore
-    ]
+    views = [replace(matrix.keeping_columns(kinds == name), name=name) for name in names]
+    return chosen_views(views, reading)
+
+
+def chosen_views(views: list[RawView], reading: Reading) -> list[RawView]:
+    by_name = {view.name: view for view in views}
+    return [by_name[name] for name in reading.chosen(by_name)]

@@ -13,7 +13,7 @@ from mvtensor.io.formats import numbers
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.dialect import decimal_mark, reads_both_ways
 from mvtensor.io.infer.outline import Outline, edges
-from mvtensor.io.names import as_index, as_text
+from mvtensor.io.names import as_index, as_text, made_unique
 from mvtensor.io.options import Reading
 
 # A column with fewer numbers than this among its cells is text, not numbers with a slip.
@@ -82,6 +82,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
         raise body.fault(row, columns[position], f"the value is infinite. {fix}")
 
     text = sorted([*aside, *columns[is_text_column]])
+    headings = made_unique(map(outline.column_name, text))
     matrix = RawView(
         body.name,
         body.place,
@@ -90,7 +91,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
         column_names=outline.header and as_index(outline.header[c] for c in columns),
         is_table=True,
         corner="" if outline.id_column is None else outline.column_name(outline.id_column),
-        text_columns={outline.column_name(c): _as_cells(body.frame[c]) for c in text},
+        text_columns={h: _as_cells(body.frame[c]) for h, c in zip(headings, text, strict=True)},
         text_rows={
             (body.ids is not None and body.ids[row]) or body.locate(row): frame.iloc[row].to_numpy()
             for row in np.flatnonzero(is_text_row).tolist()
@@ -104,7 +105,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
 
 
 def _as_cells(column: pd.Series) -> np.ndarray:
-    return column.array if getattr(column.dtype, "ordered", False) else column.to_numpy(object)
+    return column.array if column.dtype.name == "category" else column.to_numpy(object)
 
 
 def _limit_rows(ids: np.ndarray | None, reading: Reading) -> list[int]:

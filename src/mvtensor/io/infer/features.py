@@ -61,6 +61,7 @@ def separate_features(
     found = [labels for labels in found if labels.name in (reading.labels, *likely)]
     typed = typed_frame(facts, matrix.row_names, reading)
     # Whether the other text columns are features is decided as for a DataFrame.
+    text = set() if matrix.format in ("BIOM", "Loom") else text
     is_open = typed.columns.isin(text - {*reading.no_features, *headings})
     matrix = replace(matrix, text_columns={n: typed[n].values for n in typed.columns[is_open]})
     return Contents([matrix], found, facts=[(matrix.name, typed)])

@@ -22,7 +22,8 @@ _FEWEST_KEYS, _MOST_KEYS = 5, 2
 def with_one_axis(matrix: RawView, reading: Reading) -> RawView:
     """A graph or distances, with its columns in the order of its rows. R respells only a header."""
     rows, columns = matrix.row_names, matrix.column_names
-    if rows is None or columns is None or len(rows) != len(columns) or not matrix.is_table:
+    is_open = matrix.is_table or not matrix.is_settled
+    if rows is None or columns is None or len(rows) != len(columns) or not is_open:
         return matrix
     kind = reading.kinds.get(matrix.name, AUTO)
     if overlap(rows, columns, reading) > 0.5:

@@ -42,10 +42,10 @@ def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None
     has_header = reading.header_row != 0 and (rows[1:] == rows[:1]).any(axis=0).mean() < 0.5
     header = list(rows[0]) if has_header else [str(n + 1) for n in range(rows.shape[1])]
     body = rows[int(has_header) :]
-    columns = {name: body[:, column] for column, name in enumerate(header)}
+    columns = grid.columns(header, body)
     if not are_answers(grid.name, columns, is_alone, reading):
         return None
     at = find_id_column(header if has_header else None, body[:300].tolist(), grid.place, reading)
-    ids, corner = (None, "") if at is None else (as_index(columns.pop(header[at])), header[at])
+    ids, corner = (None, "") if at is None else (as_index(columns.pop([*columns][at])), header[at])
     view = RawView(grid.name, grid.place, np.empty((len(body), 0)), ids, as_index([]))
     return replace(view, is_settled=True, format="categories", corner=corner, text_columns=columns)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import RawView
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.formats.tools import TOOLS
@@ -27,6 +27,7 @@ def sample_name(path: Path) -> str:
 
 
 def join_single_samples(matrices: list[RawView], reading: Reading) -> list[RawView]:
+    matrices = _with_events_stacked(matrices, reading)
     groups: dict[object, list[RawView]] = {}
     for matrix in matrices:
         groups.setdefault(_series_of(matrix) or matrix, []).append(matrix)
@@ -35,6 +36,27 @@ def join_single_samples(matrices: list[RawView], reading: Reading) -> list[RawVi
         _joined(group, is_alone, reading) if group[1:] or key == "HTSeq" else group[0]
         for key, group in groups.items()
     ]
+
+
+def _with_events_stacked(matrices: list[RawView], reading: Reading) -> list[RawView]:
+    """Two cytometer files never hold the same cells, even where they are equally long."""
+    tubes = [matrix for matrix in matrices if matrix.format == "FCS"]
+    if len(tubes) < 2:
+        return matrices
+    first, blocks = tubes[0], [pd.DataFrame(t.values, columns=t.column_names) for t in tubes]
+    for tube, block in zip(tubes, blocks, strict=True):
+        if odd := {*block} ^ {*blocks[0]}:
+            raise InputError(
+                f"{tube.place} and {first.place} differ in the channels {name_some(sorted(odd))}. "
+                "Cluster each panel on its own."
+            )
+    reading.note(f"The events of {len(tubes):,} files are one view. Their file is an annotation.")
+    facts = pd.concat(
+        pd.DataFrame({"file": [t.name] * len(t.values)} | t.text_columns) for t in tubes
+    )
+    text = {name: cells.to_numpy() for name, cells in facts.items()}
+    events = replace(first, name="events", values=pd.concat(blocks).to_numpy(), text_columns=text)
+    return [events, *(matrix for matrix in matrices if matrix not in tubes)]
 
 
 def _series_of(matrix: RawView) -> str | None:

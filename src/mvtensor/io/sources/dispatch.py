@@ -9,18 +9,23 @@ import pandas as pd
 from mvtensor.core.errors import InputError
 from mvtensor.io import limits
 from mvtensor.io.contents import Contents, RawView, TextGrid
-from mvtensor.io.formats import hierarchies, market, omics, single_cell
+from mvtensor.io.formats import biom, hierarchies, market, omics, single_cell
 from mvtensor.io.formats.excel import read_sheets
+from mvtensor.io.formats.fcs import read_fcs
 from mvtensor.io.formats.files import failing_as, find_format, view_name
+from mvtensor.io.formats.labelled import read_spss_or_sas, read_stata
 from mvtensor.io.formats.matlab import read_matlab
 from mvtensor.io.formats.numpy_files import join_compressed, read_npy, read_npz
 from mvtensor.io.formats.parquet import ParquetTable
 from mvtensor.io.formats.r import read_r
+from mvtensor.io.formats.r_studies import Study
 from mvtensor.io.formats.text import first_lines
+from mvtensor.io.formats.weka import read_arff
 from mvtensor.io.infer.arrays.roles import single_array, sort_variables
+from mvtensor.io.infer.vocabulary import names_features
 from mvtensor.io.options import Reading
 from mvtensor.io.sources import tables
-from mvtensor.io.sources.single_cell import from_anndata, from_mudata
+from mvtensor.io.sources.single_cell import from_anndata, from_mudata, from_study
 from mvtensor.io.sources.structs import flatten
 from mvtensor.io.stored.arrays import Location
 
@@ -70,21 +75,34 @@ def _market(path: Path, reading: Reading) -> Contents:
 
 def _r(path: Path, reading: Reading) -> Contents:
     """What has names is a table of its own, like a sheet. Bare arrays are sorted by shape."""
-    members, contents = read_r(path), Contents()
-    bare: dict[str, object] = {}
-    reading.offer(members, "views", "labels", "ignore")
-    chosen = {*members} & {*reading.views} or {*members} - {*reading.ignore}
+    members, contents, bare = read_r(path, reading), Contents(), dict[str, object]()
+    reading.offer(members, "labels")
+    studies = {name: member for name, member in members.items() if isinstance(member, Study)}
+    inside = [name for name, study in studies.items() if {*study.assays} & {*reading.views}]
+    chosen = [*inside, *reading.chosen(members, inside or None), reading.labels]
     for name, member in members.items():
         place = f"{path}, object {name!r}" if len(members) > 1 else str(path)
-        if name not in (*chosen, reading.labels):
+        if name not in chosen:
             continue
-        if isinstance(member, RawView):
-            contents.matrices.append(replace(member, place=place))
+        if isinstance(member, Study):
+            contents.extend(from_study(member, place, reading))
+        elif isinstance(member, RawView):
+            contents.matrices.append(replace(member, name=name, place=place))
         elif isinstance(member, pd.DataFrame):
             contents.extend(tables.from_frame(name, place, member, reading))
         else:
             bare[name] = member
+    for grid in contents.grids:  # A workspace holds all sorts of text.
+        grid.may_be_notes = bool(contents.matrices or bare) and grid.name != reading.labels
     contents.extend(_variables(path, bare, reading))
+    return contents
+
+
+def _frame(path: Path, frame: pd.DataFrame, reading: Reading) -> Contents:
+    """A statistics package has its cases in rows, unless it calls them genes or the like."""
+    contents = tables.from_frame(view_name(path), str(path), frame, reading)
+    for matrix in contents.matrices:
+        matrix.is_settled |= not names_features(matrix.corner)
     return contents
 
 
@@ -104,7 +122,9 @@ def _hierarchy(path: Path, reading: Reading) -> Contents:
             return from_anndata(cells, name, reading)
         if all(part in root for part in ("matrix", "row_attrs", "col_attrs")):
             return Contents([single_cell.read_loom(root, location, name, place, reading)])
-        if "features" in cells.keys("matrix"):
+        if "sample/matrix" in root and "observation/ids" in root:
+            return Contents([biom.read_biom_hdf5(root, location, path, reading)])
+        if any(single_cell.is_10x(root[key]) for key in root):
             return Contents(single_cell.read_10x(root, location, name, place, reading))
         if path.suffix.lower() in (".h5ad", ".h5mu", ".loom"):
             raise InputError(f"{path} is HDF5, but no AnnData, MuData or Loom. Rename it to .h5.")
@@ -123,6 +143,11 @@ _READERS: dict[str, Callable[[Path, Reading], Contents]] = {
     ".npy": lambda path, reading: single_array(path, read_npy(path, reading), reading),
     ".npz": _npz,
     "R": _r,
+    "Stata": lambda path, reading: _frame(path, read_stata(path), reading),
+    **dict.fromkeys(("SPSS", "SAS"), lambda path, r: _frame(path, read_spss_or_sas(path), r)),
+    "ARFF": lambda path, reading: _frame(path, read_arff(path, reading), reading),
+    "FCS": lambda path, reading: Contents([read_fcs(path, reading)]),
+    "BIOM": lambda path, _: Contents([biom.read_biom_json(path)]),
     **dict.fromkeys(("Matrix Market", "10x"), _market),
     **dict.fromkeys(("HDF5", "Zarr"), _hierarchy),
 }

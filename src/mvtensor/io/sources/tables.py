@@ -163,7 +163,8 @@ def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
 
 
 def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> Contents:
-    """An R data frame. Its row names, if it has any, are a first column without a heading."""
+    """Row names, if the frame has any, are a first column without a heading."""
+    reading = replace(reading, facts=[*reading.facts, *frame.attrs.get("outcomes", ())])
     if not isinstance(frame.index, pd.RangeIndex):
         frame = frame.reset_index(names="", allow_duplicates=True)
     header = list(as_texts(frame.columns))
@@ -181,7 +182,8 @@ def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> 
 
 def _as_grid(name: str, place: str, header: list[str], frame: pd.DataFrame) -> TextGrid:
     cells = frame.astype(object).map(as_text).to_numpy(dtype=object)
-    return TextGrid(name, place, np.vstack([np.array(header, dtype=object), cells]))
+    factors = {n: d for n, d in zip(header, frame.dtypes, strict=True) if d.name == "category"}
+    return TextGrid(name, place, np.vstack([np.array(header, object), cells]), factors=factors)
 
 
 def from_parquet(table: ParquetTable, reading: Reading) -> Contents:
@@ -200,7 +202,7 @@ def from_parquet(table: ParquetTable, reading: Reading) -> Contents:
     for column in [c for c, kind in enumerate(kinds) if kind == "n"]:
         reading.note(f"{place}: the nested column {header[column]!r} was left out.")
     frame = table.cells(sorted(set(flat) - set(numeric)), outline.id_column)
-    ids = frame.pop(outline.id_column).to_numpy() if outline.id_column in frame else None
+    ids = frame.pop(outline.id_column).to_numpy(object) if outline.id_column in frame else None
     matrix = to_matrix(Body(name, place, outline, frame, ids, RawView.locate), reading)
     if numeric:
         ends = [c for c in (numeric[0], numeric[-1]) if kinds[c] == "i"]

@@ -13,6 +13,8 @@ from mvtensor.io.infer.arrays import masks
 from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable
 from mvtensor.io.names import in_numbered_order
 
+_NEARLY = 0.95
+
 
 def choose_views(pool: list[Variable], variables: list[Variable], n_samples: int) -> list[Variable]:
     """The best cell of matrices, or else every loose matrix with a side for each sample."""
@@ -59,6 +61,9 @@ def _without_copies(views: list[Variable], n_samples: int) -> list[Variable]:
     kept: list[Variable] = []
     for view in views:
         alike = [other for other in kept if widths[other] == widths[view]]
+        # Links between the samples, turned, are other links. MATLAB drops their empty last lines.
+        if _NEARLY <= widths[view] / n_samples <= 1 and (start(view) == 0).mean() > 0.5:
+            alike = [other for other in alike if other.shape == view.shape]
         if not any(_are_equal(view, other, start(view), start(other)) for other in alike):
             kept.append(view)
     for view in kept:

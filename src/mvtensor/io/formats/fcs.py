@@ -1,0 +1,39 @@
+"""The FCS files of flow and mass cytometers, with an event in each row."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from mvtensor.core.errors import import_extra
+from mvtensor.io.contents import RawView
+from mvtensor.io.formats.files import view_name
+from mvtensor.io.names import as_index
+from mvtensor.io.options import Reading
+
+# What the instrument and the gating programs record about an event.
+_NO_MARKER = re.compile(
+    r"(?i)time|(event|cell).?(length|#|n(o|um(ber)?)|id|count)|cent(er|re)|offset|width|residual"
+    r"|bead.?dist|(sample|file).?(id|n(o|um(ber)?))|bc_separation_dist|mahalanobis_dist"
+)
+
+
+def read_fcs(path: Path, reading: Reading) -> RawView:
+    """The channels on their linear scale, compensated by the file's own spillover matrix."""
+    file = import_extra("flowio", "fcs").FlowData(path, nextdata_offset=0)
+    values, channels = file.as_array(), as_index(file.pnn_labels)
+    if int(file.text.get("nextdata", 0)):
+        reading.note(f"{path} holds several data sets, and only the first was read.")
+    size, *cells = file.text.get("spillover", file.text.get("spill", "0")).split(",")
+    columns = channels.get_indexer_for(cells[: int(size)])
+    reading.offer(["compensated", "raw"], "layer")
+    if len(columns) and columns.min() >= 0 and reading.layer != "raw":
+        spillover = np.array(cells[len(columns) :], dtype=float).reshape(len(columns), -1)
+        values[:, columns] = values[:, columns] @ np.linalg.inv(spillover)
+        reason = "the channels were compensated by the file's spillover matrix"
+        reading.guess(str(path), "--layer", "compensated", reason, undo="--layer raw")
+    names = as_index(s.strip() or n for s, n in zip(file.pns_labels, channels, strict=True))
+    names = names.where(~names.duplicated(keep=False), names + " " + channels)
+    is_fact = channels.str.fullmatch(_NO_MARKER).astype(bool) & ~names.isin(reading.keep)
+    view = RawView(view_name(path), str(path), values, None, names, is_settled=True, format="FCS")
+    return view.setting_aside(dict(zip(names[is_fact], values.T[is_fact], strict=True)), is_fact)
