@@ -74,4 +74,5 @@ class Registration:
         # any: a quarter parts the two cases. Micro-clusters are apart beyond twice their radius.
         lengths, apart = squared_distances(self.others, middle[None])[:, 0], 2**2 * self.reach
         leans = ((self.others - middle) @ shift)[lengths > apart] / lengths[lengths > apart]
-        return not before and max([self.shares @ (own > apart), *leans]) < 1 / 4
+        elsewhere = self.shares @ (own > max(apart, shift @ shift / 2**2))
+        return not before and max([elsewhere, *leans]) < 1 / 4
