@@ -43,12 +43,19 @@ def scores(parts, ways=("given", "chosen"), **settings):
             own = settings | ({"kinds": one.kinds} if one.kinds else {})
             for way in ways:
                 start = time.process_time()
-                model = fit(one.views, one.n_classes if way == "given" else "auto", 0, one.batch, **own)
+                model = fit(
+                    one.views, one.n_classes if way == "given" else "auto", 0, one.batch, **own
+                )
                 row[f"{way} s"] = time.process_time() - start
                 row[way] = percent(one.truth, model.labels_, "ari")
                 row[f"{way} plain"] = 100 * plain.get((one.name, way == "given"), float("nan"))
-                row["missed"] = row.get("missed") or (row[way] > 50 and model.has_clusters_ is False)
-            row["k"], row["behind"] = model.n_clusters_, row.get("given plain", 0) - row.get("given", 0) > 20
+                row["missed"] = row.get("missed") or (
+                    row[way] > 50 and model.has_clusters_ is False
+                )
+            row["k"], row["behind"] = (
+                model.n_clusters_,
+                row.get("given plain", 0) - row.get("given", 0) > 20,
+            )
             rows.append(row)
     return pd.DataFrame(rows)
 

@@ -29,12 +29,12 @@ VOTING_DIRECTIONS = 30
 """Or two a cluster, if that is more. In further ones, a mixture fits mostly noise."""
 REFINING_STEPS = 6
 """Of k-means and of a mixture, whose labels hardly move after that."""
-LEAK_POWER = 4
-"""Of two partitions, one that leaks half as much outvotes all the other voters together."""
-MIXTURE_OPTIMISM = 0.2
-"""For each of a mixture's means and each sample: the leak that fitting it to those samples hides."""
-BALANCE = 0.25
-"""The power of its size by which a group's votes are divided, so that it does not swallow all."""
+SEPARATION_POWER = 4
+"""A partition that leaks half as much as the others, or has twice their gap, outvotes them all."""
+WIDEST_GAP = 2
+"""As a multiple of the voters' median. Wider gaps are those around outliers."""
+LIKELIHOOD_POWER = 3
+"""Enough to prefer round clusters where they overlap, and too little to cut across a clean gap."""
 FEWEST_IN_A_LEAF = 3
 """Smaller slivers, where a border crosses a micro-cluster, would be the tree's next splits."""
 
@@ -42,7 +42,9 @@ FEWEST_IN_A_LEAF = 3
 
 EXPECTED_CLUSTERS = 15
 """The views are fused for so many before the clusters are counted: the middle of what is usual."""
-MODULARITY_WEIGHT = 0.35
+SCORED_ROWS = 1500
+"""A silhouette is steady over so many."""
+SIGNS_WEIGHT = 0.3
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
 SMALLNESS_COST = 2.5
 """Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""
@@ -52,7 +54,7 @@ SMALLNESS_COST = 2.5
 SHALLOWEST_DIP = 0.8
 """Of the density on either side. A bend or a change of pace in a continuum gives so much."""
 TESTED_ROWS = 250
-"""Clusters that matter are plain in so many, and more would show every small departure from a cloud."""
+"""Clusters that matter are plain in so many. More would show every departure from a cloud."""
 NULL_DRAWS = 16
 """Enough for a mean and a spread. Real clusters lie tens of standard deviations beyond them."""
 SIGNIFICANCE = 0.05

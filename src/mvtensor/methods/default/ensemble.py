@@ -21,12 +21,14 @@ from mvtensor.ops.linalg import squared_row_norms, unit_rows
 from mvtensor.ops.partition import cuts
 from mvtensor.ops.partition.tied_mixture import TiedMixture
 
+Refinement = Callable[[np.ndarray], np.ndarray]
+
 
 class Voter(NamedTuple):
     """A tree of the micro-clusters, and a way to improve a cut of it row by row."""
 
     tree: Tree
-    refine: Callable[[np.ndarray], np.ndarray]
+    refine: Refinement
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,17 @@ class Ensemble:
         spaces = (fusion.mended, fusion.linear, fusion.plain)
         return cls(fusion, cuts.vote(graph, micro), *(principal(x, width) for x in spaces))
 
-    def smoothed(self, count: int, power: float) -> np.ndarray:
+    def smoothed(
+        self, count: int, power: float, rows: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
         """So many of the smoothed components, weighed by a `power` of their strengths."""
-        return self.fusion.components[:, :count] * self.fusion.strengths[:count] ** power
+        scales = self.fusion.strengths[:count] ** power * np.float32(len(self.micro) ** 0.5)
+        return self.fusion.components[rows, :count] * scales
+
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """Between the micro-clusters' means."""
+        centres = cuts.means(points, self.micro).astype(float)
+        return np.sqrt(squared_distances(centres, centres) + 1e-30)
 
     def links(self, graph: sparse.csr_array) -> np.ndarray:
         return cuts.between(graph, self.micro)
@@ -57,37 +67,41 @@ class Ensemble:
         """Ward's linkage seeks round clusters of like size. Average linkage lets sizes differ, by
         distance or by angle, and on a graph it follows any shape."""
         graph, close_graph = self.fusion.graph, self.fusion.close_graph
-        smoothed = self.smoothed(max(2 * n_clusters, VOTING_DIRECTIONS // 3), 1)
-        level = self.smoothed(n_clusters + 1, 0.5)
+        few, more = self.smoothed(n_clusters + 1, 0.5), self.smoothed(max(2 * n_clusters, 10), 1)
+        in_joined, in_plain = partial(mixture, self.joined), partial(mixture, self.plain)
 
-        def on_graph(points: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        def in_smoothed(points: np.ndarray) -> Refinement:
             return lambda labels: cuts.vote(graph, mixture(points, labels))
 
-        spaces = {
-            "smoothed": (smoothed, on_graph(smoothed[:, : 3 * n_clusters // 2 + 1])),
-            "level": (level, on_graph(level)),
-            "joined": (self.joined, partial(mixture, self.joined)),
-            "linear": (self.linear, partial(mixture, self.joined)),
-            "plain": (self.plain, partial(mixture, self.plain)),
+        def by_ward(points: np.ndarray, refine: Refinement) -> Voter:
+            tree = Tree.of(self.distances(points), "ward")
+            return Voter(tree, lambda labels: refine(lloyd(points, labels)))
+
+        def by_angle(points: np.ndarray, refine: Refinement) -> Voter:
+            directions = unit_rows(cuts.means(points, self.micro).astype(float))
+            return Voter(Tree.of_similarities(directions @ directions.T), refine)
+
+        def by_links(similarities: np.ndarray, refine: Refinement) -> Voter:
+            # Of the groups that no edge links, the nearest join first.
+            return Voter(Tree.of_similarities(similarities - 1e-6 * ties), refine)
+
+        distances, links = self.distances(self.plain), self.links(graph)
+        ties, in_more = distances / distances.max(), in_smoothed(more[:, : 3 * n_clusters // 2 + 1])
+        return {
+            "smoothed, Ward": by_ward(few, in_smoothed(few)),
+            "smoothed, distance": Voter(Tree.of(self.distances(more)), in_more),
+            "joined, Ward": by_ward(self.joined, in_joined),
+            "linear, Ward": by_ward(self.linear, in_joined),
+            "linear, angle": by_angle(self.linear, in_joined),
+            "plain, Ward": by_ward(self.plain, in_plain),
+            "plain, angle": by_angle(self.plain, in_plain),
+            "plain, distance": Voter(Tree.of(distances), in_plain),
+            "graph": by_links(over_chance(links), in_more),
+            "walks": by_links(_alike_walks(links), in_joined),
+            "close graph": by_links(
+                over_chance(self.links(close_graph)), partial(cuts.vote, close_graph)
+            ),
         }
-        voters = {}
-        for name, (points, refine) in spaces.items():
-            centres = cuts.means(points, self.micro).astype(float)
-            distances, angles = np.sqrt(squared_distances(centres, centres)), unit_rows(centres)
-            voters[f"{name} ward"] = Voter(Tree.of(distances, "ward"), _after_lloyd(points, refine))
-            voters[f"{name} angle"] = Voter(Tree.of_similarities(angles @ angles.T), refine)
-            if name in ("smoothed", "plain"):
-                voters[f"{name} average"] = Voter(Tree.of(distances), refine)
-        # Of the groups that no edge links, the nearest join first.
-        ties = 1e-6 * distances / (distances.max() + 1e-30)
-        links, close_links = self.links(graph), self.links(close_graph)
-        for name, similarities, refine in (
-            ("graph", over_chance(links), spaces["smoothed"][1]),
-            ("walks", _alike_walks(links), spaces["joined"][1]),
-            ("close graph", over_chance(close_links), partial(cuts.vote, close_graph)),
-        ):
-            voters[name] = Voter(Tree.of_similarities(similarities - ties), refine)
-        return voters
 
 
 def principal(points: np.ndarray, count: int) -> np.ndarray:
@@ -118,12 +132,6 @@ def mixture(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
             break
         labels = moved
     return labels
-
-
-def _after_lloyd(
-    points: np.ndarray, refine: Callable[[np.ndarray], np.ndarray]
-) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda labels: refine(lloyd(points, labels))
 
 
 def over_chance(links: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class MultiViewClustering(MultiViewEstimator):
 
     Each view is scaled by its kind and reduced. Its directions are weighed by how far the other
     views' neighbours confirm them, and all views are smoothed on one fused neighbour graph.
-    Fifteen cheap clusterings then vote, and average linkage on their votes gives the clusters and
+    Eleven cheap clusterings then vote, and average linkage on their votes gives the clusters and
     their tree. Row order does not matter, samples may lack views, and wild values, repeated rows,
     outliers and views of noise are set aside with a warning.
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import pdist
 
 from mvtensor.methods.default.constants import (
-    BALANCE,
     FEWEST_IN_A_LEAF,
-    LEAK_POWER,
-    MIXTURE_OPTIMISM,
+    LIKELIHOOD_POWER,
+    SEPARATION_POWER,
+    WIDEST_GAP,
 )
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.tree import Tree
@@ -23,7 +24,7 @@ class Consensus(NamedTuple):
     labels: np.ndarray
     """Of the landmarks, from 0 without a gap."""
     depths: np.ndarray
-    """For each two micro-clusters, from 0 to 1: how far down the voters' trees they stay together."""
+    """For each two micro-clusters, from 0 to 1: how far down the trees they stay together."""
 
 
 @dataclass(frozen=True)
@@ -35,26 +36,33 @@ class Partition:
         partitions = [voter.refine(voter.tree.cut(n_clusters)[ensemble.micro]) for voter in voters]
         depths = np.mean([voter.tree.depths() for voter in voters], axis=0)
         depths /= depths.max()
-        weights = np.array([self.weigh(ensemble, labels) for labels in partitions])
+        weights = self.weigh(ensemble, partitions)
         return Consensus(agree(partitions, weights, ensemble.micro, depths), depths)
 
-    def weigh(self, ensemble: Ensemble, labels: np.ndarray) -> float:
-        """A partition's modularity over a power of its leak, so that a clean one decides alone.
+    def weigh(self, ensemble: Ensemble, partitions: list[np.ndarray]) -> np.ndarray:
+        """Overlapping clusters get like weights. A partition that is plainly better decides alone.
 
-        A cluster leaks the neighbours that lie in others, or else the probability that a mixture
-        gives to others: clusters of any shape show in the graph, and faint ones in the mixture.
+        Each has the modularity of its clusters, times their likelihood in the smoothed components,
+        times a power of the gap between the nearest two over the share of walks that leave them.
         """
-        fusion, sizes = ensemble.fusion, np.bincount(labels)
-        members, points = cuts.indicators(labels), ensemble.plain
-        memberships = TiedMixture.fit([points], members).score([points])[0]
-        overfit = MIXTURE_OPTIMISM * len(sizes) * points.shape[1] / len(labels)
-        leak = min(
-            cuts.mean_leak(cuts.flows(fusion.close_graph, labels)),
-            cuts.mean_leak(members.T @ memberships / len(labels)) + overfit,
-        )
-        # As if each cluster leaked one more sample, since a few outliers are always easy to cut off.
-        leak = max(leak, 0) + np.mean(1 / np.minimum(sizes, len(labels) - sizes).clip(min=1))
-        return max(cuts.modularity(cuts.flows(fusion.graph, labels)), 1e-9) / leak**LEAK_POWER
+        modularity, likelihood, gap, leak = np.transpose([_merits(ensemble, p) for p in partitions])
+        # A few outliers are far from everything, and must not win by that.
+        gap = gap.clip(max=WIDEST_GAP * np.median(gap))
+        likelihood = np.exp(LIKELIHOOD_POWER * (likelihood - likelihood.max()))
+        return modularity.clip(min=1e-9) * likelihood * (gap / leak) ** SEPARATION_POWER
+
+
+def _merits(ensemble: Ensemble, labels: np.ndarray) -> tuple[float, float, float, float]:
+    fusion, sizes = ensemble.fusion, np.bincount(labels)
+    smoothed = ensemble.smoothed(len(sizes), 0)
+    likelihood = TiedMixture.fit([smoothed], cuts.indicators(labels)).score([smoothed])[1]
+    # Noise reaches 1, which keeps rings around one centre in the running.
+    gap = 1 + pdist(cuts.means(ensemble.plain, labels), "sqeuclidean").min(initial=1e30)
+    flows = [cuts.flows(graph, labels) for graph in (fusion.graph, fusion.close_graph)]
+    leak = np.sqrt(np.prod(np.clip([cuts.mean_leak(one) for one in flows], 0, 1)))
+    # As if each cluster leaked one more sample, since a handful is always easy to cut off.
+    leak += np.mean(1 / np.minimum(sizes, len(labels) - sizes).clip(min=1))
+    return cuts.modularity(flows[0]), likelihood, gap, leak
 
 
 def agree(
@@ -72,8 +80,7 @@ def agree(
     shares = cuts.means(votes[rows], leaves).toarray()
     # The trees' depths only settle ties.
     together = shares @ shares.T + 1e-2 * depths[np.ix_(origins, origins)]
-    sizes = together.sum(axis=1) ** BALANCE
-    labels = Tree.of_similarities(together / np.outer(sizes, sizes)).cut(heaviest.max() + 1)[leaves]
+    labels = Tree.of_similarities(together).cut(heaviest.max() + 1)[leaves]
     centres = cuts.means(votes[rows], labels).toarray()
     labels = np.argmax(votes @ centres.T - squared_row_norms(centres) / 2, axis=1)
     return labels if len(np.unique(labels)) == len(centres) else heaviest

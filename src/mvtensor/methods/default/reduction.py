@@ -13,7 +13,7 @@ from mvtensor.ops.linalg import CentredSparse, cross_product, dense, energies, s
 # Directions with less than this share of the largest variance are rounding noise in float32.
 _SMALLEST_VARIANCE = 1e-5
 # With more columns, rows seldom tie.
-_MOST_TIED_COLUMNS = 30
+_MOST_TIED_COLUMNS = 12
 
 
 @dataclass(frozen=True)

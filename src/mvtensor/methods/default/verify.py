@@ -10,14 +10,14 @@ from scipy.special import stdtr
 
 from mvtensor.methods.default.constants import NULL_DRAWS, TESTED_ROWS, VOTING_DIRECTIONS
 from mvtensor.methods.default.density_dip import deepest_border
-from mvtensor.methods.default.ensemble import Ensemble, lloyd
+from mvtensor.methods.default.ensemble import Ensemble, over_chance
 from mvtensor.methods.default.tree import Tree
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.partition import cuts
 from mvtensor.ops.partition.tied_mixture import TiedMixture
 
-_PIECES_TRIED, _FEWEST_IN_A_PIECE, _FEWEST_DIRECTIONS, _BEYOND_CHANCE = (12, 18, 27), 8, 3, 10
+_PIECES_TRIED, _FEWEST_IN_A_PIECE, _FEWEST_DIRECTIONS, _BEYOND_CHANCE = (12, 18, 27), 5, 3, 10
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Verify:
         points = ensemble.plain[:, :VOTING_DIRECTIONS].astype(float)
         gaussian = against_cloud(points[rows], rng.standard_normal)
         signal = _signal(points, labels)
-        if (pieces := _pieces_in_line(signal, ensemble.micro)) is not None:
+        if (pieces := _pieces_in_line(ensemble, points)) is not None:
             return max(gaussian, _against_continuum(signal, pieces))
         whitening = TiedMixture.fit([signal], cuts.indicators(labels)).whitenings[0]
         if (continuum := _against_continuum(signal @ whitening, labels)) > gaussian:
@@ -87,16 +87,12 @@ def _against_continuum(points: np.ndarray, labels: np.ndarray) -> float:
     return min(1.0, float(labels.max() * np.exp(-deepest_border(points, labels))))
 
 
-def _pieces_in_line(points: np.ndarray, micro: np.ndarray) -> np.ndarray | None:
+def _pieces_in_line(ensemble: Ensemble, points: np.ndarray) -> np.ndarray | None:
     """Labels of pieces of which most lie between their two nearest, as along a path or a sheet."""
-    centres = cuts.means(points, micro)
-    tree, straightest, found = (
-        Tree.of(np.sqrt(squared_distances(centres, centres)), "ward"),
-        0,
-        None,
-    )
+    tree = Tree.of_similarities(over_chance(ensemble.links(ensemble.fusion.graph)))
+    straightest, found = 0, None
     for count in np.unique(np.minimum(_PIECES_TRIED, max(len(points) // _FEWEST_IN_A_PIECE, 3))):
-        centres = cuts.means(points, pieces := lloyd(points, tree.cut(count)[micro]))
+        centres = cuts.means(points, pieces := tree.cut(count)[ensemble.micro])
         nearest = np.argsort(squared_distances(centres, centres))[:, 1:3].T
         ways = [unit_rows(centres[others] - centres) for others in nearest]
         if (cosine := np.median(np.sum(ways[0] * ways[-1], axis=1))) < straightest:
@@ -105,6 +101,6 @@ def _pieces_in_line(points: np.ndarray, micro: np.ndarray) -> np.ndarray | None:
 
 
 def _tested_rows(labels: np.ndarray) -> np.ndarray:
-    """The first rows, which are random ones, and a few of the smallest cluster, which they may miss."""
+    """The first rows, which are random ones, and some of the smallest cluster, which they miss."""
     smallest = np.flatnonzero(labels == np.bincount(labels).argmin())
-    return np.union1d(np.arange(min(len(labels), TESTED_ROWS)), smallest[:_FEWEST_IN_A_PIECE])
+    return np.union1d(np.arange(min(len(labels), TESTED_ROWS)), smallest[: 2 * _FEWEST_IN_A_PIECE])

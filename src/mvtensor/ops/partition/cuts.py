@@ -58,6 +58,7 @@ def leak(flow: np.ndarray) -> float:
 
 def mean_leak(flow: np.ndarray) -> float:
     """The mean of each cluster's own `leak`, so that a small cluster counts as much as a large."""
+    flow = flow / max(flow.sum(), 1e-30)
     shares = flow.sum(axis=1)
     return float(np.mean((1 - np.diag(flow) / (shares + 1e-12)) / (1 - shares + 1e-9)))
 
