@@ -124,18 +124,22 @@ def test_a_second_cohort_in_a_browser_with_markup_for_names(
 def test_the_evidence_for_the_clusters_comes_first(report, model, tables, cluster_of, monkeypatch):
     monkeypatch.setattr("mvtensor.explain.report.page.draw_figures", lambda *_, **__: {})
     model = copy.copy(model)
-    model.has_clusters_, model.p_value_ = False, 0.41
     model.split_support_ = {2: np.array([0.9, 0.5]), 3: np.array([0.8, 0.1])}
-    text = " ".join(
-        re.sub("<style>.*</style>|<[^>]*>", " ", report(model, tables), flags=re.S).split()
-    )
+
+    def words():
+        page = report(model, tables)
+        return " ".join(re.sub("<style>.*</style>|<[^>]*>", " ", page, flags=re.S).split())
+
+    text, (first, second) = words(), sorted([cluster_of["b"], cluster_of["c"]])
+    assert "For 1 of the 2 splits, no second view" in text
+    assert "genes, lipids 0.90 0.50" in text
+    assert f"{first} from {second} genes only 0.80 0.10" in text
+    model.has_clusters_, model.p_value_ = False, 0.41
+    text = words()
     assert text.startswith("No evidence of clusters")
     assert text.index("no clusters (p = 0.41)") < text.index("partition of a continuum") < 400
     assert "comes back" not in text
-    assert "No second view supports 1 of the 2 splits" in text
-    first, second = sorted([cluster_of["b"], cluster_of["c"]])
-    assert "genes, lipids 0.90 0.50" in text
-    assert f"{first} from {second} genes only 0.80 0.10" in text
+    assert "second view" not in text
 
 
 def test_the_inflated_score_of_an_earlier_format_is_not_shown(fit, tables):

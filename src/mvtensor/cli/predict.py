@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, validators
 
@@ -113,7 +113,7 @@ def predict(
         data.notices += _forgotten_flags(results.earlier_command(model.parent), data)
         print_summary(data, console, kinds=False)
         testing.check(data)
-        given: dict[str, object] = {"align": True} if align else {}
+        given: dict[str, Any] = {"align": True} if align else {}
         if batch is not None:
             given["batch"] = columns_named(data, batch, "--batch")
         if regress_out is not None:

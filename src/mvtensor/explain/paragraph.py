@@ -77,7 +77,9 @@ def methods_paragraph(
             f"{stability.attrs['n_resamples']:,} new fits, each on "
             f"{stability.attrs['n_samples']:,} random samples."
         )
-    sentences += [] if replication is None else _about_replication(replication)
+    if replication is not None:
+        can_align = getattr(fit.estimator, "_profiles_", None) is not None
+        sentences += _about_replication(replication, can_align)
     sentences += [] if survival is None else _about_survival(survival)
     if associations is not None and (n_tested := int(associations["p"].count())):
         sentences.append(
@@ -147,8 +149,9 @@ def _changed_settings(fit: Clustering) -> list[str]:
     ]
 
 
-def _about_replication(table: pd.DataFrame) -> Iterator[str]:
-    yield f"The model then labelled {table['n'].sum():,} samples of a second cohort."
+def _about_replication(table: pd.DataFrame, can_align: bool) -> Iterator[str]:
+    aligned = ", once any view on another scale had been aligned to the first" * can_align
+    yield f"The model then labelled {table['n'].sum():,} samples of a second cohort{aligned}."
     if table["igp"].isna().all():
         return
     markers = ", and if its markers' effects correlated by at least 0.5 between the cohorts"

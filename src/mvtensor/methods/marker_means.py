@@ -9,7 +9,7 @@ from scipy import sparse
 from mvtensor.core.data import absent_rows
 from mvtensor.core.types import View
 from mvtensor.methods.host_rows import host_rows
-from mvtensor.methods.state import ArrayOf, ListOf, Maybe, Record, Since
+from mvtensor.methods.state import ArrayOf, Kind, ListOf, Maybe, Record, Since
 from mvtensor.ops.linalg import CentredSparse, dense
 from mvtensor.ops.scaling import Scaler
 
@@ -39,11 +39,11 @@ class ClusterSummary:
     views: list[MarkerMeans]
 
 
-_MEANS = {
+_MEANS: dict[str, Kind] = {
     "columns": ArrayOf("iu", ("markers[]",), below="features[]"),
     "z_scores": ArrayOf("f", ("clusters", "markers[]"), has_gaps=True),
 }
-_FIELDS = {
+_FIELDS: dict[str, Kind] = {
     "sizes": ArrayOf("iu", ("clusters",)),
     "views": ListOf(Record(MarkerMeans, _MEANS), "views"),
 }
@@ -62,7 +62,7 @@ def summarise(
     members = np.split(np.argsort(labels, kind="stable"), ends[:-1])
     means = []
     for view, scaler in zip(views, scalers, strict=True):
-        width = view.nnz / view.shape[0] if sparse.issparse(view) else view.shape[1]
+        width = getattr(view, "nnz", np.prod(view.shape)) / view.shape[0]
         affordable = _MOST_CELLS_READ // max(width * n_clusters * len(views), 1)
         n_each = int(np.clip(affordable, _ENOUGH_MEMBERS, _MOST_MEMBERS))
         rows = np.sort(np.concatenate([_in_runs(each, n_each) for each in members]))

@@ -1,5 +1,7 @@
 """The fitted cohort's markers beside the same features in a second cohort."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
@@ -83,16 +85,16 @@ def draw_two_cohorts(cohort: NewCohort, markers: dict[str, SharedMarkers], ax: A
     fitted = np.searchsorted(np.cumsum(sizes) / sizes.sum(), (np.arange(300) + 0.5) / 300)
     order = np.argsort(cohort.labels, kind="stable")
     shading, colors = colormaps["RdBu_r"].with_extremes(bad=MUTED), group_colors(range(len(sizes)))
-    look = {"aspect": "auto", "interpolation": "none"}
-    top, names = 1 + _GAP, {}
+    show = partial(ax.imshow, aspect="auto", interpolation="none")
+    top, names, ticks = 1 + _GAP, dict[float, str](), dict[float, int]()
     for name, view in markers.items():
         bottom = top + view.new.shape[1]
         for table, rows, span in (
             (view.fitted, fitted, _FITTED_SPAN),
             (view.new, order, _NEW_SPAN),
         ):
-            cells, extent = table.to_numpy()[rows].T, (*span, bottom, top)
-            image = ax.imshow(cells, shading, vmin=-_REACH, vmax=_REACH, extent=extent, **look)
+            cells, extent = table.to_numpy()[rows].T, (span[0], span[1], bottom, top)
+            image = show(cells, shading, vmin=-_REACH, vmax=_REACH, extent=extent)
         names |= {top + row + 0.5: plain(feature) for row, feature in enumerate(view.new)}
         turned = 90 * (bottom - top > 0.6 * len(plain(name)))
         side = ax.text(-0.008, (top + bottom) / 2, plain(name), rotation=turned, weight="bold")
@@ -106,9 +108,8 @@ def draw_two_cohorts(cohort: NewCohort, markers: dict[str, SharedMarkers], ax: A
             _NEW_SPAN,
         ),
     }
-    ticks = {}
     for title, (labels, (start, stop)) in halves.items():
-        ax.imshow(to_rgba_array(colors[labels].tolist())[None], extent=(start, stop, 1, 0), **look)
+        show(to_rgba_array(colors[labels].tolist())[None], extent=(start, stop, 1, 0))
         widths = pd.Series(labels).value_counts().sort_index() * (stop - start) / len(labels)
         ends = start + widths.cumsum()
         ax.vlines(ends.iloc[:-1], 0, top, colors="white", linewidths=min(2, 30 / len(widths)))
@@ -117,7 +118,7 @@ def draw_two_cohorts(cohort: NewCohort, markers: dict[str, SharedMarkers], ax: A
         ax.annotate(
             title, ((start + stop) / 2, 0), (0, 20), textcoords="offset points", ha="center"
         )
-    ax.set_xticks(list(ticks), ticks.values(), weight="bold")
+    ax.set_xticks(list(ticks), map(str, ticks.values()), weight="bold")
     ax.set_yticks(list(names), names.values(), size=8)
     ax.tick_params(length=0, labeltop=True, labelbottom=False, labelleft=False, labelright=True)
     ax.set(xlim=(0, 1), ylim=(top - _GAP, 0))

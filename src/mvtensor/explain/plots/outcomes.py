@@ -56,7 +56,7 @@ def survival(
     shown = result.clusters.index[
         result.clusters["n"].rank(method="first", ascending=False) <= MOST_CURVES
     ]
-    colors, ax = group_colors(list(result.names)), prepare(ax, survival_size(result))
+    colors, ax = group_colors(pd.Index(result.names)), prepare(ax, survival_size(result))
     for cluster in shown:
         curve, color = result.curves[result.curves["cluster"] == cluster], colors[cluster]
         label = plain(result.names[cluster])
@@ -128,7 +128,7 @@ def hazard_ratios(
     result = _analysed(result, time, event)
     table = result.hazard_ratios[:_MOST_ROWS]
     ax, rows = prepare(ax, forest_size(result)), np.arange(len(table))
-    colors = group_colors(list(result.names))
+    colors = group_colors(pd.Index(result.names))
     shades = [colors[r.level] if r.variable == CLUSTER else INK for r in table.itertuples()]
     ax.axvline(1, color=MUTED, lw=1, zorder=0)
     ax.hlines(rows, table["lower"], table["upper"], colors=shades, lw=1.6)

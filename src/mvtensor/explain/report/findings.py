@@ -59,7 +59,8 @@ class Findings:
         self.places = None if fit.embedding_ is None else explain.sample_map(fit)
         self.markers = _markers(sample, self.views.index[self.views["weight"] > 0])
         self.effects = _effects(sample)
-        self.splits = _splits(fit)
+        # Views agree on the slices of a continuum too.
+        self.splits = [] if fit.has_clusters_ is False else _splits(fit)
         self.candidates = explain.candidate_scores(fit)["score"].dropna()
 
 

@@ -31,7 +31,7 @@ _N_COMPONENTS = 30
 
 
 class NewCohort:
-    """`data` and `labels` are of the sampled `rows`, with the views on the model's scale.
+    """`views` and `labels` are of the sampled `rows`, with the views on the model's scale.
 
     `placed` is the whole cohort, as `model.assign(views, **options)` labelled it.
     """
@@ -46,11 +46,12 @@ class NewCohort:
         n_rows = np.clip(_MOST_CELLS * tables.n_samples // max(width, 1), _FEWEST_ROWS, _MOST_ROWS)
         self.rows = np.sort(np.random.default_rng(0).permutation(tables.n_samples)[:n_rows])
         self.labels = placed.labels_[self.rows]
-        picked = [host_rows(view, self.rows) for view in tables.views]
-        self.data = MultiViewData(picked, tables.view_names, feature_names=tables.feature_names)
+        self.views = picked = [host_rows(view, self.rows) for view in tables.views]
+        self.view_names, self.feature_names = tables.view_names, tables.feature_names
         self.present = np.column_stack([~absent_rows(view) for view in picked])
         batch = options.get("batch")
-        self.batches = None if batch is None else batches_of(tables, batch).codes[self.rows]
+        batches = np.zeros(tables.n_samples) if batch is None else batches_of(tables, batch).codes
+        self.batches = batches[self.rows]
         relations = model._relations_
         self.is_derived = [bool(relations and relations.is_replaced(i)) for i in range(len(picked))]
         self.measured = _measured(tables, views, model.kinds_)
@@ -79,8 +80,7 @@ class NewCohort:
     @cached_property
     def strata(self) -> np.ndarray:
         """One number for the rows that have the same views and batch."""
-        batches = np.zeros(len(self.rows)) if self.batches is None else self.batches
-        keys = np.column_stack([self.present[:, self.weights > 0], batches])
+        keys = np.column_stack([self.present[:, self.weights > 0], self.batches])
         return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
 
     @cached_property
@@ -92,7 +92,7 @@ class NewCohort:
 
     def z_scores(self, index: int, columns: np.ndarray) -> pd.DataFrame:
         """Some of a view's features, scaled as in the fit. What was not measured is NaN."""
-        raw = self.data.views[index]
+        raw = self.views[index]
         scaled = dense(_scaled(self.model._scalers_[index], raw)[:, columns])
         is_known = ~np.isnan(dense(raw[:, columns])) & self.measured[index][columns]
         values = pd.DataFrame(scaled, columns=columns, dtype=float)
@@ -103,13 +103,13 @@ class NewCohort:
     def fresh_labels(self, n_clusters: int) -> np.ndarray | None:
         """The same method's clusters of these samples alone; None if it cannot fit them."""
         used = np.flatnonzero(self.weights)
-        names = [self.data.view_names[index] for index in used]
-        views = [self.data.views[index][:, self.measured[index]] for index in used]
+        names = [self.view_names[index] for index in used]
+        views = [self.views[index][:, self.measured[index]] for index in used]
         again = self._unfitted(used, n_clusters)
-        takes_batch = self.batches is not None and "batch" in signature(again.fit).parameters
+        takes_batch = self.batches.any() and "batch" in signature(again.fit).parameters
         rows = self.present[:, used].any(axis=1)
-        batch = {"batch": self.batches[rows]} if takes_batch and self.batches.any() else {}
-        labels = np.full(len(rows), n_clusters)
+        batch = {"batch": self.batches[rows]} if takes_batch else {}
+        labels = np.full(len(self.rows), n_clusters)
         with suppress(ValueError), quietly():
             labels[rows] = again.fit(MultiViewData(views, names)[rows], **batch).labels_
             return labels
@@ -117,7 +117,7 @@ class NewCohort:
 
     def _unfitted(self, used: np.ndarray, n_clusters: int) -> MultiViewEstimator:
         """A copy of the model whose settings for each view are cut down to the `used` ones."""
-        again, names = clone(self.model), self.data.view_names
+        again, names = clone(self.model), self.view_names
         own = again.get_params()
         scalings = choose_scalings(own.get("scaling", "auto"), names)
         kinds = kinds_by_name(own.get("kinds"), names)
@@ -134,15 +134,14 @@ class NewCohort:
     def _scores_by_view(self) -> Iterator[np.ndarray]:
         for index in np.flatnonzero(self.weights):
             rows = np.flatnonzero(self.present[:, index])
-            raw, scaler = self.data.views[index][rows], self.model._scalers_[index]
+            raw, scaler = self.views[index][rows], self.model._scalers_[index]
             if not self.is_derived[index]:
                 raw = raw if self.measured[index].all() else raw[:, self.measured[index]]
                 scaler = scalers_by_kind(MultiViewData([raw], ["view"]))[0]
             scaled = _scaled(scaler, raw)
             left, spreads, _ = randomized_svd(scaled, _N_COMPONENTS, n_iter=2, random_state=0)
             own = pd.DataFrame(left * spreads, dtype=float)
-            groups = np.zeros(len(rows)) if self.batches is None else self.batches[rows]
-            own -= own.groupby(groups).transform("mean")
+            own -= own.groupby(self.batches[rows]).transform("mean")
             if energy := np.sum(own.to_numpy() ** 2) / len(rows):
                 scores = np.zeros((len(self.rows), own.shape[1]))
                 scores[rows] = own * np.sqrt(self.weights[index] / energy)

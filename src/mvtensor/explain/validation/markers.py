@@ -29,14 +29,14 @@ def shared_markers(cohort: NewCohort) -> dict[str, SharedMarkers]:
     if summary is None:
         return found
     has_features = ~np.isin(cohort.model.kinds_, RELATION_KINDS)
-    for index in np.flatnonzero(cohort.weights * has_features):
-        means, features = summary.views[index], cohort.data.feature_names[index]
+    for index in np.flatnonzero(cohort.weights * has_features).tolist():
+        means, features = summary.views[index], cohort.feature_names[index]
         new = cohort.z_scores(index, means.columns).dropna(axis=1, how="all")
         fitted = pd.DataFrame(means.z_scores, columns=means.columns, dtype=float)[new.columns]
         names = [features[j] if features else f"column {j + 1}" for j in new.columns]
         if names:
             tables = (table.set_axis(names, axis=1) for table in (fitted, new))
-            found[cohort.data.view_names[index]] = SharedMarkers(*tables)
+            found[cohort.view_names[index]] = SharedMarkers(*tables)
     return found
 
 
