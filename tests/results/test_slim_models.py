@@ -117,7 +117,8 @@ def test_it_refuses_what_needs_the_fitted_samples(model, path, use):
         use(mvt.load(path))
 
 
-def test_the_command_writes_no_path_or_id_and_predicts_with_it(run, tables, tmp_path):
+def test_the_command_writes_no_path_or_id_and_predicts_with_it(run, tables, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for (name, table), folder in zip(tables.items(), ("first", "second"), strict=True):
         (tmp_path / folder).mkdir()
         table.T.to_csv(tmp_path / folder / "values.csv")

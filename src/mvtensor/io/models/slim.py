@@ -63,8 +63,9 @@ def check_directions(model: MultiViewEstimator, arrays: dict[str, np.ndarray]) -
 
 def without_paths(header: str, view_names: list[str]) -> str:
     """Views from files of one name are named by their paths. They get numbers instead."""
+    files = [PureWindowsPath(name).name for name in view_names]
     for number, name in sorted(enumerate(view_names, 1), key=lambda pair: -len(pair[1])):
-        if (path := PureWindowsPath(name)).anchor or name.startswith(("~", "..")):
+        if (path := PureWindowsPath(name)).anchor or files.count(path.name) > 1:
             header = header.replace(
                 json.dumps(name)[1:-1], json.dumps(f"{path.name}{number}")[1:-1]
             )

@@ -47,6 +47,7 @@ class Request(NamedTuple):
     """A few more outputs, which tell any two rows apart."""
     suspicious: float = np.inf
     """The log odds of novelty beyond which a pass brings a row's values back."""
+    has_gaps: bool = True
 
 
 class RowPlacer(ABC):
@@ -82,11 +83,7 @@ class RowPlacer(ABC):
 
     @abstractmethod
     def place_rows(
-        self,
-        views: list[Matrix],
-        scalers: list[Scaler],
-        batches: np.ndarray | None,
-        request: Request,
+        self, views: list[Matrix], scalers: list[Scaler], batches: np.ndarray, request: Request
     ) -> list[np.ndarray]:
         """The fields of `Placed`, for unscaled views in memory."""
 
@@ -115,81 +112,68 @@ class Placer(RowPlacer):
         return list(map(_View.of, maps, self.mixture.whitenings, self.centres))
 
     def place_rows(
-        self,
-        views: list[Matrix],
-        scalers: list[Scaler],
-        batches: np.ndarray | None,
-        request: Request,
+        self, views: list[Matrix], scalers: list[Scaler], batches: np.ndarray, request: Request
     ) -> list[np.ndarray]:
-        codes = np.full(views[0].shape[0], UNKNOWN) if batches is None else batches
         is_folded = self.correction is None or not len(self.correction.shifts)
 
         def place_tile(rows: slice) -> list[np.ndarray]:
             scores, lengths, present = [], [], []
             for index, own in zip(self.used, self._views, strict=True):
                 present.append(~scalers[index].lacking(raw := views[index][rows, :]))
-                scaled = scalers[index].apply(raw)
+                scaled = scalers[index].apply(raw, request.has_gaps)
                 scores.append((own.folded if is_folded else self.view_maps[index]).columns(scaled))
                 lengths += [energies(scaled)] if request.with_details else []
             has = np.column_stack(present)
             if not is_folded:
-                scores, lengths = self.turned(
-                    [to_host(s).T for s in scores], lengths, has, codes[rows]
-                )
+                scores = [to_host(part).T for part in scores]
+                scores, lengths = self.turned(scores, lengths, has, batches[rows])
             return self.finish(*self.measure(scores, lengths, has, request))
 
         # Scalers with limits make sparse rows dense.
         dense = [i for i in self.used if scalers[i].limits is not None or not is_sparse(views[i])]
-        cells = max([*self.widths, len(self.labels), *(views[i].shape[1] // 4 for i in dense)])
+        cells = max([*self.widths, len(self.labels), *(views[i].shape[1] // 2 for i in dense)])
         tiles = map(place_tile, row_spans(views[0], cells, _TILE_CELLS))
         return list(map(np.concatenate, zip(*tiles, strict=True)))
 
     def turned(
-        self,
-        scores: list[np.ndarray],
-        lengths: list[np.ndarray],
-        present: np.ndarray,
-        batches: np.ndarray,
-    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        self, scores: list[Array], lengths: list[Array], present: np.ndarray, batches: np.ndarray
+    ) -> tuple[list[Array], list[Array]]:
         """What the folded maps give, and the rows' squared lengths, once batches are removed."""
-        moved = corrected(self.correction, scores, present, batches)
+        moved, views = corrected(self.correction, scores, present, batches), self._views
         lengths = [
             length + own.unit * (squared_row_norms(after) - squared_row_norms(before))
-            for length, own, after, before in zip(lengths, self._views, moved, scores, strict=False)
+            for length, own, after, before in zip(lengths, views, moved, scores, strict=False)
         ]
-        return [
-            like(own.turn.T, x) @ x.T for own, x in zip(self._views, moved, strict=True)
-        ], lengths
+        return [like(own.turn.T, x) @ x.T for own, x in zip(views, moved, strict=True)], lengths
 
     def measure(
         self, turned: list[Array], lengths: list[np.ndarray], present: np.ndarray, request: Request
     ) -> tuple[list[np.ndarray], np.ndarray | None]:
         """The first fields of `Placed`, and the distances that the novelty model takes."""
-        xp, points = namespace(turned[0]), []
-        for own, part, has in zip(self._views, turned, present.T, strict=True):
+        xp, gains, distances = namespace(turned[0]), [], []
+        for view, (own, part) in enumerate(zip(self._views, turned, strict=True)):
             sizes = xp.sqrt(like(own.variances, part) @ part**2 + own.folded.floor)
-            points.append(part * (like(own.folded.length * has, part) / sizes))
-        distances = [self.mixture.distances(*pair) for pair in enumerate(points)]
+            part *= (gain := like(own.folded.length * present[:, view], part) / sizes)
+            gains.append(gain)
+            distances.append(self.mixture.distances(view, part))
         nearest = xp.argmax(logs := self.mixture.log_densities(distances, present), axis=0)
         labels = self.labels[to_host(nearest)]
         if not (request.with_details or request.n_outputs or request.with_fingerprints):
             return [labels, np.zeros((len(labels), 0), np.float32)], None
-        odds = probabilities(logs)
-        outputs = self._outputs(points, odds, present, request)
+        outputs = self._outputs(turned, odds := probabilities(logs), present, request)
         if not request.with_details:
             return [labels, outputs], None
-        owners = like(self.labels, odds)
+        clusters, is_split = like(labels, odds), len(self.labels) > len(set(self.labels))
+        is_own = like(self.labels[:, None], odds) == clusters if is_split else None
         confidence = to_host(
-            xp.sum(
-                odds * xp.astype(owners[:, None] == xp.take(owners, nearest), odds.dtype), axis=0
-            )
+            xp.sum(xp.where(is_own, odds, 0.0), axis=0) if is_split else xp.max(odds, axis=0)
         )
         found = [_picked(part, nearest) for part in distances]
-        for own, part, length in zip(self._views, turned, lengths, strict=True):
-            products = _picked(like(own.slopes, part) @ part, like(labels, part))
+        for own, part, gain, length in zip(self._views, turned, gains, lengths, strict=True):
+            products = _picked(like(own.slopes, part) @ part, clusters) / to_host(gain + 1e-30)
             found.append(length / own.unit - 2 * products + own.squares[labels])
-        found_present = np.where(np.tile(present.T, (2, 1)), np.array(found, np.float32), np.nan)
-        return [labels, outputs, confidence.clip(max=1)], found_present
+        known = np.where(np.tile(present.T, (2, 1)), np.array(found, np.float32), np.nan)
+        return [labels, outputs, confidence.clip(max=1)], known
 
     def finish(self, fields: list[np.ndarray], distances: np.ndarray | None) -> list[np.ndarray]:
         """A row far beyond the ordinary loses confidence, as does one with no view that counts."""
@@ -199,31 +183,23 @@ class Placer(RowPlacer):
         beyond = (log_odds / ORDINARY_LOG_ODDS - 1).clip(min=0)
         confidence = fields[2] / (1 + (2 * beyond) ** 2) * ~np.isnan(distances).all(axis=0)
         weights = np.zeros((len(self.view_maps), len(log_odds)), np.float32)
-        weights[self.used] = (
-            np.where(trust.any(axis=0), trust, 1) * self.novelty.weights[: len(trust), None]
-        )
+        weights[self.used] = np.where(trust.any(axis=0), trust, 1)
+        weights[self.used] *= self.novelty.weights[: len(trust), None]
         return [*fields[:2], confidence, log_odds, (weights / weights.sum(axis=0)).T]
 
     def _outputs(
         self, points: list[Array], odds: Array, present: np.ndarray, request: Request
     ) -> np.ndarray:
-        ends, rows = (
-            np.cumsum([point.shape[0] for point in points]),
-            np.arange(len(self.projection)),
-        )
-        waves = np.cos(
-            np.outer(rows**2 + 1, np.arange(N_FINGERPRINTS * request.with_fingerprints) + 1)
-        )
-        columns = [self.projection[:, : request.n_outputs], waves * (rows < ends[-1])[:, None]]
-        *parts, last = np.split(np.hstack(columns), ends)
+        ends, rows = np.cumsum([x.shape[0] for x in points]), np.arange(len(self.projection))
+        rates = np.arange(N_FINGERPRINTS * request.with_fingerprints) + 1
+        waves = np.cos(np.outer(rows**2 + 1, rates)) * (rows < ends[-1])[:, None]
+        *parts, last = np.split(np.hstack([self.projection[:, : request.n_outputs], waves]), ends)
         outputs = odds.T @ like(last, odds)
         for view, (part, point, has) in enumerate(zip(parts, points, present.T, strict=True)):
             outputs += point.T @ like(self._views[view].unwhitening @ part, odds)
             if not has.all():
-                # The view is imputed by the means of the row's components.
-                outputs += (odds * like(1.0 - has, odds)).T @ like(
-                    self.mixture.means[view] @ part, odds
-                )
+                imputed = odds.T @ like(self.mixture.means[view] @ part, odds)
+                outputs += imputed * like(1.0 - has[:, None], odds)
         return to_host(outputs)
 
 
@@ -274,8 +250,9 @@ def _place_block(
     block: Block, names: list[str], placer: RowPlacer, scalers: list[Scaler], request: Request
 ) -> Partial:
     gaps, suspects = gaps_in(block, names), []
-    batches = None if block.inputs is None else to_host(block.inputs)[:, 0]
-    fields = placer.place_rows(block.views, scalers, batches, request)
+    batches = np.full(block.n_rows, UNKNOWN) if block.inputs is None else block.inputs[:, 0]
+    has_gaps = any(view.n_missing_cells or view.n_present < block.n_rows for view in gaps[0])
+    fields = placer.place_rows(block.views, scalers, batches, request._replace(has_gaps=has_gaps))
     if np.isfinite(request.suspicious):
         rows = np.flatnonzero(Placed(*fields).log_odds > request.suspicious)[:MOST_SUSPECTS]
         suspects = [block.start + rows, *(take_rows(view, rows) for view in block.views)]

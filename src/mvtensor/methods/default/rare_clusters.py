@@ -22,7 +22,9 @@ def rare_clusters(
     `suspects` has their row numbers and then their views, and `log_odds` every row's novelty.
     """
     worst = np.argsort(-log_odds[suspects[0]], stable=True)[:MOST_SUSPECTS]
-    if len(rows := suspects[0][worst]) <= FEWEST_MEMBERS:
+    rows = suspects[0][worst]
+    # Of so many rows, chance puts no more than a few so far out.
+    if np.sum(log_odds[rows] > np.log(len(log_odds) / FEWEST_MEMBERS)) <= FEWEST_MEMBERS:
         return []
     usual = np.flatnonzero(~np.isin(sample.rows[:MOST_SUSPECTS], rows))
     distances = np.zeros((len(rows), len(rows) + len(usual)), np.float32)

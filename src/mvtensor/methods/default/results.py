@@ -6,11 +6,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import chdtri, logit
 
 from mvtensor.core.blocks import Blocks
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.types import Matrix
+from mvtensor.methods.default.constants import SIGNIFICANCE
 from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.guide import UNLABELLED
@@ -32,7 +33,7 @@ from mvtensor.methods.default.view_map import ViewMap
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import random_walk
-from mvtensor.ops.linalg import energies
+from mvtensor.ops.linalg import energies, squared_row_norms
 from mvtensor.ops.partition import cuts
 
 # The representation is as wide as scanpy's, and is kept for so many rows at most.
@@ -104,7 +105,7 @@ def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generato
             own._replace(labels=labels, confidence=(agreed + around) / 2 * (own.confidence > 0))
         )
         if len(others):
-            codes = None if rows.batches is None else rows.batches[others]
+            codes = 0 * others if rows.batches is None else rows.batches[others]
             request = Request(targets.shape[1], with_fingerprints=True)
             more = placer.place_rows(rows.blocks.take(others), sample.scalers, codes, request)
             fields = list(map(np.concatenate, zip(fields, more, strict=True)))
@@ -195,16 +196,18 @@ def _shared_directions(view: ReducedView, view_map: ViewMap, labels: np.ndarray)
     """Mark the directions to place by: one for every few rows, and none that one row makes.
 
     As many directions as rows would span those very rows, and would fit no others. Those that
-    best part the clusters stay. With a cluster too small to sum up, there is nothing to hide.
+    best part the clusters stay. Noise that parts none would only cost time.
     """
-    if not view_map.width or np.bincount(labels).min() < FEWEST_MEMBERS:
+    sizes, scores = np.bincount(labels), view.scores[: len(labels)]
+    if not view_map.width or sizes.min() < FEWEST_MEMBERS:
         return np.full(view.scores.shape[1], view_map.width > 0)
-    scores = view.scores[: len(labels)]
-    parting = np.bincount(labels) @ cuts.means(scores, labels) ** 2
-    parting = parting * np.sum(view_map.rotation**2, axis=1)
-    is_shared = np.max(scores**2, axis=0) < np.sum(view.scores**2, axis=0) / 2
-    ranks = np.argsort(np.lexsort((-parting, ~is_shared)))
-    return ranks < max(min(view.present.sum() // FEWEST_MEMBERS, is_shared.sum()), 1)
+    between, squares = sizes @ cuts.means(scores, labels) ** 2, squared_row_norms(view.scores.T)
+    is_parting = between * view.present.sum() > chdtri(len(sizes), SIGNIFICANCE) * squares
+    # The noise edge says little of a narrow view, whose directions are all there.
+    is_signal = (view.variances > view.noise_edge) | (len(view.directions) == len(squares))
+    is_kept = (is_parting | is_signal) & (np.max(scores**2, axis=0) < squares / 2)
+    ranks = np.argsort(np.lexsort((-between * squared_row_norms(view_map.rotation), ~is_kept)))
+    return ranks < max(min(view.present.sum() // FEWEST_MEMBERS, is_kept.sum()), 1)
 
 
 def _shared_means(means: list[np.ndarray], sizes: np.ndarray) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from scipy.special import logit
 from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import row_spans
 from mvtensor.core.types import Matrix
-from mvtensor.methods.default.correction import UNKNOWN, Correction
+from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.placer import Request, RowPlacer, corrected
 from mvtensor.methods.default.view_map import ViewMap
 from mvtensor.methods.state import Kind, ListOf, Maybe, OneOf, Record, Since, clusters_of, floats
@@ -134,19 +134,14 @@ class Format2Placer(RowPlacer):
     ordinary: Ordinary | None
 
     def place_rows(
-        self,
-        views: list[Matrix],
-        scalers: list[Scaler],
-        batches: np.ndarray | None,
-        request: Request,
+        self, views: list[Matrix], scalers: list[Scaler], batches: np.ndarray, request: Request
     ) -> list[np.ndarray]:
-        codes = np.full(views[0].shape[0], UNKNOWN) if batches is None else batches
         used = [(views[index], scalers[index]) for index in self.used]
 
         def place_tile(rows: slice) -> list[np.ndarray]:
             present = np.column_stack([~scaler.lacking(view[rows, :]) for view, scaler in used])
             scaled = [scaler.apply(view[rows, :]) for view, scaler in used]
-            return self._place(scaled, present, codes[rows])
+            return self._place(scaled, present, batches[rows])
 
         dense_width = sum(len(scaler.fill) for _, scaler in used if scaler.limits is not None)
         spans = row_spans(views[0], max(sum(self.widths), dense_width // 4), CACHED_CELLS)
