@@ -108,6 +108,13 @@ def test_single_cells(follow, request, is_real):
     assert (batch[near.row] == batch[near.col]).mean() < 0.6
 
 
+def test_tissue(follow):
+    names = follow("tissue.md")
+    alone, with_positions = names["scores"]
+    assert alone < 0.4 < 0.75 < with_positions
+    assert metrics.score(names["later"].labels, names["found"].labels)["ari"] > 0.75
+
+
 def test_embeddings(follow):
     names = follow("embeddings.md")
     accuracy = names["accuracy"].loc["both", "mvtensor"]

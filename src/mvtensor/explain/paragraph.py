@@ -25,17 +25,31 @@ _DEFAULT_TEST = (
     "The result was compared, by a Monte Carlo test, with a null that has the data's covariance "
     "and no clusters, as in SigClust {liu}"
 )
+_KINDS = {
+    "distances": "Distances were embedded by principal coordinates analysis {gower}.",
+    "graph": (
+        "A graph was represented by its regularised spectral coordinates {qin}, and by the other "
+        "views' principal components averaged over its links."
+    ),
+    "coordinates": (
+        "Spatially autocorrelated principal components were averaged over each sample's "
+        "neighbourhood in its section, after BANKSY {singhal}."
+    ),
+}
 _SOURCES = {
     "benjamini": "Benjamini and Hochberg, 1995|J R Stat Soc B 57:289–300",
     "cox": "Cox, 1972|J R Stat Soc B 34:187–220",
     "efron": "Efron, 1977|J Am Stat Assoc 72:557–565",
     "fred": "Fred and Jain, 2005|IEEE Trans Pattern Anal Mach Intell 27:835–850",
+    "gower": "Gower, 1966|Biometrika 53:325–338",
     "grambsch": "Grambsch and Therneau, 1994|Biometrika 81:515–526",
     "harrell": "Harrell et al., 1982|JAMA 247:2543–2546",
     "hennig": "Hennig, 2007|Comput Stat Data Anal 52:258–271",
     "kaplan": "Kaplan and Meier, 1958|J Am Stat Assoc 53:457–481",
     "kapp": "Kapp and Tibshirani, 2007|Biostatistics 8:9–31",
     "liu": "Liu et al., 2008|J Am Stat Assoc 103:1281–1293",
+    "qin": "Qin and Rohe, 2013|Adv Neural Inf Process Syst 26",
+    "singhal": "Singhal et al., 2024|Nat Genet 56:431–441",
 }
 _CITED = {key: f"({source.partition('|')[0]})" for key, source in _SOURCES.items()}
 
@@ -112,6 +126,7 @@ def _about_the_fit(fit: Clustering) -> Iterator[str]:
         yield f"The settings were the defaults, except for {listed(changed)}."
     if fit._relations_ and (covariates := [each.name for each in fit._relations_.covariates]):
         yield f"The linear effect of {listed(covariates)} was removed from each feature."
+    yield from (text.format(**_CITED) for kind, text in _KINDS.items() if kind in fit.kinds_)
     if n_batches := len(getattr(model, "_batch_names_", ())):
         yield f"The differences between {n_batches:,} batches were removed."
     if fit.names:
@@ -132,7 +147,7 @@ def _about_the_fit(fit: Clustering) -> Iterator[str]:
 def _views(fit: Clustering) -> str:
     views = []
     for index, (name, width) in enumerate(zip(fit.view_names_, fit.n_features_, strict=True)):
-        scaling = fit._scalers_[index].name if fit._scalers_ else None
+        scaling = fit.scaling_[index] if fit.scaling_ else None
         about = f"{width:,} features" + f"; scaling: {scaling}" * bool(scaling)
         is_relation = bool(fit.kinds_) and fit.kinds_[index] in RELATION_KINDS
         views.append(f"{name} ({fit.kinds_[index] if is_relation else about})")

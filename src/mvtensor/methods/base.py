@@ -327,9 +327,14 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         )
 
     @property
-    def kinds_(self) -> list[str]:
-        relations = self._relations_
-        return ["auto"] * len(self.view_names_) if relations is None else list(relations.kinds)
+    def kinds_(self) -> list[str | None]:
+        """Each view's kind. None where its scaling was asked for by name."""
+        if (relations := self._relations_) is None:
+            return [scaler.kind for scaler in self._scalers_]
+        views = zip(relations.kinds, relations.steps, self._scalers_, strict=True)
+        return [
+            kind if kind in RELATION_KINDS else (s.scaler or own).kind for kind, s, own in views
+        ]
 
     def _survey(
         self, blocks: Blocks, data: MultiViewData, kept: Kept | None = None

@@ -15,7 +15,7 @@ from mvtensor.ops.linalg import CentredSparse, cross_product, dense, squared_row
 from mvtensor.ops.scaling import CACHED_CELLS, Scaler, fit_scaler, survey
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 10_000, 2_000, 30_000_000
-_SPARSE_DENSITY = 0.15
+_SPARSE_DENSITY, _NARROW = 0.15, 8
 _SPARE_DIRECTIONS, _POWER_STEPS = 20, 4
 # Directions with less than this share of the largest variance are rounding noise in float32.
 _SMALLEST_VARIANCE = 1e-6
@@ -96,6 +96,25 @@ def leading_components(sample: ScaledRows, count: int) -> Components:
     axes = axes[:, kept] * np.where(np.sum((image @ axes[:, kept]) ** 3, axis=0) < 0, -1, 1)
     directions = basis @ axes / np.sqrt(variances[kept].sum() or 1)
     return Components(sample.scaler, directions, mean @ directions)
+
+
+def has_structure(sample: ScaledRows, components: Components) -> bool:
+    """Whether the first direction passes the edge of noise (Marchenko and Pastur).
+
+    A narrow table may hold clusters without that, and always counts.
+    """
+    centred, _ = _centred(sample.scaled)
+    n_rows, width = centred.shape
+    if isinstance(centred, CentredSparse):
+        variances = (centred.matrix.power(2).mean(axis=0) - centred.offset**2).clip(min=0)
+    else:
+        variances = squared_row_norms(centred.T) / n_rows
+    if not (total := variances.sum(dtype=float)):
+        return False
+    edge = (np.sqrt(variances @ variances / total) + np.sqrt(total / n_rows)) ** 2
+    first = components.directions[:, :1] / np.linalg.norm(components.directions[:, 0])
+    is_above = np.mean((centred @ first) ** 2) > edge * (1 + 2 * (n_rows * width) ** (-1 / 3))
+    return bool(is_above or width <= _NARROW)
 
 
 def _centred(scaled: Matrix) -> tuple[Matrix, np.ndarray]:

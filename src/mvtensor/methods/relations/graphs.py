@@ -4,22 +4,28 @@ The views themselves stay as they are, so a graph that tells nothing changes not
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import nnls
 
+from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.methods.relations.spectrum import Spectrum, near_unit_rows
+from mvtensor.ops.graph import nearest_neighbours
+from mvtensor.ops.partition import kmeans
 
-# A sample's own components, beside what its neighbours foretell of them.
-_OWN_SHARE = 0.15
+# A sample's own components, beside what its neighbours foretell of them, and at most as a share
+# of that: more would be a copy of the view.
+_OWN_SHARE, _OWN_BESIDE_FORETOLD = 0.15, 0.6
 # The length of clear spectral coordinates, beside smoothed views of length 1.
 _SPECTRAL_SHARE = 0.5
 # Standard deviations by which linked samples must be more alike than shuffled ones.
 _SIGNIFICANCE = 4
 _N_VECTORS, _LEAST_SPREAD = 30, 0.05
 _RIDGE = 1e-3
+_MOST_CENTRES, _ROWS_FOR_CENTRES = 100, 5000
 
 
 @dataclass(frozen=True)
@@ -27,27 +33,34 @@ class GraphTable:
     """How a graph became a table: the smoothed views, and then the spectral coordinates."""
 
     hop_weights: np.ndarray
-    """For each view of features, the weights of the means over one link and over two."""
+    """For each view of features, the weights of a sample and of the means over one link and two."""
     typical: float
     """The mean squared length of the smoothed views' rows, before they were brought near 1."""
-    spectral_map: np.ndarray
-    """From the smoothed views and a 1 to the spectral coordinates, for samples of another graph."""
+    centres: np.ndarray
+    """The mean rows of groups of fitted samples."""
     rows: np.ndarray
     """The fitted samples' table."""
     degrees: np.ndarray
     """They tell the fitted graph from another."""
     of_distances: bool = False
     """Whether the matrix holds each sample's distances to some neighbours."""
+    is_symmetric: bool = True
 
     @property
     def smooths(self) -> bool:
         return bool(self.hop_weights.any())
 
     def among(self, links: sparse.csr_array, scores: Sequence[np.ndarray]) -> np.ndarray:
-        """The table of samples that are linked to each other."""
+        """The table of samples that are linked to each other, in a graph of their own.
+
+        Its spectral coordinates would mean something else, so each sample takes the centre whose
+        smoothed views are nearest to its own.
+        """
         smoothed = near_unit_rows(_smoothed(links, scores, self.hop_weights), self.typical)
-        spectral = smoothed @ self.spectral_map[:-1] + self.spectral_map[-1]
-        return np.hstack([smoothed, spectral * smoothed.any(axis=1)[:, None]], dtype=np.float32)
+        nearest = nearest_neighbours(self.centres[:, : smoothed.shape[1]], 1, smoothed).indices
+        return (
+            self.centres[nearest[:, 0]] * (smoothed.any(axis=1) & (links.sum(axis=1) > 0))[:, None]
+        )
 
     def again(
         self, links: sparse.csr_array, scores: Sequence[np.ndarray], rows: np.ndarray
@@ -63,39 +76,70 @@ class GraphTable:
         return near_unit_rows(means, length**2) * length
 
 
-def spectrum_of(
-    links: sparse.csr_array, scores: Sequence[np.ndarray], n_clusters: int | None
-) -> Spectrum:
-    count = max(_N_VECTORS * (1 if scores else 2), 2 * (n_clusters or 0))
-    ties = np.nansum([np.zeros(links.shape[0]), *(part[:, 0] for part in scores)], axis=0)
-    return Spectrum.of(links, count, ties)
-
-
-def graph_table(
-    links: sparse.csr_array,
-    spectrum: Spectrum,
+def graph_tables(
+    graphs: Sequence[sparse.csr_array],
     scores: Sequence[np.ndarray],
+    have_structure: Sequence[bool],
     n_clusters: int | None,
-    fewest: int = 0,
+) -> list[GraphTable]:
+    """`scores` are the components of the views of features. A useless graph has no columns.
+
+    The neighbours in any cloud of noise make a graph that is far from random. So a graph that no
+    other view confirms counts only if it has communities, or if nothing else has structure.
+    """
+    count = max(_N_VECTORS * (1 if scores else 2), 2 * (n_clusters or 0))
+    ties = np.nansum([np.zeros(graphs[0].shape[0]), *(part[:, 0] for part in scores)], axis=0)
+    spectra = [Spectrum.of(links, count, ties) for links in graphs]
+    are_clear = [spectrum.has_communities() for spectrum in spectra]
+    communities = [s.coordinates()[0] for s in compress(spectra, are_clear)]
+    tables = []
+    for links, spectrum, is_clear in zip(graphs, spectra, are_clear, strict=True):
+        related = [_are_related(links, spectrum, part) for part in scores]
+        if any(related) or any(have_structure):
+            spectral = spectrum.coordinates(min(_LEAST_SPREAD, 0.25 / (n_clusters or 1)))
+        else:
+            spectral = spectrum.coordinates(fewest=n_clusters or 0)
+        if not (is_clear or any(related)) and (communities or any(have_structure)):
+            is_confirmed = any(_are_related(links, spectrum, part) for part in communities)
+            spectral = spectral if is_confirmed else (spectral[0][:, :0], 0.0)
+        tables.append(_table(links, scores, related, *spectral))
+    return tables
+
+
+def arbitrary_table(links: sparse.csr_array, n_clusters: int | None) -> GraphTable:
+    """The leading directions of a graph without structure, for a fit that has nothing else."""
+    count = max(n_clusters or 2, 2)
+    spectrum = replace(Spectrum.of(links, count + 1, np.zeros(links.shape[0])), edge=-1)
+    return _table(links, [], [], *spectrum.coordinates())
+
+
+def _table(
+    links: sparse.csr_array,
+    scores: Sequence[np.ndarray],
+    related: Sequence[bool],
+    spectral: np.ndarray,
+    clearness: float,
 ) -> GraphTable:
-    """`scores` are the components of the views of features. The table may have no columns."""
-    n_samples, hop_weights = links.shape[0], np.zeros((len(scores), 2))
-    for index, part in enumerate(scores):
-        if _are_related(links, spectrum, part):
-            hop_weights[index] = _hop_weights(links, part)
+    n_samples, hop_weights = links.shape[0], np.zeros((len(scores), 3))
+    for index in np.flatnonzero(related):
+        hop_weights[index] = _hop_weights(links, scores[index])
     smoothed = _smoothed(links, scores, hop_weights)
     typical = float(np.sum(smoothed**2) / n_samples)
     smoothed = near_unit_rows(smoothed, typical)
-
-    least_spread = min(_LEAST_SPREAD, 0.25 / (n_clusters or 1)) if scores else 0
-    spectral, clearness = spectrum.coordinates(least_spread, fewest)
     if smoothed.size and spectral.size:
         spectral *= _SPECTRAL_SHARE * clearness / np.sqrt(spectral.var(axis=0).sum() + 1e-12)
-    known = np.column_stack([smoothed, np.ones(n_samples)])
-    ridge = _RIDGE * n_samples * np.eye(known.shape[1])
-    spectral_map = np.linalg.solve(known.T @ known + ridge, known.T @ spectral)
     rows = np.hstack([smoothed, spectral], dtype=np.float32)
-    return GraphTable(hop_weights, typical, spectral_map, rows, links.sum(axis=1))
+    centres = _centres(rows) if smoothed.size else rows[:0]
+    return GraphTable(hop_weights, typical, centres, rows, links.sum(axis=1))
+
+
+def _centres(rows: np.ndarray) -> np.ndarray:
+    """None is of so few samples that it would give one away."""
+    rows = rows[np.argsort(rows[:, 0], stable=True)][:: 1 + len(rows) // _ROWS_FOR_CENTRES]
+    count = int(np.clip(len(rows) // (4 * FEWEST_MEMBERS), 1, _MOST_CENTRES))
+    found = kmeans(rows, count, np.random.default_rng(0), n_starts=1, max_steps=20)
+    sizes = np.bincount(found.labels, minlength=count)
+    return found.centres[sizes >= min(FEWEST_MEMBERS, sizes.max())].astype(np.float32)
 
 
 def _hop_means(links: sparse.csr_array, scores: np.ndarray) -> list[np.ndarray]:
@@ -142,15 +186,17 @@ def _hop_weights(links: sparse.csr_array, scores: np.ndarray) -> np.ndarray:
     means = _hop_means(links, own)
     flat = np.array([mean[present].ravel() for mean in means], float)
     gram, alike = flat @ flat.T, flat @ own[present].ravel()
-    return nnls(gram + _RIDGE * np.diag(np.diag(gram)), alike)[0]
+    weights = nnls(gram + _RIDGE * np.diag(np.diag(gram)), alike)[0]
+    foretold = np.sqrt(weights @ gram @ weights / present.sum())
+    return np.array([min(_OWN_SHARE, _OWN_BESIDE_FORETOLD * foretold), *weights])
 
 
 def _smoothed(
     links: sparse.csr_array, scores: Sequence[np.ndarray], hop_weights: np.ndarray
 ) -> np.ndarray:
     parts = [np.zeros((links.shape[0], 0), np.float32)]
-    for part, (first, second) in zip(scores, hop_weights.tolist(), strict=True):
+    for part, (own, first, second) in zip(scores, hop_weights.tolist(), strict=True):
         if first or second:
             near, far = _hop_means(links, part)
-            parts.append(_OWN_SHARE * np.nan_to_num(part) + first * near + second * far)
+            parts.append(own * np.nan_to_num(part) + first * near + second * far)
     return np.hstack(parts)

@@ -44,6 +44,14 @@ def has_few_distances(view: View) -> bool:
     return bool(4 * matrix.nnz < matrix.shape[0] * (matrix.shape[0] - 1))
 
 
+def is_symmetric(view: View) -> bool:
+    return _is_symmetric(_judged_part(view))
+
+
+def _is_symmetric(matrix: sparse.csr_array) -> bool:
+    return bool(abs(matrix - matrix.T).sum() <= 1e-3 * abs(matrix).sum())
+
+
 def _recognised(view: View, is_pairwise: bool) -> str:
     if not is_pairwise and not view.shape[0] == view.shape[1] >= _FEWEST_SAMPLES:
         return "auto"
@@ -73,7 +81,7 @@ def _is_over_samples(matrix: sparse.csr_array) -> bool:
     links = matrix - sparse.diags_array(diagonal)
     if n_rows < _FEWEST_SAMPLES or not links.nnz or matrix.max() == matrix.min():
         return False
-    if abs(links - links.T).sum() < 1e-3 * abs(links).sum():
+    if _is_symmetric(links):
         return True
     if links.min() < 0:
         return False

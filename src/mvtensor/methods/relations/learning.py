@@ -9,15 +9,21 @@ from mvtensor.core.blocks import Compute
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import View
-from mvtensor.methods.relations.components import ScaledRows, leading_components, scaled_rows
+from mvtensor.methods.relations.components import (
+    ScaledRows,
+    has_structure,
+    leading_components,
+    scaled_rows,
+)
 from mvtensor.methods.relations.distances import full_distances, principal_coordinates
-from mvtensor.methods.relations.graphs import graph_table, spectrum_of
+from mvtensor.methods.relations.graphs import arbitrary_table, graph_tables
 from mvtensor.methods.relations.kinds import (
     COORDINATES,
     DISTANCES,
     GRAPH,
     check_graph,
     has_few_distances,
+    is_symmetric,
 )
 from mvtensor.methods.relations.links import strongest_links
 from mvtensor.methods.relations.regression import coinciding, regression_of
@@ -74,12 +80,9 @@ class Learner:
             self._replace(index, embedding.of(names[index], distances[:, embedding.landmarks]))
         for index in features:
             self._regress(index)
-            if graphs or places:
-                components = leading_components(self._sample(index), _N_COMPONENTS)
-                relations.steps[index].components = components
-                self.scores[index] = components.of_view(views[index], self.compute)
+        have_structure = [self._reduce(index) for index in features if graphs or places]
         if graphs:
-            self._graphs(graphs, of_distances, n_clusters)
+            self._graphs(graphs, of_distances, have_structure, n_clusters)
         if places:
             self._tissue(names[places[0]], near)
         tables = relations.assembled(self.data, views, self.scores)
@@ -116,44 +119,50 @@ class Learner:
         regression = self.relations.steps[index].regression = regression_of(sample, design)
         self._replace(index, regression.residuals(self.data.views[index], design, self.compute))
 
-    def _graphs(self, indices: list[int], of_distances: set[int], n_clusters: int | None) -> None:
+    def _reduce(self, index: int) -> bool:
+        """Find the view's components, and tell whether they show any structure."""
+        sample = self._sample(index)
+        components = leading_components(sample, _N_COMPONENTS)
+        self.relations.steps[index].components = components
+        self.scores[index] = components.of_view(self.data.views[index], self.compute)
+        return has_structure(sample, components)
+
+    def _graphs(
+        self,
+        indices: list[int],
+        of_distances: set[int],
+        have_structure: list[bool],
+        n_clusters: int | None,
+    ) -> None:
         names, views, scores = self.data.view_names, self.data.views, [*self.scores.values()]
-        links = {}
-        for index in indices:
-            check_graph(names[index], views[index])
-            links[index] = strongest_links(
-                names[index], views[index], are_distances=index in of_distances
+        graphs = []
+        for i in indices:
+            check_graph(names[i], views[i])
+            graphs.append(strongest_links(names[i], views[i], are_distances=i in of_distances))
+        tables = graph_tables(graphs, scores, have_structure, n_clusters)
+        if not scores and not any(table.rows.size for table in tables):
+            tables = [arbitrary_table(links, n_clusters) for links in graphs]
+            if not any(table.rows.size for table in tables):
+                raise InputError(
+                    f"The graph {names[indices[0]]!r} has no links, or links all samples alike, "
+                    "so there is nothing to cluster."
+                )
+            self.notices.append(
+                f"The graph {names[indices[0]]!r} has no more structure than a random one. Treat "
+                "the labels as arbitrary."
             )
-        known = {
-            i: (own, spectrum_of(own, scores, n_clusters), scores, n_clusters)
-            for i, own in links.items()
-        }
-        tables = {index: graph_table(*known[index]) for index in indices}
-        useful = [index for index in indices if tables[index].rows.size]
-        if not scores and (not useful or n_clusters):
-            # The graphs are all that there is, so they must give a direction for each cluster.
-            for index in useful or indices:
-                if tables[index].rows.shape[1] < (fewest := max(n_clusters or 2, 2)):
-                    tables[index] = graph_table(*known[index], fewest)
-            if not any(table.rows.size for table in tables.values()):
-                raise InputError(f"The graph {names[indices[0]]!r} has no links between samples.")
-        for index, table in tables.items():
-            if index not in useful:
+        for index, table in zip(indices, tables, strict=True):
+            if not table.rows.size:
                 self.notices.append(
-                    f"The graph {names[index]!r} has no more structure than chance gives"
-                    + (", and linked samples are no more alike than others" if scores else "")
-                    + (
-                        ". Treat the labels as arbitrary."
-                        if table.rows.size
-                        else ", so it was left out."
-                    )
+                    f"The graph {names[index]!r} was left out: it shows no clear communities, and "
+                    "the samples that it links are no more alike in the other views than any two."
                 )
-            if table.rows.size:
-                self.relations.steps[index].graph = replace(
-                    table, of_distances=index in of_distances
-                )
-                self._replace(index, self.relations.with_gaps(table.rows, views))
-                self._regress(index)
+                continue
+            self.relations.steps[index].graph = replace(
+                table, of_distances=index in of_distances, is_symmetric=is_symmetric(views[index])
+            )
+            self._replace(index, self.relations.with_gaps(table.rows, views))
+            self._regress(index)
 
     def _tissue(self, name: str, near: Neighbourhoods) -> None:
         if near.repeated_share > _REPEATED_POSITIONS:

@@ -11,6 +11,7 @@ from mvtensor.core.errors import InputError
 from mvtensor.methods.host_rows import dense_rows, host_rows
 from mvtensor.methods.relations.distances import PrincipalCoordinates, full_distances
 from mvtensor.methods.relations.graphs import GraphTable
+from mvtensor.methods.relations.kinds import is_symmetric
 from mvtensor.methods.relations.links import strongest_links
 
 
@@ -47,7 +48,10 @@ def new_graph_table(
     columns = _fitted_columns(data, index, fitted_ids, n_fitted)
     is_known, has_columns = columns >= 0, bool(np.any(columns >= 0))
     is_named = has_columns and data.feature_names[index] is not None
-    if view.shape[0] == view.shape[1] and (name in data.pairwise or not is_named):
+    is_among = view.shape[0] == view.shape[1] and (name in data.pairwise or not is_named)
+    if is_among and data.n_samples == n_fitted and graph.is_symmetric:
+        is_among = is_symmetric(view)  # Links to as many fitted samples are square too.
+    if is_among:
         links = strongest_links(name, view, are_distances=graph.of_distances)
         is_whole = is_known.all() and n_fitted == data.n_samples
         if is_whole and np.allclose(links.sum(axis=1)[columns], graph.degrees, rtol=1e-3):
@@ -61,13 +65,11 @@ def new_graph_table(
         cells = columns[is_known], np.flatnonzero(is_known)
         picking = sparse.csr_array((np.ones(is_known.sum()), cells), (view.shape[1], n_fitted))
         return graph.beside(links @ picking).astype(np.float32)
-    ways = [f"their links to the {n_fitted:,} fitted samples, with a column for each"] * (
-        n_fitted > 0
-    )
-    ways += ["their links to each other, in a square matrix"] * graph.smooths
+    other = ", or their links to each other, in a square matrix" * graph.smooths
     raise InputError(
         f"View {name!r} is a graph, and its {view.shape[1]:,} columns do not place these samples. "
-        f"Give {', or '.join(ways)}. Or leave the view out."
+        f"Give their links to the {n_fitted:,} fitted samples, with a column for each{other}. Or "
+        "leave the view out."
     )
 
 

@@ -6,11 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from mvtensor.ops.linalg import top_eigenpairs
+from mvtensor.ops.partition import kmeans
 
 # An eigenvalue counts from this multiple of what a random graph with the same degrees reaches.
 _MARGIN = 1.03
-# One that exceeds it by this share of the largest eigenvalue counts in full.
+# One that exceeds the last that was found by this share of the first counts in full.
 _CLEAR_GAP = 0.1
+# Communities leave less of the variance within them than cuts of a line, a disc or a ball do.
+_TIGHT, _APART = 0.2, 0.03
+_MOST_APART, _ROWS_JUDGED = 10, 2000
 _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -42,26 +46,46 @@ class Spectrum:
         )
         vectors = vectors * np.where(np.sum(vectors**3, axis=0) < 0, -1, 1) * (degrees > 0)[:, None]
         squares = adjacency.power(2).sum(axis=1)
-        edge = 2 * np.sqrt(squares @ squares / squares.sum())
+        # From how fast the walks that never turn back multiply (Krzakala et al., 2013).
+        edge = 2 * np.sqrt(max(squares @ squares - np.sum(adjacency.data**4), 0) / squares.sum())
         return cls(values, vectors[np.argsort(order)], float(edge))
 
-    def coordinates(self, least_spread: float, fewest: int = 0) -> tuple[np.ndarray, float]:
+    def coordinates(self, least_spread: float = 0, fewest: int = 0) -> tuple[np.ndarray, float]:
         """The vectors that chance does not explain, in rows of length near 1; and how clearly.
 
         One that is spread over less than `least_spread` of the samples marks a clique, and is left
-        out. The `fewest` count whatever chance would give.
+        out. If any is left, the `fewest` count whatever chance would give.
         """
         values, n_samples = self.values, len(self.vectors)
-        floor = _MARGIN * max(self.edge, values[-1])
-        if fewest:
+        floor = max(self.edge, values[-1], 1e-6) * _MARGIN
+        if fewest and np.sum(values > floor) > 1:
             floor = min(floor, values[min(fewest, len(values) - 1)] + 1e-6)
         is_spread = least_spread * n_samples * np.sum(self.vectors**4, axis=0) < 1
         kept = np.flatnonzero((values > floor) & is_spread)
         if len(kept) < 2:  # The first alone tells only the degrees.
             return np.zeros((n_samples, 0), np.float32), 0.0
         rows = self.vectors[:, kept] * (values[kept] - floor + 2 * (_MARGIN - 1) * abs(floor))
-        clearness = min(1.0, (values[kept[1]] - floor) / (_CLEAR_GAP * values[0]))
+        # A lattice has no gap below its leading values, and its vectors are only waves.
+        clearness = min(1.0, (values[kept[1]] - values[-1]) / (_CLEAR_GAP * values[0]))
         return near_unit_rows(rows).astype(np.float32), float(clearness)
+
+    def has_communities(self) -> bool:
+        """Whether the samples form tight groups before a clear gap, or a few with hardly a link."""
+        gaps = -np.diff(self.values) * (self.values[:-1] > _MARGIN * self.edge)
+        if not gaps[1:].any():
+            return False
+        count = int(gaps[1:].argmax()) + 2
+        if gaps[count - 1] > _CLEAR_GAP * self.values[0] and self._looseness(count) < _TIGHT:
+            return True
+        counts = range(2, min(np.count_nonzero(gaps), _MOST_APART) + 1)
+        return any(self._looseness(count) < _APART for count in counts)
+
+    def _looseness(self, count: int) -> float:
+        """The share of the first vectors' variance that lies within as many groups."""
+        rows = self.vectors[np.argsort(self.vectors[:, 0], stable=True), :count]
+        rows = near_unit_rows(rows[rows.any(axis=1)])[:: 1 + len(rows) // _ROWS_JUDGED]
+        within = kmeans(rows, count, np.random.default_rng(0), n_starts=2).inertia
+        return float(within / (len(rows) * rows.var(axis=0).sum() + 1e-30))
 
 
 def near_unit_rows(rows: np.ndarray, typical: float | None = None) -> np.ndarray:

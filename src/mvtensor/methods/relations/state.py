@@ -74,10 +74,11 @@ _STEPS = {
         GraphTable,
         hop_weights=floats(None, None),
         typical=Scalar(float),
-        spectral_map=floats(None, None),
-        rows=floats("samples", None),
+        centres=floats(None, "columns"),
+        rows=floats("samples", "columns"),
         degrees=floats("samples"),
         of_distances=Scalar(bool),
+        is_symmetric=Scalar(bool),
     ),
     "regression": _step(
         Regression,

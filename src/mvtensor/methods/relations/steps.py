@@ -133,11 +133,14 @@ class Relations:
             stand_in = np.nan_to_num(np.hstack(parts))
         views = [stand_in if self.is_empty(index) else views[index] for index in indices]
         names = [
-            data.feature_names[index] if self.keeps_columns(index) else None for index in indices
+            data.feature_names[index]
+            if self._keeps_columns(index)
+            else [f"component {j + 1}" for j in range(views[index].shape[1])]
+            for index in indices
         ]
         return replace(data, views=views, feature_names=names, pairwise=[], kinds={})
 
-    def keeps_columns(self, index: int) -> bool:
+    def _keeps_columns(self, index: int) -> bool:
         steps = self.steps[index]
         is_reduced = steps.profile or (steps.regression and steps.regression.components)
         return self.kinds[index] not in RELATION_KINDS and not is_reduced
