@@ -1,4 +1,4 @@
-"""What our extensions gain on the named sets, at their defaults and on shuffled rows."""
+"""What our extensions gain on the small named sets, at their defaults and on shuffled rows."""
 
 import warnings
 
@@ -15,6 +15,7 @@ SEED = 1
 LACKING, LABELLED = 0.3, 0.1
 # A tenth of a small set is some twenty labels, and which they are decides the score.
 SMALL_SET, SMALL_SET_DRAWS = 600, 5
+MOST_SAMPLES = 2000
 
 
 def with_gaps(views):
@@ -34,7 +35,8 @@ def acc(truth, labels):
 
 
 def report(title, scores_of):
-    table = {name: scores_of(*shuffled(name)) for name in datasets.names()}
+    sets = {name: shuffled(name) for name in datasets.names()}
+    table = {name: scores_of(*both) for name, both in sets.items() if len(both[1]) <= MOST_SAMPLES}
     header = ["Data set", *next(iter(table.values()))]
     rows = {name: list(scores.values()) for name, scores in table.items()}
     rows["Mean"] = np.mean(list(rows.values()), axis=0)
@@ -52,12 +54,10 @@ def dtcmvsc(_):
             on_the_rest.append([acc(truth[rest], each[rest]) for each in (plain, guided)])
         unguided, guided = np.mean(on_the_rest, axis=0)
         return {
-            "Paper": acc(truth, plain),
-            "Whole, spectral": acc(truth, labels_of(views, truth, read_out="spectral")),
+            "Whole": acc(truth, plain),
             "30% lack a view": acc(truth, labels_of(with_gaps(views), truth)),
-            "Linear, k-means": acc(truth, labels_of(views, truth, read_out="kmeans")),
             "RBF": acc(truth, labels_of(views, truth, kernel="rbf")),
-            "The rest, paper": unguided,
+            "The rest, none known": unguided,
             "The rest, 10% known": guided,
         }
 

@@ -2,6 +2,8 @@
 
 import importlib
 import re
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,8 @@ import pytest
 
 from mvtensor import datasets
 from mvtensor.bench.labelled import load_sets
-from mvtensor.bench.summary import SCORES, summarize
+from mvtensor.bench.tables import as_markdown
+from mvtensor.core.data import as_data
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -41,22 +44,16 @@ def test_activity_windows_keep_their_time_order(script, shared_data):
 
 
 def test_a_peer_is_compared_only_on_the_sets_that_it_finished(script):
-    runs = pd.DataFrame(
-        [
-            ("A", "auto", "ok", 0.5, 1.0),
-            ("A", "peer", "ok", 0.6, 12.0),
-            ("B", "auto", "ok", 0.9, 100.0),
-            ("B", "peer", "timeout", np.nan, np.nan),
-        ],
-        columns=["dataset", "method", "status", "acc", "cpu_seconds"],
-    )
-    same = {"order": "shuffled", "run": 0, "settings": "{}", "chosen_with_labels": False}
-    figures = dict.fromkeys([*SCORES[1:], "seconds", "peak_memory_mb"], 1.0)
-    summary, compare = summarize(runs.assign(**same, **figures)), script("compare")
-    table = compare.against_default(summary)
-    peer = dict(zip(table.header, table.rows[1], strict=True))
-    assert [peer["Mean ACC"], peer["Time ratio"]] == ["60.0 / 50.0", "12.0"]
-    assert compare.losses(summary).rows == [["A", "50.0", "peer 60.0"]]
+    rows = [
+        ("auto", "A", 50, 1),
+        ("auto", "B", 90, 100),
+        ("peer", "A", 60, np.nan),
+        ("peer", "B", np.nan, np.nan),
+        ("peer", "all", np.nan, 12),
+    ]
+    scores = pd.DataFrame(rows, columns=["method", "dataset", "acc", "cpu_seconds"])
+    table = script("comparisons").standings(scores.assign(order="shuffled", peak_memory_mb=7))
+    assert table.rows[1] == ["peer", "1.5", "1", "60.0", "10.0", "12.0", "12.0", "7"]
 
 
 def test_the_printed_figures_are_the_papers(script, shared_data):
@@ -70,22 +67,33 @@ def test_the_printed_figures_are_the_papers(script, shared_data):
     assert ours == {(r.method.lower(), r.dataset): (r.acc, r.nmi) for r in published.itertuples()}
 
 
-def test_the_leaderboard_marks_a_miss_and_replaces_only_a_pages_tables(
-    script, tmp_path, monkeypatch
-):
-    board, page = script("leaderboard"), tmp_path / "page.md"
+def test_the_comparisons_page_shows_the_stored_results(script):
+    comparisons = script("comparisons")
+    assert comparisons.PAGE.read_text(encoding="utf-8") == comparisons.page()
+
+
+def test_one_method_is_measured_again_and_a_miss_is_marked(script, tmp_path, monkeypatch):
+    comparisons = script("comparisons")
     sets = load_sets({"blobs": datasets.make_views(60, (8, 6), 3, separation=4, random_state=0)})
-    printed = {"AFMC": [(50, 50)], "awmvc": [(110, 110)], "fpmvs-cag": [(90, 90)]}
-    monkeypatch.setattr(board, "load_sets", lambda _: sets)
-    monkeypatch.setattr(board, "PAPERS", {"a paper": (["blobs"], printed)})
-    monkeypatch.setattr(board, "SMALL_SET_RUNS", 1)
-    flags = ["-o", tmp_path / "runs", "--page", page, "--methods", "awmvc", "fpmvs-cag"]
-    monkeypatch.setattr("sys.argv", ["leaderboard", *map(str, flags)])
-    page.write_text(f"Prose.\n{board.START_OF_TABLES}Old tables.", encoding="utf-8")
-    board.main()
-    text = re.sub(" +", " ", page.read_text(encoding="utf-8"))
-    assert text.startswith("Prose.")
-    assert "Old tables" not in text
-    assert "| AFMC | 50.0 / 50.0 | | | not available |" in text
-    assert "| awmvc | 110.0 / 110.0 | **100.0 / 100.0** |" in text
-    assert "| fpmvs-cag | 90.0 / 90.0 | 100.0 / 100.0 | 100.0 / 100.0 | defaults |" in text
+    monkeypatch.setattr(
+        comparisons, "RESULTS", shutil.copytree(comparisons.RESULTS, tmp_path / "r")
+    )
+    monkeypatch.setattr(comparisons, "PAPERS", {"a paper": (["blobs"], {"awmvc": [(110, 110)]})})
+    monkeypatch.setattr(comparisons, "SMALL_SET_RUNS", 1)
+    others = comparisons.stored("scores").query("method != 'awmvc'")
+    comparisons.store("scores", comparisons.measure("awmvc", sets))
+    scores = comparisons.stored("scores")
+    assert scores.query("method == 'awmvc'")[["dataset", "acc"]].values.tolist() == [["blobs", 100]]
+    assert len(scores) == len(others) + 1
+    found = pd.DataFrame([comparisons.against_print("awmvc", sets[0], (110, 110))])
+    assert "**100.0 / 100.0**" in as_markdown(comparisons.in_print(found))
+
+
+def test_a_graphs_columns_are_shuffled_with_its_rows():
+    data = datasets.make_views(40, (5,), 2, random_state=0)
+    links = (data.labels[:, None] == data.labels) * 1.0
+    (one,) = load_sets({"linked": replace(as_data([data.views[0], links]), labels=data.labels)})
+    rows = one.row_order("shuffled", 0)
+    table, graph = one.views(rows)
+    assert (table == data.views[0][rows]).all()
+    assert (graph == links[rows][:, rows]).all()

@@ -1,4 +1,4 @@
-"""Our extensions of DTCMVSC, as docs/extensions.md writes them."""
+"""Our extensions of DTCMVSC, as docs/extensions.md describes them."""
 
 import numpy as np
 from sklearn.preprocessing import normalize

@@ -1,4 +1,4 @@
-"""What to beat: scikit-learn on the views as the default method scales them."""
+"""What to beat: scikit-learn on the joined views, each scaled as the table that it is."""
 
 from dataclasses import dataclass
 

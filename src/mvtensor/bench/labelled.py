@@ -14,10 +14,12 @@ from scipy import sparse
 from mvtensor.bench import datasets
 from mvtensor.bench.datasets.named import find_source
 from mvtensor.core.data import MultiViewData, as_data, select_rows
+from mvtensor.core.data.pairwise import PAIRWISE_KINDS, select_samples
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix
 from mvtensor.io import read_views
 from mvtensor.methods.fitting import in_memory
+from mvtensor.methods.relations import view_kinds
 
 SetLike = str | os.PathLike[str] | MultiViewData
 
@@ -80,7 +82,15 @@ class LabelledSet:
         return rows if order == "filed" else _generator(seed).permutation(rows)
 
     def views(self, rows: np.ndarray) -> list[Matrix]:
-        return [select_rows(in_memory(view), rows) for view in self.data.views]
+        """A graph's columns are samples too, and move with its rows."""
+        return [
+            (select_samples if kind in PAIRWISE_KINDS else select_rows)(in_memory(view), rows)
+            for view, kind in zip(self.data.views, self._kinds, strict=True)
+        ]
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        return view_kinds(self.data)
 
     def noise(self, seed: int) -> list[np.ndarray]:
         rng, n_samples = _generator(seed), self.data.n_samples
