@@ -16,6 +16,8 @@ COMMON = {
     "lambda_latent": 1.0,
     "lambda_projection": 0.1,
     "scaling": "unit",
+    # The paper reads the similarities in MSRCV1's last view as a table of features.
+    "kinds": "mixed",
     "balance": None,
     "read_out": "paper",
     "max_iter": 50,
