@@ -53,6 +53,20 @@ def test_a_graph_of_noise_is_left_out(planted, n_dimensions):
     assert ari(fit([table]).labels_, model.labels_) > 0.95
 
 
+def test_a_clouds_own_neighbours_do_not_make_clusters_of_it():
+    cloud = features(0) * np.linspace(2, 0.5, 30)
+    with pytest.warns(mvt.MvtensorWarning) as caught:
+        model = fit([cloud, kneighbors_graph(cloud, 15)])
+    assert "nearest neighbours in another view" in str(caught[0].message)
+    assert not model.has_clusters_
+
+
+def test_a_random_graph_alone_is_called_arbitrary(planted):
+    with pytest.warns(mvt.MvtensorWarning) as caught:
+        fit([planted(CLASSES, within=0)])
+    assert "may be arbitrary" in str(caught[0].message)
+
+
 def test_the_table_of_a_graph_ignores_order_unit_and_storage(planted):
     table, graph = features(), planted(np.arange(300) % 3)
     order = np.random.default_rng(0).permutation(300)

@@ -3,8 +3,8 @@
 The views themselves stay as they are, so a graph that tells nothing changes nothing.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -26,6 +26,21 @@ _SIGNIFICANCE = 4
 _N_VECTORS, _LEAST_SPREAD = 30, 0.05
 _RIDGE = 1e-3
 _MOST_CENTRES, _ROWS_FOR_CENTRES = 100, 5000
+# A sample's near neighbours are this many times as many as its links.
+_NEAR, _ROWS_JUDGED = 2, 100
+
+_USELESS = (
+    "was left out: it shows no clear communities, and the samples that it links are no more alike "
+    "in the other views than any two."
+)
+_MADE_FROM_A_VIEW = (
+    "was left out: it mostly links the nearest neighbours in another view, which the fit finds "
+    "itself. Counting them twice would make chance clumps look like clusters."
+)
+_UNCLEAR = (
+    "shows no clear communities, and no other view confirms it. Its clusters may be arbitrary, "
+    "whatever their p-value."
+)
 
 
 @dataclass(frozen=True)
@@ -81,36 +96,52 @@ def graph_tables(
     scores: Sequence[np.ndarray],
     have_structure: Sequence[bool],
     n_clusters: int | None,
-) -> list[GraphTable]:
-    """`scores` are the components of the views of features. A useless graph has no columns.
+) -> Iterator[tuple[GraphTable | None, str]]:
+    """Each graph's table, or None if it is of no use; and what a user should know of it.
 
-    The neighbours in any cloud of noise make a graph that is far from random. So a graph that no
-    other view confirms counts only if it has communities, or if nothing else has structure.
+    `scores` are the components of the views of features. The neighbours in any cloud of noise make
+    a graph that is far from random. So a graph without communities counts only if a view that it
+    was not made from confirms it, or if nothing else has structure.
     """
     count = max(_N_VECTORS * (1 if scores else 2), 2 * (n_clusters or 0))
     ties = np.nansum([np.zeros(graphs[0].shape[0]), *(part[:, 0] for part in scores)], axis=0)
     spectra = [Spectrum.of(links, count, ties) for links in graphs]
     are_clear = [spectrum.has_communities() for spectrum in spectra]
-    communities = [s.coordinates()[0] for s in compress(spectra, are_clear)]
-    tables = []
+    communities = [spectrum.coordinates()[0] for spectrum in compress(spectra, are_clear)]
     for links, spectrum, is_clear in zip(graphs, spectra, are_clear, strict=True):
         related = [_are_related(links, spectrum, part) for part in scores]
+        if not is_clear and any(_is_made_from(links, part) for part in compress(scores, related)):
+            yield None, _MADE_FROM_A_VIEW
+            continue
+        is_confirmed = any(related) or any(_are_related(links, spectrum, c) for c in communities)
+        if not (is_clear or is_confirmed) and (communities or any(have_structure)):
+            yield None, _USELESS
+            continue
         if any(related) or any(have_structure):
             spectral = spectrum.coordinates(min(_LEAST_SPREAD, 0.25 / (n_clusters or 1)))
         else:
             spectral = spectrum.coordinates(fewest=n_clusters or 0)
-        if not (is_clear or any(related)) and (communities or any(have_structure)):
-            is_confirmed = any(_are_related(links, spectrum, part) for part in communities)
-            spectral = spectral if is_confirmed else (spectral[0][:, :0], 0.0)
-        tables.append(_table(links, scores, related, *spectral))
-    return tables
+        if not (spectral[0].size or scores or communities) and links.nnz:
+            spectral = spectrum.leading(max(n_clusters or 2, 2)), 0.0
+        if not (table := _table(links, scores, related, *spectral)).rows.size:
+            yield None, _USELESS
+        else:
+            yield table, "" if is_clear or is_confirmed else _UNCLEAR
 
 
-def arbitrary_table(links: sparse.csr_array, n_clusters: int | None) -> GraphTable:
-    """The leading directions of a graph without structure, for a fit that has nothing else."""
-    count = max(n_clusters or 2, 2)
-    spectrum = replace(Spectrum.of(links, count + 1, np.zeros(links.shape[0])), edge=-1)
-    return _table(links, [], [], *spectrum.coordinates())
+def _is_made_from(links: sparse.csr_array, scores: np.ndarray) -> bool:
+    """Whether most links, in a sample of the rows, lead to that view's nearest neighbours."""
+    present = np.flatnonzero(~np.isnan(scores[:, 0]))
+    present = present[np.argsort(scores[present, 0], stable=True)]
+    rows = present[:: 1 + len(present) // _ROWS_JUDGED]
+    some = links[rows]
+    count = min(_NEAR * some.nnz // len(rows) + 1, len(present) // _NEAR**2)
+    if not count:
+        return False
+    nearest = present[nearest_neighbours(scores[present], count, scores[rows]).indices]
+    return bool(
+        2 * np.count_nonzero(some[np.arange(len(rows))[:, None], nearest].toarray()) > some.nnz
+    )
 
 
 def _table(

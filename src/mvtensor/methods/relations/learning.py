@@ -16,7 +16,7 @@ from mvtensor.methods.relations.components import (
     scaled_rows,
 )
 from mvtensor.methods.relations.distances import full_distances, principal_coordinates
-from mvtensor.methods.relations.graphs import arbitrary_table, graph_tables
+from mvtensor.methods.relations.graphs import graph_tables
 from mvtensor.methods.relations.kinds import (
     COORDINATES,
     DISTANCES,
@@ -139,24 +139,16 @@ class Learner:
         for i in indices:
             check_graph(names[i], views[i])
             graphs.append(strongest_links(names[i], views[i], are_distances=i in of_distances))
-        tables = graph_tables(graphs, scores, have_structure, n_clusters)
-        if not scores and not any(table.rows.size for table in tables):
-            tables = [arbitrary_table(links, n_clusters) for links in graphs]
-            if not any(table.rows.size for table in tables):
-                raise InputError(
-                    f"The graph {names[indices[0]]!r} has no links, or links all samples alike, "
-                    "so there is nothing to cluster."
-                )
-            self.notices.append(
-                f"The graph {names[indices[0]]!r} has no more structure than a random one. Treat "
-                "the labels as arbitrary."
+        found = list(graph_tables(graphs, scores, have_structure, n_clusters))
+        if not scores and not any(table for table, _ in found):
+            raise InputError(
+                f"The graph {names[indices[0]]!r} has no links, or links all samples alike, so "
+                "there is nothing to cluster."
             )
-        for index, table in zip(indices, tables, strict=True):
-            if not table.rows.size:
-                self.notices.append(
-                    f"The graph {names[index]!r} was left out: it shows no clear communities, and "
-                    "the samples that it links are no more alike in the other views than any two."
-                )
+        for index, (table, remark) in zip(indices, found, strict=True):
+            if remark:
+                self.notices.append(f"The graph {names[index]!r} {remark}")
+            if table is None:
                 continue
             self.relations.steps[index].graph = replace(
                 table, of_distances=index in of_distances, is_symmetric=is_symmetric(views[index])

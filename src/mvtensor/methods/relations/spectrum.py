@@ -69,6 +69,11 @@ class Spectrum:
         clearness = min(1.0, (values[kept[1]] - values[-1]) / (_CLEAR_GAP * values[0]))
         return near_unit_rows(rows).astype(np.float32), float(clearness)
 
+    def leading(self, count: int) -> np.ndarray:
+        """Vectors for a fit that has nothing else, even if chance explains them."""
+        kept = np.flatnonzero(self.values > 1e-6)[1 : count + 1]
+        return (self.vectors[:, kept] * np.sqrt(len(self.vectors) / count)).astype(np.float32)
+
     def has_communities(self) -> bool:
         """Whether the samples form tight groups before a clear gap, or a few with hardly a link."""
         gaps = -np.diff(self.values) * (self.values[:-1] > _MARGIN * self.edge)
