@@ -65,13 +65,11 @@ class MultiViewClustering(MultiViewEstimator):
     n_clusters : int or "auto"
         "auto" takes the best of `candidate_scores_`.
     scaling : str, None, or a list or dict with one a view
-        "auto" chooses by each view's kind among "standard" (z-scores), "sqrt" (intensities and
-        histograms), "centre" (yes or no), "tfidf" (words), "log" (sequencing counts), "clr"
-        (antibody counts), "peaks" (ATAC), "shifted-log" (unlogged intensities), "presence"
-        (mutations) and "damped" (columns in one unit). "unit" gives rows of length 1, and None
-        keeps the values.
+        "auto" chooses by each view's kind. A name such as "standard" (z-scores), "log" or "tfidf"
+        fixes the transform, and None keeps the values; docs/views.md lists them all.
     kinds : str, or a list or dict with one a view, optional
-        What a view holds, in place of the guess. "graph" and "distances" are square matrices over
+        What a view holds, in place of the guess: "binary", "counts", "log-counts", "words",
+        "one-unit", "mixed" or "measurements". "graph" and "distances" are square matrices over
         the samples. "coordinates" are positions in a tissue, and are never guessed.
     view_weights : list or dict of numbers, optional
         In place of the learnt ones. Only their ratios matter, 0 leaves a view out, and a view that

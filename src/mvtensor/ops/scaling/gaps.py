@@ -30,7 +30,8 @@ def gaps_in(block: Block, names: Sequence[str]) -> tuple[list[Gaps], Gathered]:
     """For a pass that has other work to do. With the rows that have no view at all."""
     gaps, viewless = [], np.ones(block.n_rows, bool)
     for name, view in zip(names, block.views, strict=True):
-        cells, absent, n_missing = view.data if is_sparse(view) else view, np.False_, 0
+        cells, n_missing = view.data if is_sparse(view) else view, 0
+        absent = np.zeros(block.n_rows, bool)
         if np.isnan(extent := _extent(cells)):
             xp, absent = namespace(cells), absent_rows(view)
             missing = xp.isnan(cells)
