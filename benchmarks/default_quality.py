@@ -113,23 +113,6 @@ def known():
     show(rows)
 
 
-def novelty():
-    """Each of three classes is left out in turn, on the sets with ACC over 85."""
-    rows = []
-    for one in (one for name in ("named", "other") for one in COLLECTIONS[name]()):
-        one = one.rows(np.flatnonzero(one.truth != UNLABELLED)[:2000])
-        if one.n_classes < 3 or percent(one.truth, fit(one.views, one.n_classes, 0).labels_) < 85:
-            continue
-        for left_out in np.random.default_rng(0).permutation(np.unique(one.truth))[:3]:
-            is_fitted = (np.arange(len(one.truth)) % 3 > 0) & (one.truth != left_out)
-            fitted, new = one.rows(np.flatnonzero(is_fitted)), one.rows(np.flatnonzero(~is_fitted))
-            with warnings.catch_warnings(action="ignore"):
-                found = fit(fitted.views, fitted.n_classes, 0).assign(new.views).novelty
-            row = {"AUROC": 100 * roc_auc_score(new.truth == left_out, found), "set": one.name}
-            rows.append(row | {"over 0.99": 100 * np.mean(found[new.truth != left_out] > 0.99)})
-    show(rows)
-
-
 def failures():
     """AUROC of `sample_view_weights_` when one of two views failed for 30% of the samples."""
     rows = []
@@ -145,4 +128,4 @@ def failures():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, hard, simulated, named, cohorts, cells, other, known, novelty, failures)
+    run_parts(__doc__, hard, simulated, named, cohorts, cells, other, known, failures)

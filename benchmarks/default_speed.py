@@ -1,6 +1,6 @@
 """The default method's speed and memory goals. Each is a ratio within one run.
 
-python benchmarks/default_speed.py [kmeans] [auto] [memory] [growth] [counts] [landmarks]
+python benchmarks/default_speed.py [kmeans] [predict] [auto] [memory] [growth] [counts] [landmarks]
 
 The kmeans part shows faiss too if `faiss-cpu` is installed.
 """
@@ -49,7 +49,7 @@ def _faiss(table, seed):
 
 
 def kmeans():
-    """At most 3 times as long as k-means fitted on 20,000 rows. All sides work in float32."""
+    """At most 4 times as long as k-means fitted on 20,000 rows. All sides work in float32."""
     views = MILLION.views()
     runs = {"the default": _default_runs(MILLION, views, MILLION.n_clusters)}
     table = np.hstack(views)
@@ -61,6 +61,18 @@ def kmeans():
     for name, (seconds, accuracies) in runs.items():
         ratio = runs["the default"][0] / seconds
         print(f"  {name}: {seconds:.2f} s, ACC {accuracies}; the default takes {ratio:.1f} times")
+
+
+def predict():
+    """At most twice as long as one product of each view with 50 directions."""
+    views, directions = MILLION.views(), np.ones((100, 50), np.float32)
+    model = fit([view[:100_000] for view in views], MILLION.n_clusters, 0)
+    runs = [
+        (timed(model.predict, views)[0], timed(lambda: [view @ directions for view in views])[0])
+        for _ in range(5)
+    ]
+    ours, product = np.median(runs, axis=0)
+    print(f"  {ours:.2f} s against {product:.2f} s: {ours / product:.1f} times")
 
 
 def auto():
@@ -151,4 +163,4 @@ def landmarks():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, kmeans, auto, memory, growth, counts, landmarks)
+    run_parts(__doc__, kmeans, predict, auto, memory, growth, counts, landmarks)

@@ -43,8 +43,20 @@ def report(data: Clusters, paths: list[Path], model: BaseEstimator) -> float:
     return seconds
 
 
+def memory() -> None:
+    """The default on 3.6 GB. Goal: a peak of a tenth of that, libraries included, in two passes."""
+    data = TALL._replace(n_samples=3_000_000)
+    with TemporaryDirectory() as folder:
+        run = isolated(fit_files, data.save(Path(folder)), MultiViewClustering(20, random_state=0))
+    seconds, passes, labels = run.result
+    print(
+        f"  {seconds:.0f} s, {passes:.2f} passes, ACC {data.accuracy(labels):.1f}; of the input, "
+        f"{run.private / data.n_bytes:.3f} private, and {run.peak / data.n_bytes:.3f} with files"
+    )
+
+
 def tall() -> None:
-    """10,000,000 × 300. Goals: under 3 GB, 4 passes, 1.5 times the in-memory cost a row."""
+    """10,000,000 × 300. Goals: under 3 GB, 2 passes, 1.5 times the in-memory cost a row."""
     part = TALL._replace(n_samples=4_000_000)
     with TemporaryDirectory() as folder:
         paths = TALL.save(Path(folder))
@@ -65,4 +77,4 @@ def wide() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, tall, wide)
+    run_parts(__doc__, memory, tall, wide)

@@ -39,7 +39,7 @@ class Place:
         # Round clusters gain from the unlabelled rows. Pieces of curved ones would drift.
         if len(present) > len(labels) and len(owners) == len(np.unique(labels)):
             for _ in range(self.n_steps):
-                mixture = TiedMixture.fit(views, mixture.score(views, present)[0], present)
+                mixture = TiedMixture.fit(views, mixture.score(views, present)[0], present, 0)
         return mixture, owners
 
     def _split(

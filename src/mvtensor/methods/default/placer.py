@@ -23,7 +23,7 @@ from mvtensor.ops.scaling import Scaler
 from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
 
 # These bound memory and time.
-MOST_SUSPECTS, _TILE_CELLS = 1000, 2**18
+MOST_SUSPECTS, _TILE_CELLS, _COMPILED_BYTES = 1000, 2**17, 200_000_000
 # Fingerprints are about 1 in size. Those of one row differ by less than SAME, even through a file.
 N_FINGERPRINTS, SAME = 6, 1e-3
 
@@ -47,7 +47,8 @@ class Request(NamedTuple):
     """A few more outputs, which tell any two rows apart."""
     suspicious: float = np.inf
     """The log odds of novelty beyond which a pass brings a row's values back."""
-    has_gaps: bool = True
+    may_compile: bool = False
+    """Whether the rows have no gaps, and are so many that loading a compiled loop pays."""
 
 
 class RowPlacer(ABC):
@@ -74,6 +75,7 @@ class RowPlacer(ABC):
         request: Request,
     ) -> tuple[Placed, list[Gaps], list[Matrix]]:
         """Check and place unscaled rows. The last list has the suspects' numbers and views."""
+        request = request._replace(may_compile=blocks.layout.input_bytes > _COMPILED_BYTES)
         inputs, arguments = None if batches is None else batches[:, None], (self, scalers, request)
         ((gaps, viewless), suspects), rows = blocks.sweep(
             _place_block, data.view_names, *arguments, inputs=inputs, stage="Assigning", spill=True
@@ -120,7 +122,7 @@ class Placer(RowPlacer):
             scores, lengths, present = [], [], []
             for index, own in zip(self.used, self._views, strict=True):
                 present.append(~scalers[index].lacking(raw := views[index][rows, :]))
-                scaled = scalers[index].apply(raw, request.has_gaps)
+                scaled = _scaled(scalers[index], raw, request.may_compile)
                 scores.append((own.folded if is_folded else self.view_maps[index]).columns(scaled))
                 lengths += [energies(scaled)] if request.with_details else []
             has = np.column_stack(present)
@@ -239,6 +241,14 @@ def corrected(
     return np.split(joined, np.cumsum(widths)[:-1], axis=1)
 
 
+def _scaled(scaler: Scaler, view: Matrix, may_compile: bool) -> Matrix:
+    if not (may_compile and scaler.is_affine and isinstance(view, np.ndarray)):
+        return scaler.apply(view)
+    from mvtensor.ops.scaling.affine import apply_affine
+
+    return apply_affine(scaler, view)
+
+
 def _picked(table: Array, rows: Array) -> np.ndarray:
     """One cell of each column."""
     xp, n_columns = namespace(table), table.shape[1]
@@ -252,7 +262,8 @@ def _place_block(
     gaps, suspects = gaps_in(block, names), []
     batches = np.full(block.n_rows, UNKNOWN) if block.inputs is None else block.inputs[:, 0]
     has_gaps = any(view.n_missing_cells or view.n_present < block.n_rows for view in gaps[0])
-    fields = placer.place_rows(block.views, scalers, batches, request._replace(has_gaps=has_gaps))
+    request = request._replace(may_compile=request.may_compile and not has_gaps)
+    fields = placer.place_rows(block.views, scalers, batches, request)
     if np.isfinite(request.suspicious):
         rows = np.flatnonzero(Placed(*fields).log_odds > request.suspicious)[:MOST_SUSPECTS]
         suspects = [block.start + rows, *(take_rows(view, rows) for view in block.views)]

@@ -31,7 +31,11 @@ class TiedMixture:
 
     @classmethod
     def fit(
-        cls, views: Sequence[np.ndarray], memberships: Array, present: np.ndarray | None = None
+        cls,
+        views: Sequence[np.ndarray],
+        memberships: Array,
+        present: np.ndarray | None = None,
+        least_ridge: float = RIDGE,
     ) -> Self:
         """`memberships`, dense or sparse, has a row a point and a column a component."""
         present = np.ones((len(views[0]), len(views))) if present is None else present
@@ -41,7 +45,8 @@ class TiedMixture:
             scatter, width = (view.T @ view).astype(float), view.shape[1]
             within = scatter - (mean.T * size) @ mean
             # The ridge grows as rows get few, and stays above the rounding of the means.
-            ridge = (RIDGE + width / size.sum()) * np.trace(within) + 1e-4 * np.trace(scatter)
+            ridge = (least_ridge + width / size.sum()) * np.trace(within)
+            ridge += 1e-4 * np.trace(scatter)
             covariances.append((within + (ridge + 1e-9) / width * np.eye(width)) / size.sum())
         return cls(means, covariances, sizes, sizes.max(axis=1) / sizes.max(axis=1).sum())
 

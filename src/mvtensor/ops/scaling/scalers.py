@@ -53,26 +53,22 @@ class Scaler:
         is_plain = not self.codes and self.zero_fill is None and self.level is None
         return is_plain and self.name in ("standard", "centre", "damped", None)
 
-    def apply(self, view: Matrix, has_gaps: bool = True) -> Matrix:
+    def apply(self, view: Matrix) -> Matrix:
         """Scale a floating dense or CSR block. The rows of absent samples mean nothing after it.
 
         A sparse block stays sparse, and centring gives a `CentredSparse`, except under "clr" or
-        `limits`, which change its zeros. Without `has_gaps`, the block holds no NaN.
+        `limits`, which change its zeros.
         """
-        view = self.transformed(view) if has_gaps or not self.is_affine else view
+        view = self.transformed(view)
         if self.limits is not None:
             xp, limits = namespace(view), like(self.limits, view)
-            view = xp.maximum(dense(view), limits[0, :])
-            view = xp.minimum(view, limits[1, :], **({"out": view} if xp is np else {}))
+            view = xp.minimum(xp.maximum(dense(view), limits[0, :]), limits[1, :])
         if self.centre is None:
             return view
         if is_sparse(view):
             offset = self.centre if self.factors is None else self.centre * self.factors
             return CentredSparse(_times_columns(view, self.factors), like(offset, view))
-        if self.limits is None:
-            view = view - like(self.centre, view)
-        else:
-            view -= like(self.centre, view)
+        view = view - like(self.centre, view)
         if self.factors is not None:
             view *= like(self.factors, view)
         if self.level is not None:
