@@ -80,15 +80,15 @@ def test_stored_sparse_views(estimator, views, assert_as_in_memory):
 
 @pytest.mark.parametrize("scaling", ["auto", "tfidf"])
 @pytest.mark.parametrize(
-    "model",
-    [MultiViewClustering(n_landmarks=300), DTCMVSC(4, max_iter=30, tol=0)],
+    ("model", "n_passes"),
+    [(MultiViewClustering(n_landmarks=300), 2.5), (DTCMVSC(4, max_iter=30, tol=0), 4)],
     ids=["default", "dtcmvsc"],
 )
-def test_four_passes_are_enough(model, scaling):
+def test_few_passes_are_enough(model, n_passes, scaling):
     stored = [Counted(view) for view in make_views(12_000, (8, 6), 4, random_state=0).views]
     model.set_params(scaling=scaling).fit(stored, compute=Compute(memory="1MB"))
-    # The first few rows are also read once to see whether the view is sparse.
-    assert max(view.n_read for view in stored) <= 4 * 12_000 + 64
+    # A few rows are also read to see whether the view is sparse, and to summarise the clusters.
+    assert max(view.n_read for view in stored) <= n_passes * 12_000 + 64
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from mvtensor.core.types import Matrix, View, is_sparse
 
 # Views on disk are read by spans, so rows come in runs of this many.
 _RUN = 10
-# Reading through a gap of more cells costs more than starting another read.
-_LONGEST_GAP = 2**16
+# Reading through a gap of more cells, or rows, costs more than starting another read.
+_LONGEST_GAP, _MOST_SKIPPED = 2**16, 100
 
 
 def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
@@ -27,7 +27,7 @@ def host_rows(view: View, rows: np.ndarray) -> Matrix:
     if array_api_compat.is_dask_array(view):
         picked = select_rows(view, rows).compute()  # type: ignore[union-attr]
     elif is_stored(view):
-        gaps = np.flatnonzero(np.diff(rows) * view.shape[1] > _LONGEST_GAP)
+        gaps = np.flatnonzero(np.diff(rows) > min(_LONGEST_GAP / view.shape[1], _MOST_SKIPPED))
         picked = stacked([loaded(select_rows(view, run)) for run in np.split(rows, gaps + 1)])
     else:
         picked = select_rows(view, rows)

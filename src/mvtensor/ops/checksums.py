@@ -16,11 +16,18 @@ def multipliers_for(widths: Sequence[int]) -> list[np.ndarray]:
     return [rng.integers(-(2**63), 2**63, width) | 1 for width in widths]
 
 
-def row_checksums(view: Matrix, multipliers: np.ndarray, has_gaps: bool = True) -> np.ndarray:
+def row_checksums(
+    view: Matrix, multipliers: np.ndarray, has_gaps: bool = True, may_compile: bool = False
+) -> np.ndarray:
     """The values' float32 bits times `multipliers`, summed modulo 2⁶⁴. NaN counts as 0."""
     if is_sparse(view):
         parts = _bits(view.data, has_gaps).astype(np.int64), view.indices, view.indptr
         return sparse.csr_array(parts, view.shape) @ multipliers
+    if may_compile and not has_gaps:
+        from mvtensor.ops.row_loops import checksums_of
+
+        with np.errstate(over="ignore"):
+            return checksums_of(np.ascontiguousarray(view, np.float32).view(np.int32), multipliers)
     xp, factors = namespace(view), like(multipliers, view)
     tiles = (
         _bits(view[rows, :], has_gaps) for rows in row_spans(view, len(multipliers), CACHED_CELLS)

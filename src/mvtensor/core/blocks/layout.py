@@ -31,6 +31,7 @@ _WORKING_COPIES = 8
 _STATE_COPIES = 4
 _TASK_BYTES = 128_000_000
 _PROBED_ROWS = 64
+_COMPILED_BYTES = 400_000_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,11 @@ class Layout:
     def precision(self) -> float:
         """The relative accuracy to ask of an iterative method, given the blocks' rounding."""
         return 1e-13 if self.model.dtype == namespace(self.model).float64 else 1e-5
+
+    @property
+    def is_worth_compiling(self) -> bool:
+        """Whether a pass is so long that a compiled loop saves more than it takes to load."""
+        return self.input_bytes > _COMPILED_BYTES and namespace(self.model) is np
 
     @property
     def budget(self) -> int:

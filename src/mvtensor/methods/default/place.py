@@ -32,10 +32,14 @@ class Place:
         for count in self.components_a_cluster:
             pieces = self._split(taught, has, labels, count, rng)
             trial = TiedMixture.fit(taught, cuts.indicators(pieces), has).with_ridge_of(mixture)
-            merit = trial.score(taught, has)[1] - len(trial.sizes) * n_columns / len(labels)
+            clusters = labels[np.unique(pieces, return_index=True)[1]]
+            # The likelihood is that of the rows together with their labels.
+            memberships, merit = trial.score(taught, has)
+            merit += np.log(np.sum(memberships * (labels[:, None] == clusters), axis=1)).mean()
+            merit -= len(clusters) * n_columns / len(labels)
             if merit <= best:
                 break
-            best, mixture, owners = merit, trial, labels[np.unique(pieces, return_index=True)[1]]
+            best, mixture, owners = merit, trial, clusters
         # Round clusters gain from the unlabelled rows. Pieces of curved ones would drift.
         if len(present) > len(labels) and len(owners) == len(np.unique(labels)):
             for _ in range(self.n_steps):

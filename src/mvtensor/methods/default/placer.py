@@ -23,7 +23,7 @@ from mvtensor.ops.scaling import Scaler
 from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
 
 # These bound memory and time.
-MOST_SUSPECTS, _TILE_CELLS, _COMPILED_BYTES = 1000, 2**17, 200_000_000
+MOST_SUSPECTS, _TILE_CELLS = 1000, 2**18
 # Fingerprints are about 1 in size. Those of one row differ by less than SAME, even through a file.
 N_FINGERPRINTS, SAME = 6, 1e-3
 
@@ -75,7 +75,7 @@ class RowPlacer(ABC):
         request: Request,
     ) -> tuple[Placed, list[Gaps], list[Matrix]]:
         """Check and place unscaled rows. The last list has the suspects' numbers and views."""
-        request = request._replace(may_compile=blocks.layout.input_bytes > _COMPILED_BYTES)
+        request = request._replace(may_compile=blocks.layout.is_worth_compiling)
         inputs, arguments = None if batches is None else batches[:, None], (self, scalers, request)
         ((gaps, viewless), suspects), rows = blocks.sweep(
             _place_block, data.view_names, *arguments, inputs=inputs, stage="Assigning", spill=True
@@ -122,9 +122,9 @@ class Placer(RowPlacer):
             scores, lengths, present = [], [], []
             for index, own in zip(self.used, self._views, strict=True):
                 present.append(~scalers[index].lacking(raw := views[index][rows, :]))
-                scaled = _scaled(scalers[index], raw, request.may_compile)
+                scaled, length = _scaled(scalers[index], raw, request)
                 scores.append((own.folded if is_folded else self.view_maps[index]).columns(scaled))
-                lengths += [energies(scaled)] if request.with_details else []
+                lengths += length
             has = np.column_stack(present)
             if not is_folded:
                 scores = [to_host(part).T for part in scores]
@@ -241,12 +241,15 @@ def corrected(
     return np.split(joined, np.cumsum(widths)[:-1], axis=1)
 
 
-def _scaled(scaler: Scaler, view: Matrix, may_compile: bool) -> Matrix:
-    if not (may_compile and scaler.is_affine and isinstance(view, np.ndarray)):
-        return scaler.apply(view)
-    from mvtensor.ops.scaling.affine import apply_affine
+def _scaled(scaler: Scaler, view: Matrix, request: Request) -> tuple[Matrix, list[np.ndarray]]:
+    """With the rows' squared lengths in a list, if details are wanted."""
+    if not (request.may_compile and scaler.is_affine) or is_sparse(view):
+        scaled = scaler.apply(view)
+        return scaled, [energies(scaled)] if request.with_details else []
+    from mvtensor.ops.row_loops import apply_affine
 
-    return apply_affine(scaler, view)
+    scaled, lengths = apply_affine(scaler, view)
+    return scaled, [lengths] * request.with_details
 
 
 def _picked(table: Array, rows: Array) -> np.ndarray:
@@ -261,7 +264,7 @@ def _place_block(
 ) -> Partial:
     gaps, suspects = gaps_in(block, names), []
     batches = np.full(block.n_rows, UNKNOWN) if block.inputs is None else block.inputs[:, 0]
-    has_gaps = any(view.n_missing_cells or view.n_present < block.n_rows for view in gaps[0])
+    has_gaps = not all(view.is_whole(block.n_rows) for view in gaps[0])
     request = request._replace(may_compile=request.may_compile and not has_gaps)
     fields = placer.place_rows(block.views, scalers, batches, request)
     if np.isfinite(request.suspicious):

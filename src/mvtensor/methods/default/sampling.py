@@ -64,7 +64,8 @@ def draw_sample(
     rates = np.broadcast_to(rates, n_rows)
     # Six standard deviations more than are needed.
     limit = np.inf if size == n_rows else (size + 6 * size**0.5) / n_rows
-    arguments = data.view_names, multipliers_for(blocks.widths), seed, limit
+    multipliers, may_compile = multipliers_for(blocks.widths), blocks.layout.is_worth_compiling
+    arguments = data.view_names, multipliers, seed, limit, may_compile
     swept = blocks.sweep(_survey, *arguments, inputs=rates[:, None], stage="Checking the data")
     ((gaps, viewless), kept, pieces), (checksums,) = swept
     check_each_has_a_view(viewless, data)
@@ -125,11 +126,16 @@ def stored_as(view: Matrix, as_sparse: bool) -> Matrix:
 
 
 def _survey(
-    block: Block, names: list[str], multipliers: list[np.ndarray], seed: int, limit: float
+    block: Block,
+    names: list[str],
+    multipliers: list[np.ndarray],
+    seed: int,
+    limit: float,
+    may_compile: bool,
 ) -> Partial:
     gaps, viewless = gaps_in(block, names)
     checksums = sum(
-        row_checksums(view, factors, found.n_missing_cells > 0 or found.n_present < block.n_rows)
+        row_checksums(view, factors, not found.is_whole(block.n_rows), may_compile)
         for view, factors, found in zip(block.views, multipliers, gaps, strict=True)
     )
     kept = np.flatnonzero(uniforms(checksums + seed) * block.inputs[:, 0] < limit)

@@ -21,6 +21,9 @@ class Gaps:
     n_missing_cells: int
     width: int
 
+    def is_whole(self, n_rows: int) -> bool:
+        return self.n_present == n_rows and not self.n_missing_cells
+
     def __add__(self, other: "Gaps") -> "Gaps":
         n_missing_cells = self.n_missing_cells + other.n_missing_cells
         return Gaps(self.n_present + other.n_present, n_missing_cells, self.width)
