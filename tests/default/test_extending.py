@@ -139,7 +139,8 @@ def test_a_swapped_place_stage_is_called(data, n_landmarks):
     assert_array_equal(usual.set_params(stages=stages).fit(data).predict(new), expected)
 
 
-def test_the_compiled_loops_and_spilled_results_change_nothing(data, tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_stored", [False, True], ids=["compiled", "spilled"])
+def test_the_ways_of_large_fits_change_nothing(data, is_stored, tmp_path, monkeypatch):
     views = [(view * (abs(view) > 0.1)).astype(np.float32) for view in data.views]
     model = mvt.MultiViewClustering(5, n_landmarks=100, random_state=0)
     labels, embedding, novelty = model.fit(views).labels_, model.embedding_, model.novelty_
@@ -147,9 +148,9 @@ def test_the_compiled_loops_and_spilled_results_change_nothing(data, tmp_path, m
     monkeypatch.setattr(kernel, "_KEPT_SHARE", 0)
     for index, view in enumerate(views):
         np.save(tmp_path / f"{index}.npy", view)
-    stored = [np.load(path, mmap_mode="r") for path in sorted(tmp_path.iterdir())]
-    model.fit(stored, compute=Compute(block_rows=200, scratch=tmp_path))
-    assert isinstance(model.embedding_.base.base, np.memmap)
+    views = [np.load(path, "r" if is_stored else None) for path in sorted(tmp_path.iterdir())]
+    model.fit(views, compute=Compute(block_rows=200, scratch=tmp_path))
+    assert isinstance(model.confidence_.base, np.memmap) == is_stored
     assert len(list(tmp_path.iterdir())) == len(views)
     assert_array_equal(model.labels_, labels)
     assert_allclose(model.embedding_, embedding, atol=1e-4)

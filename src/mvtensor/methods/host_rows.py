@@ -4,6 +4,7 @@ import array_api_compat
 import numpy as np
 
 from mvtensor.core.arrays import to_host
+from mvtensor.core.blocks.sources import reopenable
 from mvtensor.core.data import is_stored, select_rows
 from mvtensor.core.data.rows import densified, loaded, stacked
 from mvtensor.core.types import Matrix, View, is_sparse
@@ -28,7 +29,8 @@ def host_rows(view: View, rows: np.ndarray) -> Matrix:
         picked = select_rows(view, rows).compute()  # type: ignore[union-attr]
     elif is_stored(view):
         gaps = np.flatnonzero(np.diff(rows) > min(_LONGEST_GAP / view.shape[1], _MOST_SKIPPED))
-        picked = stacked([loaded(select_rows(view, run)) for run in np.split(rows, gaps + 1)])
+        source = reopenable(view)
+        picked = stacked([loaded(select_rows(source, run)) for run in np.split(rows, gaps + 1)])
     else:
         picked = select_rows(view, rows)
     picked = picked.tocsr() if is_sparse(picked) else np.asarray(to_host(picked))

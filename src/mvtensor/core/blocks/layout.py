@@ -48,16 +48,13 @@ class Layout:
     rounding: float
     """The relative error of a product of blocks."""
     scratch: str | PathLike[str] | None = None
+    is_worth_compiling: bool = False
+    """Whether loading a compiled loop pays: the views are large, and memory is not scarce."""
 
     @property
     def precision(self) -> float:
         """The relative accuracy to ask of an iterative method, given the blocks' rounding."""
         return 1e-13 if self.model.dtype == namespace(self.model).float64 else 1e-5
-
-    @property
-    def is_worth_compiling(self) -> bool:
-        """Whether a pass is so long that a compiled loop saves more than it takes to load."""
-        return self.input_bytes > _COMPILED_BYTES and namespace(self.model) is np
 
     @property
     def budget(self) -> int:
@@ -86,6 +83,7 @@ def plan_layout(views: Sequence[View], compute: Compute, state_width: int) -> La
     state_rows = host_budget / (_STATE_COPIES * threads * cell_bytes * max(1, state_width))
     block_rows = compute.block_rows or max(1, int(min(block_bytes / row_bytes, state_rows)))
 
+    is_on_disk = any(map(is_stored, views))
     chunk_rows = max(_chunk_rows(view) for view in views)
     if compute.block_rows:
         parts = _fixed_spans(n_rows, block_rows)
@@ -105,6 +103,7 @@ def plan_layout(views: Sequence[View], compute: Compute, state_width: int) -> La
         device_budget=device_budget,
         rounding=product_rounding(model),
         scratch=compute.scratch,
+        is_worth_compiling=on_host and n_rows * row_bytes > _COMPILED_BYTES and not is_on_disk,
     )
 
 
