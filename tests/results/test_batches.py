@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import mvtensor as mvt
 
 FIT = "cluster rna.csv adt.csv --annotations facts.csv"
-NEW = "predict out new_rna.csv new_adt.csv"
+NEW = "predict out new_rna.csv new_adt.csv --no-report"
 N_FITTED = 300
 
 

@@ -214,19 +214,21 @@ def test_predict_knows_files_of_other_names_by_their_columns(run, files, tables)
     run(f"cluster {files} {QUICK}")
     fitted = pd.read_csv("out/labels.csv")["cluster"]
     tables["genes"][:1].to_csv("one_patient.csv")
-    assert "is the model's view 'genes'" in run("predict out one_patient.csv -o predicted")
+    assert "is the model's view 'genes'" in run(
+        "predict out one_patient.csv --no-report -o predicted"
+    )
     assert pd.read_csv("predicted/labels.csv")["cluster"].tolist() == [fitted[0]]
 
     for name, table in zip("ba", tables.values(), strict=True):
         np.save(name, table.to_numpy())
-    run("predict out a.npy b.npy -o predicted")
+    run("predict out a.npy b.npy --no-report -o predicted")
     assert pd.read_csv("predicted/labels.csv")["cluster"].equals(fitted)
 
     tables["genes"].drop(columns="gene_b").to_csv("fewer.csv")
-    assert "lacks 1 of the 9 features" in run("predict out fewer.csv -o predicted")
+    assert "lacks 1 of the 9 features" in run("predict out fewer.csv --no-report -o predicted")
     assert pd.read_csv("predicted/labels.csv")["cluster"].equals(fitted)
     tables["genes"].iloc[:, 5:].to_csv("fewer.csv")
-    assert "too few are left" in run("predict out fewer.csv -o predicted", 1)
+    assert "too few are left" in run("predict out fewer.csv --no-report -o predicted", 1)
 
 
 def test_predict_says_when_it_goes_by_order_or_lacks_a_flag_of_the_fit(run, files, tables):
@@ -234,7 +236,7 @@ def test_predict_says_when_it_goes_by_order_or_lacks_a_flag_of_the_fit(run, file
     run(f"cluster {files} {QUICK} --missing=-999")
     for name, table in zip("ba", tables.values(), strict=True):
         np.save(name, table.to_numpy()[:, :4])
-    printed = run("predict out b.npy a.npy -o predicted")
+    printed = run("predict out b.npy a.npy --no-report -o predicted")
     assert "taken in the fitted order: 'genes', 'lipids'" in printed
     assert "The fit read its files with --missing=-999," in printed
     assert summary("predicted")["cluster_sizes"] == summary()["cluster_sizes"]
