@@ -227,7 +227,7 @@ def test_predict_knows_files_of_other_names_by_their_columns(run, files, tables)
     tables["genes"].drop(columns="gene_b").to_csv("fewer.csv")
     assert "lacks 1 of the 9 features" in run("predict out fewer.csv --no-report -o predicted")
     assert pd.read_csv("predicted/labels.csv")["cluster"].equals(fitted)
-    tables["genes"].iloc[:, 5:].to_csv("fewer.csv")
+    tables["genes"].iloc[:, 7:].to_csv("fewer.csv")
     assert "too few are left" in run("predict out fewer.csv --no-report -o predicted", 1)
 
 

@@ -61,7 +61,8 @@ def draw_tissue(sample: Subsample, ax: Axes | None) -> Axes:
         points = _side_by_side(points, fit.batch_[rows], ax)
     colors = group_colors(fit.groups)
     ax.scatter(
-        *points.to_numpy().T,
+        points.iloc[:, 0],
+        points.iloc[:, 1],
         s=float(np.clip(_AREA / len(rows), 0.5, 80)),
         c=colors.to_numpy(str)[fit.codes[rows]],
         linewidths=0,
