@@ -44,9 +44,9 @@ EXPECTED_CLUSTERS = 15
 """The views are fused for so many before the clusters are counted: the middle of what is usual."""
 SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
-SIGNS_WEIGHT = 0.3
+SIGNS_WEIGHT = 0.33
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
-SMALLNESS_COST = 2.5
+SMALLNESS_COST = 2
 """Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""
 
 # Testing

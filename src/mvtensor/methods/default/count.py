@@ -22,15 +22,14 @@ _SCANNED = ("graph", "smoothed, Ward", "plain, Ward", "plain, distance")
 class Count:
     """Scores the levels of some voters' trees. The fit takes the number that scores best.
 
-    The score is the silhouette in the smoothed components, plus a share of three other signs: the
-    modularity, the close neighbours that clusters keep, and the `signal_match`. Small clusters pay.
+    The score is the silhouette in the smoothed components, plus a share of the modularity and of
+    the `signal_match`, less a cost that grows as the clusters get small.
     """
 
     def __call__(self, ensemble: Ensemble) -> dict[int, float]:
-        fusion, micro, rows = ensemble.fusion, ensemble.micro, _evenly(ensemble.micro)
+        micro, rows = ensemble.micro, _evenly(ensemble.micro)
         voters, plain = ensemble.voters(EXPECTED_CLUSTERS), ensemble.plain[rows]
-        links, close_links = ensemble.links(fusion.graph), ensemble.links(fusion.close_graph)
-        n_signal = _n_signal(plain)
+        links, n_signal = ensemble.links(ensemble.fusion.graph), _n_signal(plain)
 
         def score(k: int) -> float:
             smoothed, scores = ensemble.smoothed(k, 0.5, rows), []
@@ -38,12 +37,8 @@ class Count:
                 groups = voters[name].tree.cut(k)
                 labels = lloyd(plain[:, :k] if "plain" in name else smoothed, groups[micro[rows]])
                 members = np.eye(k)[groups]
-                signs = (
-                    cuts.modularity(members.T @ links @ members)
-                    + 1
-                    - cuts.mean_leak(members.T @ close_links @ members)
-                    + signal_match(plain, labels, n_signal)
-                )
+                signs = cuts.modularity(members.T @ links @ members)
+                signs += signal_match(plain, labels, n_signal)
                 scores.append(silhouette(smoothed, labels) + SIGNS_WEIGHT * signs)
             return max(scores) - SMALLNESS_COST * k / len(micro)
 
