@@ -45,7 +45,7 @@ class Ensemble:
     def of(cls, fusion: Fusion, n_clusters: int) -> Self:
         graph, width = fusion.close_graph, max(VOTING_DIRECTIONS, 2 * n_clusters)
         micro = micro_clusters(graph, max(MICRO_CLUSTERS, 3 * n_clusters))
-        spaces = (fusion.mended, fusion.linear, fusion.plain)
+        spaces = (fusion.imputed, fusion.linear, fusion.plain)
         return cls(fusion, cuts.vote(graph, micro), *(principal(x, width) for x in spaces))
 
     def smoothed(

@@ -39,7 +39,7 @@ class Fusion:
     """One for every view; they sum to 1."""
     points: np.ndarray
     """The whole sample's weighted coordinates, side by side. Landmarks' gaps are filled in."""
-    mended: np.ndarray
+    imputed: np.ndarray
     """The landmarks' `points`, in which the views that failed for them are filled in too."""
     linear: np.ndarray
     """The landmarks before rows were brought near length 1, which can open gaps in a continuum.
@@ -113,27 +113,27 @@ class Fuse:
         )
 
         view_maps = [ViewMap(view.directions[:, :0], view.offset[:0], 1.0, 0.0) for view in views]
-        parts, mended, linear = [], [], []
+        parts, imputed, linear = [], [], []
         for i in kept:
             sharpening = self.sharpen(alone[i].coordinates, alone[i].graph, outside[i].covariance)
             view_maps[i] = view_map(views[i], alone[i].rotation @ sharpening, np.sqrt(weights[i]))
             part = view_maps[i].coordinates(views[i].scores, views[i].present)
-            mended.append(_mended(part[:n_landmarks], trust[:, i], outside[i].graph))
-            part[:n_landmarks][~present[i]] = mended[-1][~present[i]]
+            imputed.append(_imputed(part[:n_landmarks], trust[:, i], outside[i].graph))
+            part[:n_landmarks][~present[i]] = imputed[-1][~present[i]]
             parts.append(part)
             plain = views[i].blurred(n_landmarks) @ np.asarray(view_maps[i].rotation, np.float32)
             linear.append(
-                _mended(plain, trust[:, i], outside[i].graph) * np.float32(weights[i] ** 0.5)
+                _imputed(plain, trust[:, i], outside[i].graph) * np.float32(weights[i] ** 0.5)
             )
 
-        nearest = link.neighbours(joined := np.hstack(mended))
+        nearest = link.neighbours(joined := np.hstack(imputed))
         close_graph = adaptive_graph(Neighbours(*(part[:, :CLOSE_NEIGHBOURS] for part in nearest)))
         graph = adaptive_graph(nearest)
         for i in kept:
             trusted = sparse.diags_array(trust[:, i])
             graph = graph + np.float32(weights[i]) * (trusted @ alone[i].graph @ trusted)
         progress.report("Finding neighbours", len(usable) + 1, len(usable) + 1)
-        smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), mended))
+        smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), imputed))
         components, strengths = _principal_components(smoothed, weights[kept])
         return Fusion(
             views,
@@ -233,14 +233,13 @@ def _seen_from_outside(views: dict[int, LinkedView], weights: np.ndarray) -> dic
     return dict(zip(views, map_ordered(see, list(views)), strict=True))
 
 
-def _mended(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_array) -> np.ndarray:
+def _imputed(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_array) -> np.ndarray:
     """As far as a landmark's view is absent or failed, it follows its neighbours in the others."""
     if trust.min() == 1:
         return coordinates
     guesses = (others @ (coordinates * trust[:, None])) / (others @ trust + 1e-12)[:, None]
-    # A mean of neighbours is short, and short rows would be everyone's neighbours.
-    typical = squared_row_norms(coordinates) @ trust / trust.sum() + 1e-30
-    guesses /= np.sqrt(0.9 * squared_row_norms(guesses) / typical + 0.1)[:, None]
+    # Without another row's residual, the imputed rows would be a tight cluster of their own.
+    guesses += (coordinates - guesses)[np.resize(np.flatnonzero(trust > trust.max() / 2), len(trust))[::-1]]
     return (trust[:, None] * coordinates + (1 - trust[:, None]) * guesses).astype(np.float32)
 
 
@@ -253,7 +252,7 @@ def _in_units_of_noise(
     parts, shares = [], (2 * weights / weights.max()).clip(max=1)
     for i, graph in others.items():
         noise = views[i].noise_edge / _edge(len(views[i].directions), len(views[i].scores))
-        scores = _mended(views[i].blurred(len(trust)), trust[:, i], graph)
+        scores = _imputed(views[i].blurred(len(trust)), trust[:, i], graph)
         parts.append(scores * np.sqrt(shares[i] / noise))
     edge = _edge(sum(len(views[i].directions) for i in others), len(views[0].scores))
     return (np.hstack(parts) / np.sqrt(edge)).clip(-1e9, 1e9).astype(np.float32)

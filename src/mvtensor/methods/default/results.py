@@ -91,7 +91,7 @@ def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generato
     learnt = learnt._replace(labels=(labels := numbers[learnt.labels]))
     landmarks, others = sample.rows[: len(labels)], np.union1d(sample.repeats, sample.outliers)
     is_exact, width = len(landmarks) + len(others) == n_rows, max(learnt.n_clusters, 2)
-    targets = np.hstack([_embedding(fusion, width), _representation(fusion.mended)])
+    targets = np.hstack([_embedding(fusion, width), _representation(fusion.imputed)])
     placer, own = _placer(learnt, place, rows, targets, rng)
 
     fingerprints, suspects = None, list[Matrix]()
