@@ -3,15 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import ward
 
 from mvtensor.core import progress
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
+    ROWS_A_GROUP,
     SCORED_ROWS,
     SIGNS_WEIGHT,
     SMALLNESS_COST,
+    WEAKEST_LINK,
 )
 from mvtensor.methods.default.ensemble import Ensemble, lloyd
+from mvtensor.methods.default.tree import Tree
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.partition import cuts
 
@@ -35,12 +39,15 @@ class Count:
             smoothed, scores = ensemble.smoothed(k, 0.5, rows), []
             for name in _SCANNED:
                 groups = voters[name].tree.cut(k)
-                labels = lloyd(plain[:, :k] if "plain" in name else smoothed, groups[micro[rows]])
+                points, start = plain[:, :k] if "plain" in name else smoothed, groups[micro[rows]]
+                if name == "plain, Ward":
+                    start = _from_finer(points, voters[name].tree.cut(2 * k)[micro[rows]], k)
+                labels = lloyd(points, start)
                 members = np.eye(k)[groups]
                 signs = cuts.modularity(members.T @ links @ members)
                 signs += signal_match(plain, labels, n_signal)
                 scores.append(silhouette(smoothed, labels) + SIGNS_WEIGHT * signs)
-            return max(scores) - SMALLNESS_COST * k / len(micro)
+            return max(scores) - SMALLNESS_COST * k / max(len(micro) - k, 1)
 
         scores, k, most = {}, 2, max(2, min(micro.max() + 1, len(micro) // 4))
         while k not in scores:
@@ -59,6 +66,13 @@ class Count:
             scores |= {k: score(k) for k in middles.tolist()}
 
 
+def are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
+    """Whether all clusters are well sampled, and hardly touch or leave nothing but noise."""
+    leak = cuts.mean_leak(cuts.flows(ensemble.fusion.close_graph, labels))
+    match = signal_match(ensemble.plain, labels, _n_signal(ensemble.plain))
+    return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
+
+
 def signal_match(plain: np.ndarray, labels: np.ndarray, n_signal: int) -> float:
     """1 if k clusters account for all the directions above the noise, and those are k − 1.
 
@@ -66,7 +80,13 @@ def signal_match(plain: np.ndarray, labels: np.ndarray, n_signal: int) -> float:
     """
     residuals = plain - cuts.means(plain, labels)[labels]
     n_explained = max(n_signal - _n_signal(residuals, labels.max()), 0)
-    return float(min(n_explained / labels.max(), 1) * n_explained / max(n_signal, 1))
+    return float(min(n_explained / max(labels.max(), 1), 1) * (n_explained / max(n_signal, 1)) ** 2)
+
+
+def _from_finer(points: np.ndarray, finer: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Where clusters are faint, micro-clusters mix them. Steps of k-means sort them out first."""
+    finer = lloyd(points, finer)
+    return Tree(ward(cuts.means(points, finer))).cut(n_clusters)[finer]
 
 
 def _n_signal(residuals: np.ndarray, n_fitted: int = 0) -> int:

@@ -239,7 +239,8 @@ def _imputed(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_arra
         return coordinates
     guesses = (others @ (coordinates * trust[:, None])) / (others @ trust + 1e-12)[:, None]
     # Without another row's residual, the imputed rows would be a tight cluster of their own.
-    guesses += (coordinates - guesses)[np.resize(np.flatnonzero(trust > trust.max() / 2), len(trust))[::-1]]
+    donors = np.resize(np.flatnonzero(trust > trust.max() / 2), len(trust))[::-1]
+    guesses += (coordinates - guesses)[donors]
     return (trust[:, None] * coordinates + (1 - trust[:, None]) * guesses).astype(np.float32)
 
 
@@ -250,16 +251,15 @@ def _in_units_of_noise(
     others: dict[int, sparse.csr_array],
 ) -> np.ndarray:
     parts, shares = [], (2 * weights / weights.max()).clip(max=1)
-    for i, graph in others.items():
-        noise = views[i].noise_edge / _edge(len(views[i].directions), len(views[i].scores))
+    n_rows, widths = len(views[0].scores), [len(views[i].directions) for i in others]
+    for (i, graph), width in zip(others.items(), widths, strict=True):
+        noise = views[i].noise_edge / (1 + np.sqrt(width / n_rows)) ** 2
         scores = _imputed(views[i].blurred(len(trust)), trust[:, i], graph)
         parts.append(scores * np.sqrt(shares[i] / noise))
-    edge = _edge(sum(len(views[i].directions) for i in others), len(views[0].scores))
-    return (np.hstack(parts) / np.sqrt(edge)).clip(-1e9, 1e9).astype(np.float32)
-
-
-def _edge(width: int, n_rows: int) -> float:
-    return (1 + np.sqrt(width / n_rows)) ** 2
+    joined = np.hstack(parts)
+    # Chance adds to the variance once in the sample, and again among fewer landmarks.
+    ratio = sum(widths) / n_rows + joined.shape[1] * (1 / len(trust) - 1 / n_rows)
+    return (joined / (1 + np.sqrt(ratio))).clip(-1e9, 1e9).astype(np.float32)
 
 
 def _principal_components(

@@ -10,10 +10,15 @@ from mvtensor.core import progress
 from mvtensor.core.blocks import Blocks, map_ordered
 from mvtensor.core.data import MultiViewData
 from mvtensor.methods.batch_faults import BatchScores
-from mvtensor.methods.default.constants import EXPECTED_CLUSTERS, SIGNIFICANCE
+from mvtensor.methods.default.constants import (
+    EXPECTED_CLUSTERS,
+    ROWS_A_GROUP,
+    ROWS_A_LANDMARK,
+    SIGNIFICANCE,
+)
 from mvtensor.methods.default.correct import MOST_ROWS, Correct, joined_scores
 from mvtensor.methods.default.correction import Correction
-from mvtensor.methods.default.count import Count
+from mvtensor.methods.default.count import Count, are_plain
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.fusion import Fuse, Fusion
 from mvtensor.methods.default.guide import Guide
@@ -122,43 +127,48 @@ def _solve_once(
 
 
 def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[Evidence, Learnt]:
-    rows = sample.rows[: task.n_landmarks]
+    n_classes = 0 if task.known is None else int(task.known.max()) + 1
 
     @cache
-    def reduced(
-        n_directions: int,
-    ) -> tuple[list[ReducedView], list[ReducedView], Correction]:
+    def reduced(n_directions: int) -> tuple[list[ReducedView], list[ReducedView], Correction]:
         views = _reduced(stages.reduce, sample, n_directions, task, blocks)
         return views, *_corrected(stages.correct, views, sample, task)
 
     @lru_cache(1)
-    def fused(n_directions: int, link: Link) -> Fusion:
-        return stages.fuse(reduced(n_directions)[1], len(rows), link, task.view_weights)
+    def fused(n_rows: int, n_directions: int, link: Link) -> Fusion:
+        return stages.fuse(reduced(n_directions)[1], n_rows, link, task.view_weights)
 
-    def ensemble_for(n_clusters: int) -> Ensemble:
-        link = stages.link.for_clusters(len(rows) / n_clusters, blocks.layout.model)
-        return Ensemble.of(fused(stages.reduce.count_for(n_clusters), link), n_clusters)
+    @lru_cache(1)
+    def prepared(n_rows: int, room: int, link: Link) -> Ensemble:
+        return Ensemble.of(fused(n_rows, stages.reduce.count_for(room), link), room)
 
-    n_classes = 0 if task.known is None else int(task.known.max()) + 1
-    scores = {} if task.n_clusters else stages.count(ensemble_for(EXPECTED_CLUSTERS))
-    n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
-    ensemble = ensemble_for(n_clusters)
-    plain, _, correction = reduced(stages.reduce.count_for(n_clusters))
-    progress.report("Clustering", 0, 1)
-    labels, depths = stages.partition(ensemble, min(n_clusters, len(rows)))
+    def ensemble_for(n_rows: int, n_clusters: int) -> Ensemble:
+        link = stages.link.for_clusters(n_rows / n_clusters, blocks.layout.model)
+        return prepared(n_rows, max(n_clusters, EXPECTED_CLUSTERS), link)
+
+    # Where most rows are placed anyway, fewer landmarks serve as well if the clusters are plain.
+    most, few = min(len(sample.rows), task.n_landmarks), task.n_landmarks // ROWS_A_LANDMARK
+    may_suffice = len(sample.rows) > 2 * most and few >= ROWS_A_GROUP * (task.n_clusters or 2)
+    for n_rows in (few, most) if may_suffice else (most,):
+        scores = {} if task.n_clusters else stages.count(ensemble_for(n_rows, EXPECTED_CLUSTERS))
+        n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
+        ensemble = ensemble_for(n_rows, n_clusters)
+        progress.report("Clustering", 0, 1)
+        labels, depths = stages.partition(ensemble, min(n_clusters, n_rows))
+        if n_rows < most and are_plain(ensemble, labels):
+            break
+
     p_value = stages.verify(ensemble, labels)
+    plain, _, correction = reduced(stages.reduce.count_for(max(n_clusters, EXPECTED_CLUSTERS)))
     if task.known is not None:
         n_new = None if task.n_clusters is None else n_clusters - n_classes
-        labels = stages.guide(ensemble.fusion, labels, task.known[rows], n_classes, n_new)
+        known = task.known[sample.rows[:n_rows]]
+        labels = stages.guide(ensemble.fusion, labels, known, n_classes, n_new)
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
-
-    tree = grow(ensemble, cuts.consecutive(labels), depths)
-    n_found = len(np.unique(labels))
+    tree, n_found = grow(ensemble, cuts.consecutive(labels), depths), len(np.unique(labels))
+    found = ensemble.fusion, labels, int(n_clusters), tree, level_support(ensemble, tree, n_found)
     evidence = Evidence(scores, p_value, split_support(ensemble, tree, n_found))
-    support = level_support(ensemble, tree, n_found)
-    return evidence, Learnt(
-        sample, plain, correction, ensemble.fusion, labels, int(n_clusters), tree, support
-    )
+    return evidence, Learnt(sample, plain, correction, *found)
 
 
 def _reduced(

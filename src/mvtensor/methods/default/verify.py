@@ -8,7 +8,12 @@ import numpy as np
 from scipy.cluster.hierarchy import ward
 from scipy.special import stdtr
 
-from mvtensor.methods.default.constants import NULL_DRAWS, TESTED_ROWS, VOTING_DIRECTIONS
+from mvtensor.methods.default.constants import (
+    NULL_DRAWS,
+    SIGNIFICANCE,
+    TESTED_ROWS,
+    VOTING_DIRECTIONS,
+)
 from mvtensor.methods.default.density_dip import deepest_border
 from mvtensor.methods.default.ensemble import Ensemble, over_chance
 from mvtensor.methods.default.tree import Tree
@@ -37,7 +42,7 @@ class Verify:
         if (pieces := _pieces_in_line(ensemble, points)) is not None:
             return max(gaussian, _against_continuum(signal, pieces))
         whitening = TiedMixture.fit([signal], cuts.indicators(labels)).whitenings[0]
-        if (continuum := _against_continuum(signal @ whitening, labels)) > gaussian:
+        if (continuum := _against_continuum(signal @ whitening, labels)) > SIGNIFICANCE / 10:
             clouds = (rng.random, partial(rng.standard_gamma, 3))
             continuum = min(continuum, max(against_cloud(signal[rows], one) for one in clouds))
         return max(gaussian, continuum)

@@ -44,7 +44,7 @@ def checked_weights(setting: WeightsSetting, names: Sequence[str]) -> np.ndarray
 
 
 def learnt_weights(views: list[LinkedView]) -> np.ndarray:
-    """A view's worth is its own negentropy, plus the most that its neighbours foretell of another's.
+    """A view is worth its own negentropy, plus the most that its graph foretells of another's.
 
     So a view of noise, or of facts such as age and sex, counts for little beside a clear one.
     """

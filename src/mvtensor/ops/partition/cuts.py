@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+# Up to so many multiplications, a dense product is done before a sparse matrix is set up.
+_SMALL_PRODUCT = 1_000_000
 _VOTING_ROUNDS = 3
 # The share of a cluster's expected votes, given its size alone, that is taken off its votes.
 _SIZE_DISCOUNT = 0.5
@@ -38,6 +40,10 @@ def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A row a label. Sparse points give sparse means."""
     sizes = np.bincount(labels)
     shares = (1 / sizes[labels]).astype(np.result_type(points.dtype, np.float32))
+    if not sparse.issparse(points) and len(sizes) * points.size < _SMALL_PRODUCT:
+        members = np.zeros((len(sizes), len(labels)), shares.dtype)
+        members[labels, np.arange(len(labels))] = shares
+        return members @ points
     columns = np.arange(len(labels) + 1)
     return sparse.csc_array((shares, labels, columns), (len(sizes), len(labels))) @ points
 
