@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,18 @@ from mvtensor.core.validation import check_integer
 from mvtensor.explain.clustering import Clustering, FittedModel
 from mvtensor.explain.sampling import Subsample, draw_sample
 from mvtensor.methods.base import MultiViewEstimator
+from mvtensor.methods.default import Stages, Verify
+from mvtensor.methods.default.estimator import MultiViewClustering
 
 _SHARE = 0.8
 _SMALL_FIT = 2_000
+
+
+class _Untested(Verify):
+    """Only a refit's labels are read, and its p-value would take a quarter of its time."""
+
+    def __call__(self, *_: object) -> float:
+        return 1.0
 
 
 def stability(
@@ -93,6 +103,8 @@ def refit(
     again = sample.unfitted()
     for name in settings.keys() & fit.settings.keys():
         again.set_params(**{name: settings[name]})
+    if isinstance(again, MultiViewClustering) and not isinstance(again.stages, str):
+        again.set_params(stages=replace(again.stages or Stages(), verify=_Untested()))
     batch = batch_of(fit, sample.rows[rows])
     with suppress(ValueError), quietly():
         if isinstance(fit.estimator, MultiViewEstimator):
