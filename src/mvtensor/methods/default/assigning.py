@@ -1,7 +1,4 @@
-"""Mapping a batch that the fit did not see onto its soft clusters, as Symphony does.
-
-See Kang et al. (2021). The clusters stay where they were fitted.
-"""
+"""Mapping an unseen batch onto the fitted soft clusters, after Kang et al., Symphony (2021)."""
 
 from dataclasses import replace
 
@@ -10,7 +7,6 @@ import numpy as np
 from mvtensor.core.arrays import like, to_host
 from mvtensor.core.blocks import Blocks
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.types import Matrix
 from mvtensor.methods.default.constants import CORRECTION_ROUNDS, ROWS_A_SOFT_CLUSTER
 from mvtensor.methods.default.correct import MOST_ROWS, local_shifts
 from mvtensor.methods.default.correction import Correction, closeness, softmax
@@ -40,7 +36,8 @@ def place_new_batch(
 
     scalers, parts = list(scalers), np.split(overall, np.cumsum(placer.widths)[:-1])
     for index, view, has, part in zip(placer.used, scaled, present, parts, strict=True):
-        mean = _mean(view, has & is_fitted)
+        weights = (has & is_fitted)[:, None] / max(np.sum(has & is_fitted), 1)
+        mean = to_host(cross_product(view, like(weights, getattr(view, "offset", view))))[:, 0]
         # Outside the fitted directions no cluster differs, so the mean is the shift there.
         directions = placer.view_maps[index].matrix
         shift = mean + (part - mean @ directions) @ np.linalg.pinv(directions)
@@ -80,14 +77,5 @@ def map_batch(
     shares = (odds.sum(axis=0) + 1) / (len(points) + len(centres))
     # A batch that shows no effect keeps exactly the labels that it would get without one.
     is_real = shares @ np.sum((overall + shifts) ** 2, axis=1) > own.reach / ROWS_A_SOFT_CLUSTER
-    overall, shifts = overall * is_real, shifts * is_real
-    return (
-        overall / fitted.scales,
-        replace(fitted, shifts=shifts[None], shares=shares[None]),
-        is_fitted,
-    )
-
-
-def _mean(view: Matrix, rows: np.ndarray) -> np.ndarray:
-    weights = (rows / max(rows.sum(), 1))[:, None]
-    return to_host(cross_product(view, like(weights, getattr(view, "offset", view))))[:, 0]
+    mapped = replace(fitted, shifts=shifts[None] * is_real, shares=shares[None])
+    return overall * is_real / fitted.scales, mapped, is_fitted
