@@ -104,6 +104,15 @@ def test_the_command_predicts_with_it(path, tmp_path):
     np.testing.assert_array_equal(labels, recorded(path)["labels"])
 
 
+def test_a_default_model_of_format_2_aligns_a_shifted_cohort_or_refuses_it():
+    path = Path(__file__).parent / "58b643f" / "models" / "default.npz"
+    model, new = mvt.load(path), read(path, "new_")
+    new["levels"] += 100
+    np.testing.assert_array_equal(model.predict(new, align=True), recorded(path)["labels"])
+    with pytest.raises(mvt.InputError, match="another scale"):
+        model.predict(new)
+
+
 @each(PATHS)
 def test_it_can_be_saved_and_fitted_again(path, tmp_path):
     mvt.save(model := mvt.load(path), tmp_path / "again.npz")

@@ -75,6 +75,11 @@ def test_a_new_type_is_not_taken_for_another_scale():
     assert np.median(placed.novelty) > 0.99
 
 
+def test_replicates_of_one_sample_keep_its_label():
+    replicates = NEW.to_numpy()[0] * np.random.default_rng(0).lognormal(0, 0.01, (12, 90))
+    assert_array_equal(fitted().predict([replicates]), fitted().predict({"rna": NEW})[0])
+
+
 def test_too_few_samples_on_another_scale_are_refused():
     with pytest.raises(mvt.InputError, match=r"another scale.*'rna'.*10 samples"):
         fitted().predict({"rna": NEW[:3] * 1000})

@@ -294,7 +294,8 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
             self._given_scalers(),
             cohorts,
             is_asked=align or batch is not None,
-            is_corrected_later=self._corrects_batches and batch is not None,
+            is_corrected_later=self._corrects_batches
+            and (batch is not None or not self._profiles_),
         )
         if regress_out is not None and not (relations and relations.covariates):
             raise InputError("regress_out was given, but the fit removed no covariates.")

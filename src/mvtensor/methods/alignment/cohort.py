@@ -23,6 +23,8 @@ _TOLERATED = {True: 0.1, False: 0.25}
 # A cluster is at full strength with this share of the fitted variance along its direction.
 _FULL = 0.8
 _N_STEPS = 6
+# Sequencing depth or loading seldom changes a whole cohort by this factor.
+_OTHER_UNIT = 10
 _TOO_OLD = "This model was saved before other platforms could be aligned. Fit it again."
 
 
@@ -115,7 +117,10 @@ class Cohort:
                 )
             return view.unmapped
         if departure.size < tolerated / 5:
-            return view.unmapped
+            # A scaling that divides by each row's total hides another unit, but not perfectly.
+            has_other_unit = view.is_wide and not 1 / _OTHER_UNIT < view.magnitude < _OTHER_UNIT
+            is_better = has_other_unit and view.departure(view.pooled).size < tolerated / 5
+            return view.pooled if is_better else view.unmapped
         if view.is_centred:
             return view.by_feature()
         if view.is_wide and view.departure(view.pooled).size < min(tolerated, departure.size / 4):

@@ -68,6 +68,16 @@ class CohortView:
     def quantiles(self) -> np.ndarray:
         return quantile_table(self.values)
 
+    @cached_property
+    def magnitude(self) -> float:
+        """The typical size of the values that are not 0, over that of the fitted ones."""
+        new, old = (abs(t[:, self.present]) for t in (self.quantiles, self.profile.quantiles))
+        return (
+            float(np.median(new[new > 0]) / np.median(old[old > 0]))
+            if new.any() and old.any()
+            else 1.0
+        )
+
     @property
     def is_wide(self) -> bool:
         return bool(self.present.sum() >= _WIDE)
@@ -111,8 +121,10 @@ class CohortView:
         chance = within * (1 / kept.sum() + shares**2 @ (1 / profile.counts.clip(min=1)))
         shift = max(offset @ offset - 2 * chance - profile.batch_shift, 0) / total
         too_wide = np.quantile(squared_row_norms(residuals - offset), 0.1) / total
-        # One cluster alone may be tighter than the mean of them all, and copies tell nothing.
-        too_narrow = within / (2 * spread) if (spread := scaled.var(axis=0).sum()) else 1
+        # One cluster alone may be tighter than the mean of them all. Replicates of one sample are
+        # far tighter, so that is extreme only if the values themselves are several times smaller.
+        too_narrow = within / (2 * scaled.var(axis=0).sum() + 1e-30)
+        too_narrow = min(too_narrow, max(3, (3 * self.magnitude) ** -2))
         return Departure(shift, np.log(max(too_wide, too_narrow, 1)) / 2, has_ordinary)
 
     @cached_property

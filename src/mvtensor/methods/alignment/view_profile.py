@@ -9,7 +9,7 @@ from mvtensor.core.types import View
 from mvtensor.methods.alignment.quantiles import normal_scores, quantile_table, values_at
 from mvtensor.methods.host_rows import dense_rows, spread_rows
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
-from mvtensor.methods.state import Maybe, Record, Scalar, Since, floats, for_each_view
+from mvtensor.methods.state import Kind, Maybe, Record, Scalar, Since, floats, for_each_view
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.linalg import dense, squared_row_norms, unit_rows
 from mvtensor.ops.scaling import Scaler
@@ -75,7 +75,7 @@ class ViewProfile:
         return rows
 
 
-_FIELDS = {
+_FIELDS: dict[str, Kind] = {
     "quantiles": floats("quantiles", "profiled features[]"),
     "counts": floats("clusters"),
     "centroids": floats("clusters", "profiled features[]"),

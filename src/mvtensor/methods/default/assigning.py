@@ -42,8 +42,8 @@ def place_new_batch(
         directions = placer.view_maps[index].matrix
         shift = mean + (part - mean @ directions) @ np.linalg.pinv(directions)
         scalers[index] = scalers[index].shifted(shift)
-    codes = np.zeros(blocks.n_rows, int)
-    return replace(placer, correction=correction).assign(blocks, data, scalers, codes, request)[0]
+    mapped = replace(placer, correction=correction)  # type: ignore[type-var]
+    return mapped.assign(blocks, data, scalers, np.zeros(blocks.n_rows, int), request)[0]
 
 
 def map_batch(

@@ -418,6 +418,9 @@ class MultiViewClustering(MultiViewEstimator):
     ) -> tuple[np.ndarray | None, Placed]:
         check_is_fitted(self, "labels_")
         data, placer = self._new_tables(views, compute, **options), self._placer_
+        if options.get("align") and options.get("batch") is None and not self._profiles_:
+            # A model of format 2 can only map the cohort as a new batch.
+            options["batch"] = np.full(data.n_samples, "the cohort to align")
         codes, unseen = self._batches_to_assign(data, options.get("batch"))
         n_outputs = self.embedding_.shape[1] if n_outputs is None else n_outputs
         request = Request(n_outputs, with_details, self._fingerprints_ is not None)

@@ -54,7 +54,7 @@ def new_types(
         return np.lexsort((-sizes, labelled / sizes))[:count]
     # A few labels may be slips, unless this is where most of their class lies.
     is_new = sizes * labelled.sum() / sizes.sum() >= SURPRISING_LACK * (1 + labelled**2)
-    is_new[counts.argmax(axis=0)[:UNLABELLED][counts.any(axis=0)[:UNLABELLED]]] = False
+    is_new[counts.argmax(axis=0)[:UNLABELLED][counts[:, :UNLABELLED].any(axis=0)]] = False
     is_apart = np.bincount(clusters, labelled[clusters[nearest]].any(axis=1)) < sizes / 2
     return np.flatnonzero(is_new | (is_apart & (labelled == 0)))
 

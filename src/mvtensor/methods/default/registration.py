@@ -58,8 +58,8 @@ class Registration:
             nearest = squares.argmin(axis=1)
             is_mutual = squares.argmin(axis=0)[nearest] == np.arange(len(nearest))
             weights = is_mutual * self.shares / (squares.min(axis=1) + self.reach) ** 2
-            shift = np.float32(weights @ (self.centres - self.others[nearest]) / weights.sum())
-        return shift
+            shift = weights @ (self.centres - self.others[nearest]) / weights.sum()
+        return shift.astype(np.float32)
 
     def _is_supported(self, shift: np.ndarray) -> bool:
         matched, before = self.shares * self.matches(shift), self.shares @ self.matches(0 * shift)
