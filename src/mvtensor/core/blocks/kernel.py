@@ -105,7 +105,7 @@ def combine(partials: Iterable[Partial], n_rows: int, spill: Layout | None = Non
     return Partial(sums, [r.mapped() if isinstance(r, SpilledRows) else r for r in rows])
 
 
-def _empty_rows(piece: Array, n_rows: int, spill: Layout | None) -> Array:
+def _empty_rows(piece: Array, n_rows: int, spill: Layout | None) -> Any:
     shape = (n_rows, *piece.shape[1:])
     if spill and np.prod(shape) * piece.itemsize > _KEPT_SHARE * spill.host_budget:
         return SpilledRows(spill.scratch, shape, piece.dtype)

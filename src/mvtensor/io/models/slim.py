@@ -50,7 +50,7 @@ def slimmed(model: MultiViewEstimator) -> MultiViewEstimator:
 
 def check_directions(model: MultiViewEstimator, arrays: dict[str, np.ndarray]) -> None:
     """In a view that is wider than the samples are many, enough directions span those samples."""
-    n_samples = int(np.sum(model._fitted_sizes()))
+    n_samples = int(np.asarray(model._fitted_sizes()).sum())
     widths = {width for width in model.n_features_ if width >= n_samples}
     for name, array in arrays.items():
         is_per_feature = array.ndim == 2 and max(array.shape) in widths and _QUANTILES not in name

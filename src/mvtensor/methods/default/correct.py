@@ -45,8 +45,11 @@ class Correct:
         corrected = points - overall[batches] * present
         count = np.clip(len(points) // ROWS_A_SOFT_CLUSTER, 1, SOFT_CLUSTERS)
         # With no shifts to estimate, finer clusters cost nothing, and serve a later batch better.
-        count = count if len(levels) > 1 else len(points) // (2 * FEWEST_MEMBERS) + 1
-        start = kmeans(corrected[:MOST_ROWS], count, np.random.default_rng(0), 1, CORRECTION_ROUNDS)
+        # Copies count once, or a centre could be a fitted sample's very row.
+        firsts = np.sort(np.unique(corrected[:MOST_ROWS].sum(1, float), return_index=True)[1])
+        finest = len(firsts) // (2 * FEWEST_MEMBERS) + 1
+        count = min(count, finest) if len(levels) > 1 else finest
+        start = kmeans(corrected[firsts], count, np.random.default_rng(0), 1, CORRECTION_ROUNDS)
         sizes = np.bincount(start.labels, minlength=count)
         centres = start.centres[sizes >= min(FEWEST_MEMBERS, sizes.max())]
         temperature = SOFTNESS * float(corrected.var(axis=0).sum()) + 1e-12

@@ -60,11 +60,12 @@ class Place:
             points = np.hstack(
                 [_imputed(v[rows], h[rows]) for v, h in zip(views, present.T, strict=True)]
             )
-            found = kmeans(points, min(count, len(rows) // ROWS_A_COMPONENT), rng, 1, self.n_steps)
-            centres = found.centres[
-                np.flatnonzero(np.bincount(found.labels) >= ROWS_A_COMPONENT / 2)
-            ]
-            pieces[rows] += squared_distances(points, centres).argmin(axis=1)
+            # A component of copies would be that very row.
+            distinct = points[np.sort(np.unique(points.sum(1, float), return_index=True)[1])]
+            if (n_pieces := min(count, len(distinct) // ROWS_A_COMPONENT)) > 1:
+                found = kmeans(distinct, n_pieces, rng, 1, self.n_steps)
+                kept = np.flatnonzero(np.bincount(found.labels) >= ROWS_A_COMPONENT / 2)
+                pieces[rows] += squared_distances(points, found.centres[kept]).argmin(axis=1)
         return cuts.consecutive(pieces)
 
 

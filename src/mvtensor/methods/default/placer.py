@@ -51,6 +51,7 @@ class Request(NamedTuple):
     """Whether the rows have no gaps, and are so many that loading a compiled loop pays."""
 
 
+@dataclass(frozen=True)
 class RowPlacer(ABC):
     """The pass over the rows. Models of earlier formats place a row in a way of their own."""
 
@@ -99,8 +100,6 @@ class Placer(RowPlacer):
     memberships, times `projection`, give its embedding and then its representation.
     """
 
-    view_maps: list[ViewMap]
-    correction: Correction | None
     mixture: TiedMixture
     labels: np.ndarray
     centres: list[np.ndarray]

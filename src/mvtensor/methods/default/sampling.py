@@ -134,10 +134,11 @@ def _survey(
     may_compile: bool,
 ) -> Partial:
     gaps, viewless = gaps_in(block, names)
-    checksums = sum(
+    parts = [
         row_checksums(view, factors, not found.is_whole(block.n_rows), may_compile)
         for view, factors, found in zip(block.views, multipliers, gaps, strict=True)
-    )
+    ]
+    checksums = np.sum(parts, axis=0)
     kept = np.flatnonzero(uniforms(checksums + seed) * block.inputs[:, 0] < limit)
     if np.isfinite(limit):
         # All the copies of a row would come, and they may be most of the data.

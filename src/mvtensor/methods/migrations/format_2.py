@@ -10,9 +10,7 @@ from scipy.special import logit
 from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import row_spans
 from mvtensor.core.types import Matrix
-from mvtensor.methods.default.correction import Correction
 from mvtensor.methods.default.placer import Request, RowPlacer, corrected
-from mvtensor.methods.default.view_map import ViewMap
 from mvtensor.methods.state import Kind, ListOf, Maybe, OneOf, Record, Since, clusters_of, floats
 from mvtensor.ops.graph import directed_graph, nearest_neighbours
 from mvtensor.ops.linalg import energies
@@ -128,8 +126,6 @@ class Ordinary:
 class Format2Placer(RowPlacer):
     """Format 1 has no `correction` and no `ordinary`. Its outputs are always the embedding."""
 
-    view_maps: list[ViewMap]
-    correction: Correction | None
     reference: Neighbourhood | Mixture
     ordinary: Ordinary | None
 
