@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -115,7 +116,7 @@ def refit(
     return None
 
 
-def batch_of(fit: Clustering, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+def batch_of(fit: Clustering, rows: np.ndarray | slice) -> dict[str, Any]:
     """The argument that gives these fitted samples' batches, if the fit had any."""
     return {} if fit.batch_ is None else {"batch": np.asarray(fit.batch_)[rows]}
 

@@ -108,7 +108,7 @@ class NewCohort:
         again = self._unfitted(used, n_clusters)
         takes_batch = self.batches.any() and "batch" in signature(again.fit).parameters
         rows = self.present[:, used].any(axis=1)
-        batch = {"batch": self.batches[rows]} if takes_batch else {}
+        batch: dict[str, Any] = {"batch": self.batches[rows]} if takes_batch else {}
         labels = np.full(len(self.rows), n_clusters)
         with suppress(ValueError), quietly():
             labels[rows] = again.fit(MultiViewData(views, names)[rows], **batch).labels_
@@ -153,7 +153,7 @@ def _scaled(scaler: Scaler, raw: Matrix) -> Matrix:
     return scaled.matrix if isinstance(scaled, CentredSparse) else scaled
 
 
-def _measured(tables: MultiViewData, views: ViewsLike, kinds: list[str]) -> list[np.ndarray]:
+def _measured(tables: MultiViewData, views: ViewsLike, kinds: list[str | None]) -> list[np.ndarray]:
     """Mark each view's features that the cohort has. The model filled in the others."""
     if any(kind in RELATION_KINDS for kind in kinds):
         return [np.ones(view.shape[1], bool) for view in tables.views]

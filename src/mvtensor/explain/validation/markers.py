@@ -28,7 +28,7 @@ def shared_markers(cohort: NewCohort) -> dict[str, SharedMarkers]:
     found: dict[str, SharedMarkers] = {}
     if summary is None:
         return found
-    has_features = ~np.isin(cohort.model.kinds_, RELATION_KINDS)
+    has_features = np.array([kind not in RELATION_KINDS for kind in cohort.model.kinds_])
     for index in np.flatnonzero(cohort.weights * has_features).tolist():
         means, features = summary.views[index], cohort.feature_names[index]
         new = cohort.z_scores(index, means.columns).dropna(axis=1, how="all")
