@@ -136,7 +136,8 @@ def test_a_method_that_read_the_row_order_refits_as_it_was_fitted():
 def test_every_table_and_plot_is_made_or_lacks_its_subject(path):
     model = mvt.load(path)
     np.testing.assert_array_equal(model.labels_, recorded(path)["fitted_labels"])
-    lacking = {"oncoprint"}  # No view holds mutations.
+    # No view holds mutations or coordinates, and these formats kept no markers.
+    lacking = {"oncoprint", "tissue", "two_cohorts"}
     lacking |= set() if getattr(model, "max_cut_", 0) else {"hierarchy"}
     lacking |= set() if getattr(model, "history_", ()) else {"convergence"}
     lacking |= set() if getattr(model, "candidate_scores_", {}) else {"candidate_scores"}
