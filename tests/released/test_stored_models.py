@@ -122,10 +122,9 @@ def test_it_can_be_saved_and_fitted_again(path, tmp_path):
 
 
 @each([path for path in WHOLE if path.stem in ("default", "dtcmvsc")])
-def test_it_can_be_saved_slim(path, tmp_path):
-    mvt.save(mvt.load(path), tmp_path / "slim.npz", slim=True)
-    labels = mvt.load(tmp_path / "slim.npz").predict(read(path, "new_"))
-    np.testing.assert_array_equal(labels, recorded(path)["labels"])
+def test_it_is_not_saved_slim_since_it_places_by_the_fitted_samples(path, tmp_path):
+    with pytest.raises(mvt.InputError, match=r"cannot be saved slim: .*(Fit it again|fitted ones)"):
+        mvt.save(mvt.load(path), tmp_path / "slim.npz", slim=True)
 
 
 def test_a_method_that_read_the_row_order_refits_as_it_was_fitted():

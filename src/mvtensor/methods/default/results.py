@@ -183,12 +183,17 @@ def _placer(
     turned = placer.turned(plain, lengths, present, batches[:n_landmarks])
     request = Request(targets.shape[1], with_fingerprints=True)
     fields, distances = placer.measure(*turned, present, request)
-    # Each row drew its centres towards itself, and had a hand in the scaling.
+    # Each row drew its centres towards itself, and had a hand in the covariance and the scaling.
     sizes = np.vstack([mixture.sizes[memberships.argmax(axis=1)].T, counts[labels].T]).clip(min=2)
     distances *= (sizes / (sizes - 1)) ** 2
-    distances[len(used) :] *= 1 + 3 / mixture.sizes.sum(axis=0)[:, None]
+    near, far, n_rows = *np.split(distances, 2), mixture.sizes.sum(axis=0)[:, None]
+    near /= (1 - near / n_rows).clip(min=0.5)
+    far *= 1 + 3 / n_rows
     usual = np.where(np.tile(sound.T, (2, 1)), distances, np.nan)
-    placer = replace(placer, novelty=NoveltyModel.fit(usual, fusion.view_weights[used]))
+    # A slim model is judged by the fewest rows behind any mean, and centres have only landmarks.
+    mixture = replace(mixture, sizes=np.minimum(mixture.sizes, counts[owners]))
+    novelty = NoveltyModel.fit(usual, fusion.view_weights[used])
+    placer = replace(placer, mixture=mixture, novelty=novelty)
     return placer, Placed(*placer.finish(fields, distances))
 
 
