@@ -163,3 +163,9 @@ def test_batches_that_coincide_with_the_clusters_are_named(counts):
 def test_sound_batches_get_no_notice():
     views, _, batch = cells(UNEVEN)
     assert fit(views, batch).n_clusters_ == 4
+
+
+def test_a_batch_that_lacks_a_view_is_shifted_by_the_others():
+    views, truth, batch = cells(EVEN, shift=2.5)
+    views[1][batch == 1] = np.nan
+    assert adjusted_rand_score(truth, fit(views, batch).labels_) > 0.98

@@ -41,7 +41,9 @@ class Correct:
         overall = np.zeros((len(levels), len(scales)), np.float32)
         # With several columns, each is estimated again once the others have been removed.
         for column in [*levels.T, *levels.T[:-1]]:
-            overall += _overall_shifts(points - overall[batches] * present, column, batches)
+            overall += _overall_shifts(
+                points - overall[batches] * present, present, column, batches
+            )
         corrected = points - overall[batches] * present
         count = np.clip(len(points) // ROWS_A_SOFT_CLUSTER, 1, SOFT_CLUSTERS)
         # With no shifts to estimate, finer clusters cost nothing, and serve a later batch better.
@@ -90,7 +92,9 @@ def local_shifts(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return (counts >= FEWEST_MEMBERS) * sums / (counts + 1)
 
 
-def _overall_shifts(points: np.ndarray, column: np.ndarray, batches: np.ndarray) -> np.ndarray:
+def _overall_shifts(
+    points: np.ndarray, present: np.ndarray, column: np.ndarray, batches: np.ndarray
+) -> np.ndarray:
     """Each level of the column is laid over those before it, starting from the most varied.
 
     One that matches nothing waits for the others, which may bring the types that it has.
@@ -103,11 +107,16 @@ def _overall_shifts(points: np.ndarray, column: np.ndarray, batches: np.ndarray)
     queue = sorted(parts, key=lambda level: -parts[level].var(axis=0).sum() * trust[level])
     shifts, others = np.zeros((len(sizes), points.shape[1]), np.float32), points[:0]
     for turn, level in enumerate(queue):
-        shifts[level] = (own := Registration.of(parts[level], others)).best_shift()
-        if 0 < turn < len(parts) and not own.matches(shifts[level]).any():
+        # Only the views that a level has can match.
+        if not (has := present[codes == level].any(axis=0)).any():
+            continue
+        own = Registration.of(parts[level][:, has], others[:, has])
+        shifts[level, has] = own.best_shift()
+        if 0 < turn < len(parts) and not own.matches(shifts[level, has]).any():
             queue.append(level)
-        else:
-            others = np.vstack([others, own.centres - shifts[level]])[:MOST_ROWS]
+        elif has.all() or not turn:
+            centres = own.centres @ np.eye(len(has), dtype=np.float32)[has] - shifts[level]
+            others = np.vstack([others, centres])[:MOST_ROWS]
     return (shifts - sizes @ shifts / sizes.sum())[column]
 
 
