@@ -27,7 +27,7 @@ def grow(ensemble: Ensemble, labels: np.ndarray, depths: np.ndarray) -> Hierarch
 
 def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[int, float]:
     """From 0 to 1 for each upper level. Half is earned if few walks cross the split that makes the
-    level, and the rest if that split also explains much more variance than the next."""
+    level, and the rest if that split also explains much more variance than any later."""
     last = min(len(tree.merges), max(_LEVELS_SHOWN, n_clusters + _FINER_LEVELS_SHOWN))
     flows, sizes = cuts.flows(ensemble.fusion.graph, tree.leaves), np.bincount(tree.leaves)
     sums = cuts.indicators(tree.leaves).T @ ensemble.smoothed(ensemble.joined.shape[1], 1)
@@ -37,7 +37,7 @@ def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[
         gap = np.diff(sides @ sums / counts[:, None], axis=0)
         gains.append(np.sum(gap**2) * counts.prod() / counts.sum() + 1e-30)
         kept.append(_retention(sides @ flows @ sides.T))
-    drops = (1 - np.divide(gains[1:], gains[:-1])).clip(min=0)
+    drops = (1 - np.maximum.accumulate(gains[:0:-1])[::-1] / gains[:-1]).clip(min=0)
     return dict(enumerate((kept[:-1] * (1 + drops) / 2).tolist(), 2))
 
 
