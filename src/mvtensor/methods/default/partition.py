@@ -29,15 +29,19 @@ class Consensus(NamedTuple):
 
 @dataclass(frozen=True)
 class Partition:
-    """Lets the voters' partitions vote on which landmarks belong together."""
+    """Lets the voters' partitions vote on which landmarks belong together.
+
+    The voter that counts most then refines the result in its own way.
+    """
 
     def __call__(self, ensemble: Ensemble, n_clusters: int) -> Consensus:
-        voters = ensemble.voters(n_clusters).values()
+        voters = list(ensemble.voters(n_clusters).values())
         partitions = [voter.refine(voter.tree.cut(n_clusters)[ensemble.micro]) for voter in voters]
         depths = np.mean([voter.tree.depths() for voter in voters], axis=0)
         depths /= depths.max()
         weights = self.weigh(ensemble, partitions)
-        return Consensus(agree(partitions, weights, ensemble.micro, depths), depths)
+        labels = agree(partitions, weights, ensemble.micro, depths)
+        return Consensus(voters[weights.argmax()].refine(labels), depths)
 
     def weigh(self, ensemble: Ensemble, partitions: list[np.ndarray]) -> np.ndarray:
         """Overlapping clusters get like weights. A partition that is plainly better decides alone.
