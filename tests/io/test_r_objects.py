@@ -52,6 +52,10 @@ def test_an_experiment_whose_names_are_in_its_ranges():
     assert read_views(FOLDER / "list.rds", truth=FOLDER / "ranged.rds").labels.tolist() == [*DOSE]
 
 
+def test_an_experiment_among_the_odds_and_ends_of_a_workspace():
+    assert_views(read_views(FOLDER / "workspace.RData"), RNA)
+
+
 def test_replicates_of_a_patient_are_never_merged():
     data = read("replicates")
     assert list(data.sample_ids) == [*CELLS, "run1", "run2"]
@@ -64,7 +68,7 @@ def test_a_data_frame_loses_nothing():
     assert list(data.sample_ids) == [str(2**53 + number) for number in range(1, 9)]
     assert data.feature_names == [["a", "a", "reads", "adt.CD3", "adt.CD4", "adt.CD8"]]
     steps = np.arange(1, 9)
-    expected = [steps / 2, steps[::-1] / 2, [np.nan, *steps[1:]], ADT]
+    expected = [steps / 2, steps[::-1], [np.nan, *steps[1:]], ADT]
     assert_array_equal(data.views[0], np.column_stack(expected))
     facts = data.annotations
     assert facts["dose"].array.equals(DOSE)

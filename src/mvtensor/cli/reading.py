@@ -52,7 +52,7 @@ class ReadingFlags:
     mask
         The samples × views variable that marks which views each sample has, or "none".
     layer
-        The layer of an .h5ad, .h5mu or Loom file to read, or a report's quantity, such as iBAQ.
+        The layer of an .h5ad, .h5mu, Loom or R file to read, or a report's quantity, such as iBAQ.
     min_overlap
         The share of its IDs that the smaller of two tables must have in the other.
     id_pattern

@@ -62,7 +62,8 @@ def typed_frame(
 
 def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
     if isinstance(cells, pd.Categorical):
-        return cells
+        gaps = [level for level in cells.categories if matching.is_unknown(str(level), reading)]
+        return cells.remove_categories(gaps).reorder_categories(cells.categories.drop(gaps))
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     texts, values = tidied(distinct), np.full(len(distinct), np.nan)
     has_numbers = any(map(numbers.is_number, texts))
@@ -70,10 +71,9 @@ def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
         is_answer = text.casefold() == "none" and not has_numbers
         if is_answer or not numbers.is_missing(text, reading.missing):
             if (value := numbers.parse_number(text, decimal)) is None or is_code(text):
-                is_unknown = [
-                    t.casefold() in matching.UNKNOWN or t in reading.missing for t in texts
+                return np.where([matching.is_unknown(t, reading) for t in texts], np.nan, texts)[
+                    codes
                 ]
-                return np.where(is_unknown, np.nan, texts)[codes]
             values[position] = value
     is_whole = np.isfinite(values).all() and not (values % 1).any()
     return values.astype(np.int64 if is_whole else np.float64)[codes]

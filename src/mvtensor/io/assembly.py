@@ -1,6 +1,5 @@
 """From the matrices and labels that the files hold to one set of lined-up views."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +23,7 @@ from mvtensor.io.infer.margins import with_one_quantity, without_margins
 from mvtensor.io.infer.orientation import orient
 from mvtensor.io.infer.questionnaires import are_answers
 from mvtensor.io.infer.single_samples import join_single_samples
-from mvtensor.io.options import AXES, NONE, Reading
+from mvtensor.io.options import AXES, NONE, Reading, quoted
 from mvtensor.io.stored.arrays import checked_csr, usable_dtype
 
 
@@ -98,7 +97,7 @@ def _sorted_tables(matrices: list[RawView], annotations: Contents, reading: Read
                 reading.note(notice)
             else:
                 reason = f"{name_some(columns, 8)} became annotations, as {role}"
-                undo = f"--keep {shlex.quote(','.join(columns) if len(columns) < 5 else 'NAMES')}"
+                undo = f"--keep {quoted(columns if len(columns) < 5 else 'NAMES')}"
                 reading.tell(matrix.place, reason, undo, is_weak=False)
     return tables
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.rows import ColumnSelection, loaded
@@ -42,6 +41,9 @@ class RawView:
     text_rows: dict[str, np.ndarray] = field(default_factory=dict)
     locate: Callable[[int], str] = lambda row: f"row {row + 1:,}"
 
+    def __post_init__(self) -> None:
+        self.is_settled |= bool(self.format)
+
     def names_along(self, axis: Axis) -> pd.Index | None:
         return self.row_names if axis == "rows" else self.column_names
 
@@ -54,6 +56,11 @@ class RawView:
 
     def column(self, position: int) -> np.ndarray:
         return to_dense(take_columns(self.values, np.array([position]))).ravel()
+
+    def features_aside(self, marks: np.ndarray) -> "RawView":
+        """The view with the marked columns among its text columns, under their headings."""
+        columns = np.flatnonzero(marks).tolist()
+        return self.setting_aside({self.heading(c): self.column(c) for c in columns}, marks)
 
     def transposed(self) -> "RawView":
         return replace(
@@ -150,10 +157,6 @@ class Contents:
             lines = grid.cells.T if len(grid.cells) >= grid.cells.shape[1] else grid.cells
             listed += [as_index(line) for line in lines[: min(2, len(lines) - 1)]]
         return listed
-
-
-def in_memory(values: View) -> bool:
-    return isinstance(values, np.ndarray) or sparse.issparse(values)
 
 
 def take_columns(values: View, columns: np.ndarray) -> View:

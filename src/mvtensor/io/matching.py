@@ -13,8 +13,12 @@ from mvtensor.io.names import as_index, as_texts, shared_part, text_index
 from mvtensor.io.options import Reading
 
 # Fewer than for numbers: "-", "none" and "ND" are classes to some people.
-UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a", "[not available]"])
+_UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a", "[not available]"])
 _MOST_SEARCHED, _FEW_SAMPLES = 20_000, 20
+
+
+def is_unknown(text: str, reading: Reading) -> bool:
+    return text.casefold() in _UNKNOWN or text in reading.missing
 
 
 def check_ids(matrix: RawView) -> None:
@@ -164,7 +168,7 @@ def line_up(
 def _encode(values: np.ndarray, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(values.astype(values.dtype.newbyteorder("="), copy=False))
     texts = list(text_index(as_texts(distinct)))
-    known = [None if t.casefold() in UNKNOWN or t in reading.missing else t for t in texts]
+    known = [None if is_unknown(t, reading) else t for t in texts]
     wholes = {text: value for text in known if text and (value := whole_number(text)) is not None}
     are_whole = all(text is None or text in wholes for text in known)
     merged, classes = pd.factorize(

@@ -3,6 +3,7 @@
 import codecs
 import difflib
 import re
+import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -35,6 +36,11 @@ class FittedView(NamedTuple):
     name: str
     n_features: int
     feature_names: list[str] | None
+
+
+def quoted(names: object) -> str:
+    """Names as a flag's value in a shell."""
+    return shlex.quote(",".join(as_names(names)))
 
 
 def as_names(names: object) -> list[str]:
@@ -150,6 +156,9 @@ class Reading:
         ] + [guess]
         if undo:
             self.tell(place, reason, undo, is_weak=is_weak)
+
+    def leave_out(self, place: str, names: Sequence[str], reason: str) -> None:
+        self.guess(place, "--ignore", names, reason, undo=f"--keep {quoted(names)}")
 
     def tell(self, place: str, reason: str, undo: str, *, is_weak: bool) -> None:
         doubt = "The evidence is weak: if" if is_weak else "If"

@@ -192,17 +192,14 @@ def _read_files(files: list[Path], reading: Reading) -> Contents:
     is_alone = len(files) == 1 and not found[files[0]].matrices
     found = {path: with_questionnaires(each, is_alone, reading) for path, each in found.items()}
     tables = [each.matrices[0].name for each in found.values() if len(each.matrices) == 1]
-    reading.offer(tables, "views", "ignore")
+    chosen = reading.chosen(tables)
     counts = Counter(matrix.name for each in found.values() for matrix in each.matrices)
     contents = Contents()
     for path, each in found.items():
         if not each.matrices:
             _check_holds_classes(path, each, reading)
-        if len(each.matrices) == 1:
-            name = each.matrices[0].name
-            is_passed_over = name not in reading.views and set(tables) & set(reading.views)
-            if is_passed_over or name in reading.ignore:
-                continue
+        if len(each.matrices) == 1 and each.matrices[0].name not in chosen:
+            continue
         for matrix in each.matrices:
             if counts[matrix.name] > 1:
                 matrix.name = _longer_name(matrix.name, path, files)

@@ -43,7 +43,7 @@ save_small(MultiAssayExperiment(list(RNA = ranged, ADT = runs), about, map), "mu
 map$primary[9] <- "c7"
 save_small(MultiAssayExperiment(list(RNA = rna, ADT = runs), about, map), "replicates")
 
-frame <- data.frame(id = bit64::as.integer64("9007199254740993") + 0:7, a = 1:8 / 2, a = 8:1 / 2,
+frame <- data.frame(id = bit64::as.integer64("9007199254740993") + 0:7, a = 1:8 / 2, a = 8:1,
                     dose, site = c("x", "y"), site = c("u", "u", "v", "v"), check.names = FALSE)
 frame$reads <- bit64::as.integer64(c(NA, 2:8))
 frame$y <- survival::Surv(1:8 * 10, rep(0:1, 4))
@@ -51,6 +51,10 @@ frame$adt <- t(adt)
 frame$seen <- as.Date("2020-01-31") + 0:7
 frame$notes <- as.list(1:8)
 save_small(frame, "frame")
+
+others <- list(as.raw(1:3), c(A = "red", B = "red", C = "blue"), c(alpha = 0.1), .BaseNamespaceEnv)
+others$compiled <- compiler::cmpfun(eval(bquote(function(x) .(function(y) y)(x))))
+save(ranged, others, file = "workspace.RData", compress = "xz")
 
 pain <- ordered(rep(c("dull", "sharp", "burning", "dull"), 2), c("dull", "sharp", "burning"))
 save_small(data.frame(pain, dose, row.names = cells), "answers")

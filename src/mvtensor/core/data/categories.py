@@ -16,6 +16,10 @@ _MARKS = re.compile(f"{_IS}|{_RANKS}(?=.*{_BELOW})")
 _MOST_LEVELS = 100
 _GAPS = frozenset(["", "?", ".", "na", "n/a", "nan", "<na>", "null", "#n/a", "missing"])
 _NO_ANSWER = re.compile(r"unknown|(do not|don.?t) know|not applicable|prefer not to .*|refused")
+_NOT_RECORDED = re.compile(
+    r"no (answer|response)|not (answered|asked|available|done|known|measured|recorded|stated)"
+    r"|inapplicable|refusal|dk|iap|missing (data|value)"
+)
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b.*")
 # Each scale from its lowest step to its highest, with the wordings of a step between bars.
 _SCALES = [
@@ -128,7 +132,7 @@ def _folded(level: str) -> str:
 def means_missing(label: str) -> bool:
     """Whether the label of a code, such as "Refused" for 99, says that there is no value."""
     label = label.strip().casefold()
-    return label in _GAPS or _is_no_answer(label) or label in ("no answer", "not answered", "dk")
+    return label in _GAPS or _is_no_answer(label) or bool(_NOT_RECORDED.fullmatch(label))
 
 
 def _is_no_answer(level: str) -> bool:

@@ -46,5 +46,6 @@ def read_biom_hdf5(root: Node, location: Location, path: Path, reading: Reading)
 
 def _view(path: Path, values: View, ids: pd.Index, features: pd.Index, facts: Mapping) -> RawView:
     text = {k.replace("@@SLASH@@", "/"): as_texts(v[:]) for k, v in facts.items() if v.ndim == 1}
-    settled = {"is_settled": True, "format": "BIOM", "text_columns": text}
-    return RawView(view_name(path), str(path), values, ids, features, **settled)  # type: ignore[arg-type]
+    return RawView(
+        view_name(path), str(path), values, ids, features, format="BIOM", text_columns=text
+    )

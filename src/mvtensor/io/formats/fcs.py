@@ -1,6 +1,7 @@
 """The FCS files of flow and mass cytometers, with an event in each row."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,12 @@ _NO_MARKER = re.compile(
 
 def read_fcs(path: Path, reading: Reading) -> RawView:
     """The channels on their linear scale, compensated by the file's own spillover matrix."""
-    file = import_extra("flowio", "fcs").FlowData(path, nextdata_offset=0)
-    values, channels = file.as_array(), as_index(file.pnn_labels)
+    # Many instruments misstate where the events end, so their number is checked instead.
+    lenient = {"ignore_offset_error": True, "ignore_offset_discrepancy": True}
+    with warnings.catch_warnings(action="ignore"):
+        file = import_extra("flowio", "fcs").FlowData(path, nextdata_offset=0, **lenient)
+    values = file.as_array().reshape(file.event_count, file.channel_count)
+    channels = as_index(file.pnn_labels)
     if int(file.text.get("nextdata", 0)):
         reading.note(f"{path} holds several data sets, and only the first was read.")
     size, *cells = file.text.get("spillover", file.text.get("spill", "0")).split(",")
@@ -35,5 +40,5 @@ def read_fcs(path: Path, reading: Reading) -> RawView:
     names = as_index(s.strip() or n for s, n in zip(file.pns_labels, channels, strict=True))
     names = names.where(~names.duplicated(keep=False), names + " " + channels)
     is_fact = channels.str.fullmatch(_NO_MARKER).astype(bool) & ~names.isin(reading.keep)
-    view = RawView(view_name(path), str(path), values, None, names, is_settled=True, format="FCS")
-    return view.setting_aside(dict(zip(names[is_fact], values.T[is_fact], strict=True)), is_fact)
+    view = RawView(view_name(path), str(path), values, None, names, format="FCS")
+    return view.features_aside(is_fact)

@@ -123,6 +123,11 @@ def _unpacked_sizes(path: Path) -> Iterator[int]:
                         return
 
 
+def unpacked_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return _COMPRESSION_MARKS.get(file.peek()[:2], lambda plain: plain)(file).read()  # type: ignore[operator]
+
+
 def _folder_format(folder: Path) -> str:
     names = sorted(child.name for child in folder.iterdir())
     if {"zarr.json", ".zarray", ".zgroup"} & set(names):

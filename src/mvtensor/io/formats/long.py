@@ -50,5 +50,5 @@ def spread(
         firsts = part.drop_duplicates(sample)
         facts = {key: firsts[key].to_numpy() for key in n_values.index[n_values == 1]}
         wide = RawView(as_text(name), raw.place, values, text_index(ids), text_index(features))
-        views.append(replace(wide, is_settled=True, format="long", text_columns=facts))
+        views.append(replace(wide, format="long", text_columns=facts))
     return chosen_views(views, reading)

@@ -57,17 +57,11 @@ class _Table:
         """The `columns` as samples, and the rows as features with these `names`."""
         self.reading.offer([self.header[column] for column in columns], "ignore")
         columns = [column for column in columns if self.header[column] not in self.reading.ignore]
-        return RawView(
-            view_name(self.path),
-            str(self.path),
-            self.to_numbers(frame[columns]),
-            text_index(names),
-            as_index(self.header[column] for column in columns),
-            samples_in="columns",
-            is_settled=True,
-            format=format_name,
-            locate=self.lines.locate,
+        sides = text_index(names), as_index(self.header[column] for column in columns)
+        view = RawView(
+            view_name(self.path), str(self.path), self.to_numbers(frame[columns]), *sides
         )
+        return replace(view, samples_in="columns", format=format_name, locate=self.lines.locate)
 
 
 def table_below(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
@@ -204,8 +198,8 @@ def _with_pedigree(view: RawView, columns: Mapping[str, ArrayLike]) -> RawView:
     ids = texts.pop("IID")
     ids = texts["FID"] + "_" + ids if "FID" in texts and not ids.is_unique else ids
     facts = {name: np.where(text == unknown.get(name), "", text) for name, text in texts.items()}
-    settled = replace(view, samples_in="rows", is_settled=True, format="PLINK .raw")
-    return replace(settled, row_names=ids, corner="IID", text_columns=facts)
+    view = replace(view, samples_in="rows", format="PLINK .raw")
+    return replace(view, row_names=ids, corner="IID", text_columns=facts)
 
 
 def without_pedigree(matrix: RawView) -> RawView:
@@ -230,9 +224,9 @@ def without_counters(matrix: RawView) -> RawView:
     ):
         names = turned.column_names
         if names is not None and (is_tally := tallies_in(names)).any():
-            facts = {names[c]: turned.column(c) for c in np.flatnonzero(is_tally).tolist()}
-            rest = turned.setting_aside(facts, is_tally)
-            rest = replace(rest, samples_in="rows", is_settled=True, format=rest.format or "HTSeq")
+            rest = replace(
+                turned.features_aside(is_tally), samples_in="rows", format=turned.format or "HTSeq"
+            )
             if turned is not matrix:
                 rest = replace(rest.transposed(), samples_in="columns", locate=matrix.locate)
             return rest

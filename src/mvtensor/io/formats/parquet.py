@@ -9,7 +9,8 @@ import pandas as pd
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.core.types import View
 from mvtensor.io import limits
-from mvtensor.io.names import natural_order
+from mvtensor.io.formats.numbers import is_number
+from mvtensor.io.names import as_texts, natural_order
 from mvtensor.io.options import Reading
 from mvtensor.io.stored.parquet import ParquetRows, to_array
 
@@ -70,15 +71,16 @@ class ParquetTable:
         return {c: cells.to_pylist() for c, cells in zip(columns, batch.columns, strict=True)}
 
     def cells(self, columns: list[int], as_text: int | None = None) -> pd.DataFrame:
-        """Columns as Python objects. Arrow is quicker to make text of a long column of IDs."""
+        """Columns as objects or categories. Arrow is quicker to make text of a column of IDs."""
         compute, cells = import_extra("pyarrow.compute", "parquet"), {}
         for column, values in zip(columns, self._read(columns) if columns else (), strict=True):
             if column == as_text:
                 values = compute.utf8_trim_whitespace(values.cast("string").fill_null(""))
-            is_factor = self._arrow.types.is_dictionary(values.type)
-            cells[column] = (
-                values.to_pandas() if is_factor else pd.Series(values.to_numpy(), dtype=object)
-            )
+            cells[column] = pd.Series(values.to_numpy(), dtype=object)
+            if self._arrow.types.is_dictionary(values.type):
+                factor = values.to_pandas()
+                are_numbers = all(map(is_number, as_texts(factor.cat.categories)))
+                cells[column] = factor if factor.cat.ordered or not are_numbers else cells[column]
         return pd.DataFrame(cells, index=pd.RangeIndex(self.n_rows))
 
     def numbers(self, columns: list[int], aside: list[int], reading: Reading) -> View:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io.contents import RawView
-from mvtensor.io.formats.files import view_name
+from mvtensor.io.formats.files import unpacked_bytes, view_name
 from mvtensor.io.formats.r_studies import Study, as_study
 from mvtensor.io.formats.r_values import VECTORS, RValue
 from mvtensor.io.names import made_unique
@@ -22,18 +22,18 @@ Member: TypeAlias = Study | pd.DataFrame | RawView | np.ndarray
 
 def read_r(path: Path, reading: Reading) -> dict[str, Member]:
     """The studies, data frames, matrices and bare arrays, by name. Lists are opened."""
-    parser = import_extra("rdata.parser", "r")
-    # R 4.3 also wraps lists, as it does vectors.
-    known = {b"wrap_list": parser.DEFAULT_ALTREP_MAP[b"wrap_real"], **parser.DEFAULT_ALTREP_MAP}
+    import_extra("rdata", "r")
+    from mvtensor.io.formats.r_parser import parse
+
     try:
         with warnings.catch_warnings(action="ignore"):
-            parsed = parser.parse_data(path.read_bytes(), altrep_constructor_dict=known)
+            parsed = parse(unpacked_bytes(path))
     except (NotImplementedError, KeyError) as error:
         raise InputError(
             f"{path} is of another kind, or has a part that only R can read ({error}). Save "
             "only its matrices and its table of samples, as a list."
         ) from error
-    found = list(_members(view_name(path), RValue(parsed.object, str(path), reading), ()))
+    found = list(_members(view_name(path), RValue(parsed, str(path), reading), ()))
     if not found:
         raise InputError(
             f"{path} holds no matrix, data frame, Seurat object, SummarizedExperiment or "
@@ -55,7 +55,9 @@ def _members(name: str, value: RValue, around: tuple[str, ...]) -> Iterator[tupl
         cells = value.array()
         ids = value["names"] or next((side for _, side in value["dimnames"].members()), None)
         # Text that differs throughout holds no classes, but may name a bare matrix's rows.
-        is_named = ids and cells.ndim == 1 and len(set(cells)) < len(cells) + (value.kind != "STR")
+        is_named = cells.ndim == 1 < len(cells) and (
+            value.kind != "STR" or len({*cells}) < len(cells)
+        )
         yield name, pd.DataFrame({name: value.cells()}, ids.names()) if ids and is_named else cells
     elif value.kind != "ENV" or "ENV" not in around:
         for number, (key, member) in enumerate(value.members(), 1):

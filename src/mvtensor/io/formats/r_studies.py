@@ -42,15 +42,12 @@ def as_study(name: str, value: RValue) -> Study | None:
     return _experiment(name, value) if value["colData"] and value["assays"] else None
 
 
-def _layers(name: str, members: list[tuple[str, RValue]], **sides: pd.Index) -> Layers:
+def _layers(name: str, members: list[tuple[str, RValue]], **sides: pd.Index | None) -> Layers:
     """Matrices of features by samples. `sides` stand in for their own names."""
 
     def read(value: RValue) -> RawView:
-        if not value.is_frame:
-            return replace(value.matrix(name).transposed(), **sides)
-        table = value.frame().T
-        values = table.to_numpy(np.float64, na_value=np.nan)
-        return replace(RawView(name, value.place, values, table.index, table.columns), **sides)
+        known = {side: names for side, names in sides.items() if names is not None}
+        return replace(value.matrix(name).transposed(), **known)
 
     keys = made_unique(key or str(number) for number, (key, _) in enumerate(members, 1))
     return {key: partial(read, value) for key, (_, value) in zip(keys, members, strict=True)}
@@ -61,8 +58,10 @@ def _experiment(name: str, value: RValue) -> Study:
     assays, ranges, ids = value["assays"], value["rowRanges"], value["colData"]["rownames"].names()
     features = value["NAMES"] or ranges["partitioning"]["NAMES"] or ranges["ranges"]["NAMES"]
     # Until 2019 they lay in the environment of a reference class.
-    listed = assays["data"] or dict(assays[".xData"].members())[".->data"]
-    main = _layers(name, listed.members(), row_names=ids, column_names=features.names())
+    listed = assays["data"] or dict(assays[".xData"].members()).get(".->data", assays)
+    main = _layers(
+        name, listed.members() or [(name, value)], row_names=ids, column_names=features.names()
+    )
     study = Study(value["colData"].frame(), {name: main}, [])
     for part, table in value["int_colData"].members():
         for key, member in table.members():
@@ -103,7 +102,8 @@ def _multi_assay(value: RValue) -> Study:
 
 def _seurat(value: RValue) -> Study:
     study, identities = Study(value["meta.data"].frame(), {}, []), value["active.ident"]
-    study.samples["active.ident"] = pd.Series(identities.cells(), identities["names"].names())
+    if identities["names"]:
+        study.samples["active.ident"] = pd.Series(identities.cells(), identities["names"].names())
     for name, assay in value["assays"].members():
         slots = [(key, assay[key]) for key in ("counts", "data", "scale.data")]
         filled = [(k, m) for k, m in slots if m and (m["Dim"] or m["dim"]).cells().all()]

@@ -107,10 +107,13 @@ class RValue:
 
     def matrix(self, name: str) -> RawView:
         """A matrix of base R or of the Matrix package, with the names along its sides."""
+        if self.is_frame:
+            values = (frame := self.frame()).to_numpy(np.float64, na_value=np.nan)
+            return RawView(name, self.place, values, *map(text_index, frame.axes))
         if not (self["Dim"] or self.kind in VECTORS):
             raise InputError(
                 f"{self.place}: {name!r} is a {''.join(self['class'].texts()[:1]) or 'list'}, "
-                "and no matrix in the file. Convert it with as.matrix, or use --ignore."
+                "not a matrix. Convert it in R, or leave it out with --ignore."
             )
         sides = [side for _, side in (self["dimnames"] or self["Dimnames"]).members()]
         rows, columns = (side.names() for side in sides or [self["Labels"]] * 2)
@@ -157,6 +160,8 @@ class RValue:
         """A matrix or a frame in a frame gives several columns, named as R prints them."""
         if self.is_frame:
             yield from (c for key, each in self.members() for c in each._columns(f"{name}.{key}"))
+        elif self.is_a("Rle"):
+            yield name, self["values"].cells().repeat(self["lengths"].cells())
         elif self.kind not in VECTORS:
             self.reading.note(f"{self.place}: the nested column {name!r} was left out.")
         elif self["dim"] and self["dim"].cells()[1:].prod() > 1:

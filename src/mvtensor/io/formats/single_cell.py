@@ -17,6 +17,8 @@ from mvtensor.io.names import as_text, as_texts, in_numbered_order, text_index
 from mvtensor.io.options import Reading
 from mvtensor.io.stored.arrays import Location, Node
 
+_LOOM_GENES = "Gene", "var_names", "Accession"
+
 
 @dataclass
 class AnnotatedMatrix:
@@ -78,15 +80,12 @@ class AnnotatedMatrix:
         """The members of a MuData, in its own order."""
         names = list(self.node["mod"].keys())
         order = list(map(as_text, self.node["mod"].attrs.get("mod-order", [])))
-        return {
-            name: AnnotatedMatrix(
-                self.node["mod"][name],
-                self.location.child(f"mod/{name}"),
-                f"{self.place}, modality {name!r}",
-                self.reading,
-            )
-            for name in in_numbered_order(order if sorted(order) == sorted(names) else names, str)
-        }
+        names = in_numbered_order(order if sorted(order) == sorted(names) else names, str)
+        return {name: self._modality(name) for name in names}
+
+    def _modality(self, name: str) -> "AnnotatedMatrix":
+        key, place = f"mod/{name}", f"{self.place}, modality {name!r}"
+        return AnnotatedMatrix(self.node[key], self.location.child(key), place, self.reading)
 
 
 def read_frame(node: Node) -> pd.DataFrame:
@@ -107,7 +106,7 @@ def read_10x(
         values = transpose(read_matrix(group, location.child(key), place, reading))
         features = group["gene_names" if "gene_names" in group else "features/name"]
         names = text_index(group["barcodes"][:]), text_index(features[:])
-        matrix = RawView(own, place, values, *names, is_settled=True, format="10x")
+        matrix = RawView(own, place, values, *names, format="10x")
         views += split_feature_types(matrix, group.get("features/feature_type", [])[:], reading)
     return chosen_views(views, reading) if genomes[1:] else views
 
@@ -126,19 +125,9 @@ def read_loom(root: Node, location: Location, name: str, place: str, reading: Re
         {k: _loom_cells(array) for k, array in root[side].items() if array.shape == (length,)}
         for side, length in zip(("row_attrs", "col_attrs"), values.shape, strict=True)
     )
-    features = next((genes[k] for k in ("Gene", "var_names", "Accession") if k in genes), None)
-    ids = next((cells.pop(k) for k in ("CellID", "obs_names") if k in cells), None)
-    return RawView(
-        name,
-        place,
-        values,
-        None if features is None else text_index(features),
-        None if ids is None else text_index(ids),
-        samples_in="columns",
-        is_settled=True,
-        format="Loom",
-        text_rows=cells,
-    )
+    features = next((text_index(genes[k]) for k in _LOOM_GENES if k in genes), None)
+    ids = next((text_index(cells.pop(k)) for k in ("CellID", "obs_names") if k in cells), None)
+    return RawView(name, place, values, features, ids, "columns", format="Loom", text_rows=cells)
 
 
 def _loom_cells(array: Node) -> np.ndarray:

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import arff
 import numpy as np
 import pandas as pd
 
@@ -18,6 +17,8 @@ _TYPES = {"inte": "numeric", "date": "string", "nume": "numeric", "real": "numer
 
 
 def read_arff(path: Path, reading: Reading) -> pd.DataFrame:
+    import arff
+
     with open_text(path, reading.codec) as text:
         lines = list(map(_as_declared, text))
     if any(line.lower().endswith(" relational") for line in lines):

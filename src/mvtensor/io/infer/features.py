@@ -1,6 +1,5 @@
 """Keeping classes and whatever else is no measurement out of a view."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +16,7 @@ from mvtensor.io.contents import Contents, Labels, RawView, take_columns, to_den
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import from_one_hot, is_whole, looks_like_classes
 from mvtensor.io.infer.outline import edges
-from mvtensor.io.options import NONE, Reading
+from mvtensor.io.options import NONE, Reading, quoted
 
 # In a wide table, a column called "class" is a label at either end, and a word in between.
 _NARROW, _ENDS = 60, 3
@@ -53,8 +52,7 @@ def separate_features(
     numeric = [name for name in facts if name not in (*text, *reading.no_features)]
     if numeric and matrix.values.shape[1]:
         reason = f"left out of the features, as IDs or classes: {name_some(numeric)}"
-        undo = f"--keep {shlex.quote(','.join(numeric))}"
-        undo = "--labels none" if matrix.column_names is None else undo
+        undo = "--labels none" if matrix.column_names is None else f"--keep {quoted(numeric)}"
         reading.guess(matrix.place, "--ignore", numeric, reason, undo=undo)
     if asked := [name for name in facts if name in reading.facts]:
         reading.note(f"{matrix.place}: {name_some(asked)} became annotations, as asked.")
@@ -91,8 +89,7 @@ def _without_named_classes(matrix: RawView, headings: list[str], reading: Readin
         # A few new samples may all be of one class, or each of another.
         is_new = bool(reading.model) and column in suspects and is_whole(cells)
         is_aside[column] |= is_new or looks_like_classes(cells, rank - 1) or np.isnan(cells).all()
-    aside = {names[column]: matrix.column(column) for column in np.flatnonzero(is_aside).tolist()}
-    return matrix.setting_aside(aside, is_aside)
+    return matrix.features_aside(is_aside)
 
 
 def _without_one_hot(matrix: RawView) -> RawView:
@@ -139,14 +136,13 @@ def without_copies_of_labels(
         suspects |= {source: others[source].to_numpy() for source in sources if source}
         copies = []
         for heading in (heading for heading in suspects if heading not in reading.keep):
-            quoted = shlex.quote(heading)
             if _are_same_classes(suspects[heading], data.labels):
                 reason = f"column {heading!r} repeats the classes, and was left out"
-                reading.guess(matrix.place, "--ignore", heading, reason, undo=f"--keep {quoted}")
+                reading.leave_out(matrix.place, [heading], reason)
                 copies.append(heading)
             elif matrix.is_table and heading not in others:
                 reason = f"column {heading!r} has only a few whole numbers, and stays a feature"
-                undo = f"--labels {quoted}"
+                undo = f"--labels {quoted(heading)}"
                 reading.guess(matrix.place, "--keep", heading, reason, undo=undo, is_weak=True)
         if copies:
             headings = [s or name for s, name in zip(sources, names or (), strict=True)]
@@ -189,7 +185,7 @@ def _rank(name: str) -> int:
 
 def without_counter(matrix: RawView, reading: Reading) -> RawView:
     """Each trip through pandas, R or a spreadsheet can add a column of row numbers."""
-    (n_rows, width), names, numbers = matrix.values.shape, matrix.column_names, {}
+    (n_rows, width), names, numbers = matrix.values.shape, matrix.column_names, []
     if names is None or not matrix.is_table or not n_rows or _is_fitted(matrix, reading):
         return matrix
     start = to_dense(matrix.values[:_FEWEST_COUNTED])
@@ -200,5 +196,5 @@ def without_counter(matrix: RawView, reading: Reading) -> RawView:
         if is_suspect and name not in reading.keep and is_whole(cells := matrix.column(column)):
             is_index = name.lower().startswith(("index", "level", "unnamed"))
             if pd.Index(cells).is_unique if is_index else (np.diff(cells) == 1).all():
-                numbers[name] = cells
-    return matrix.setting_aside(numbers, names.isin(numbers))
+                numbers.append(name)
+    return matrix.features_aside(names.isin(numbers))

@@ -1,6 +1,5 @@
 """IDs that show only beside the other tables, and row numbers that are none."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from mvtensor.io.contents import RawView, empty_rows, to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap, respell
 from mvtensor.io.names import shared_part, text_index
-from mvtensor.io.options import AXES, NONE, Reading
+from mvtensor.io.options import AXES, NONE, Reading, quoted
 
 _MOST_COMPARED, _FEWEST_IDS = 2000, 10
 _FEWEST_KEYS, _MOST_KEYS = 5, 2
@@ -31,7 +30,7 @@ def with_one_axis(matrix: RawView, reading: Reading) -> RawView:
     if not (table := as_pairwise(Table(matrix.name, matrix.values, rows, list(columns)), kind)):
         return matrix
     square = replace(matrix, values=table.values, column_names=None, is_pairwise=True)
-    return replace(square, is_table=False, is_settled=True, format="square")
+    return replace(square, is_table=False, format="square")
 
 
 def with_shared_ids(
@@ -62,7 +61,7 @@ def with_shared_ids(
             reading.guess(matrix.place, "--id-column", heading, "another table has the same IDs")
         elif 0 in own and own[0].is_unique:
             reason = "the first column has distinct whole numbers, and was read as a feature"
-            undo = f"--id-column {shlex.quote(matrix.heading(0))}"
+            undo = f"--id-column {quoted(matrix.heading(0))}"
             reading.guess(matrix.place, "--id-column", NONE, reason, undo=undo, is_weak=True)
     return [found.get(matrix, matrix) for matrix in matrices]
 

@@ -1,7 +1,6 @@
 """What stands among a table's samples and is none: totals, remarks, and facts about features."""
 
 import re
-import shlex
 from collections import Counter
 from dataclasses import replace
 from itertools import takewhile
@@ -15,7 +14,7 @@ from mvtensor.io.formats.tools import Tool
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.outline import edges
 from mvtensor.io.names import as_index
-from mvtensor.io.options import Reading
+from mvtensor.io.options import Reading, quoted
 
 _QUANTITY_FORMS = r"(?P<sample>.+?)[\W_]+{quantity}", r"{quantity}[\W_]+(?P<sample>.+)"
 _QUANTITIES = (
@@ -47,9 +46,9 @@ def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) 
     found = {row: why for row, why in found.items() if ids[row] not in reading.keep}
     for why in dict.fromkeys(found.values()):
         names = [ids[row] for row in sorted(found) if found[row] == why]
-        reason = f"left out of the samples, as {why}: {name_some(names)}"
-        undo = f"--keep {shlex.quote(','.join(names))}"
-        reading.guess(matrix.place, "--ignore", names, reason, undo=undo)
+        reading.leave_out(
+            matrix.place, names, f"left out of the samples, as {why}: {name_some(names)}"
+        )
     return matrix.keeping_rows(~np.isin(np.arange(len(ids)), list(found))) if found else matrix
 
 
@@ -74,13 +73,12 @@ def _without_totals(matrix: RawView, reading: Reading) -> RawView:
     names, values = matrix.column_names, matrix.values
     if names is None or len(names) < 3:
         return matrix
-    totals = {
-        names[c]: values[:, c] for c in _footers(names, values.T) if names[c] not in reading.keep
-    }
+    totals = [names[c] for c in _footers(names, values.T) if names[c] not in reading.keep]
     for name in totals:
-        reason = f"{name!r} was left out of the features, as a total"
-        reading.guess(matrix.place, "--ignore", name, reason, undo=f"--keep {shlex.quote(name)}")
-    return matrix.setting_aside(totals, names.isin(totals))
+        reading.leave_out(
+            matrix.place, [name], f"{name!r} was left out of the features, as a total"
+        )
+    return matrix.features_aside(names.isin(totals))
 
 
 def _footers(names: pd.Index, values: np.ndarray) -> list[int]:
@@ -146,7 +144,7 @@ def _annotations(
     doubtful = ids[rows][~is_regular & ~is_fact].difference(reading.keep, sort=False)
     if has_series and 0 < len(doubtful) <= _MOST_STATISTICS:
         reason = f"kept as samples, though named unlike the others: {name_some(doubtful)}"
-        undo = f"--ignore {shlex.quote(','.join(doubtful))}"
+        undo = f"--ignore {quoted(doubtful)}"
         reading.guess(matrix.place, "--keep", doubtful, reason, undo=undo, is_weak=True)
     why = "facts about the features, by name and values"
     return dict.fromkeys(np.array(rows)[is_fact].tolist(), why)

@@ -48,4 +48,4 @@ def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None
     at = find_id_column(header if has_header else None, body[:300].tolist(), grid.place, reading)
     ids, corner = (None, "") if at is None else (as_index(columns.pop([*columns][at])), header[at])
     view = RawView(grid.name, grid.place, np.empty((len(body), 0)), ids, as_index([]))
-    return replace(view, is_settled=True, format="categories", corner=corner, text_columns=columns)
+    return replace(view, format="categories", corner=corner, text_columns=columns)

@@ -99,4 +99,4 @@ def _joined(singles: list[RawView], is_alone: bool, reading: Reading) -> RawView
     joined = RawView(name if singles[1:] else first.name, first.place, np.column_stack(columns))
     joined.row_names, joined.column_names = columns[0].index, as_index(ids)
     joined.text_rows = {name: cells.to_numpy() for name, cells in facts.items()}
-    return replace(joined, samples_in="columns", is_settled=True, format=first.format or "files")
+    return replace(joined, samples_in="columns", format=first.format or "files")

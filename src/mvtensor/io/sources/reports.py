@@ -90,7 +90,7 @@ def _read(tool: Tool, report: Report, reading: Reading) -> list[RawView]:
         return _spread(tool, table, roles, replace(matrix, locate=report.locate), reading)
     if not any(quantities[quantity].values()):
         matrix.column_names = as_index([sample_name(Path(report.place))])
-    turned = replace(matrix, samples_in="columns", is_settled=True, format=tool.name)
+    turned = replace(matrix, samples_in="columns", format=tool.name)
     return [replace(turned, is_table=tool.is_often_edited)]
 
 

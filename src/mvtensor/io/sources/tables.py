@@ -16,19 +16,12 @@ from mvtensor.io.formats.numbers import is_missing
 from mvtensor.io.formats.omics import table_below
 from mvtensor.io.formats.parquet import ParquetTable
 from mvtensor.io.formats.text import Lines
+from mvtensor.io.infer import outline as outlines
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
 from mvtensor.io.infer.dialect import decimal_mark, find_decimal, split_head
 from mvtensor.io.infer.orientation import leaning_of
-from mvtensor.io.infer.outline import (
-    Outline,
-    edges,
-    end_of_table,
-    find_id_column,
-    find_outline,
-    is_notes,
-    usual_width,
-)
+from mvtensor.io.infer.outline import Outline, edges, find_id_column, find_outline, usual_width
 from mvtensor.io.names import as_index, as_text, as_texts
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.sources.reports import Report, from_report
@@ -97,9 +90,7 @@ def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
     if reading.is_truth:
         sheets = [max(sheets, key=lambda sheet: (sheet.name == reading.labels, len(sheet.rows)))]
     contents, found = Contents(), dict[str, RawView | InputError | None]()
-    for sheet in (
-        sheet for sheet in sheets if not reading.is_truth and sheet.name != reading.labels
-    ):
+    for sheet in () if reading.is_truth else (s for s in sheets if s.name != reading.labels):
         try:
             found[sheet.name] = _from_sheet(sheet, reading)
         except InputError as error:
@@ -146,13 +137,13 @@ def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
         read = partial(lambda above, _: pd.DataFrame(rows[above:]), n)
         for view in from_report(Report(name, place, [*as_texts(row)], read, locate), reading):
             return view
-    if is_notes(rows) and name not in reading.views:
+    if outlines.is_notes(rows) and name not in reading.views:
         return None
     n_head = max(8, min(300, _HEAD_CELLS // len(rows[0]))) + (reading.header_row or 0)
     head = [list(as_texts(row)) if any(c != "" for c in row) else [] for row in rows[:n_head]]
     if not (outline := find_outline(head, place, reading)):
         return None
-    end = end_of_table(rows, outline.first_row)
+    end = outlines.end_of_table(rows, outline.first_row)
     for note in [cell for row in rows[end:] for cell in row if cell != ""][:1]:
         reading.note(f"{place}: the text below the table ({str(note)[:40]!r}) was skipped.")
     frame = pd.DataFrame(rows[outline.first_row : end])

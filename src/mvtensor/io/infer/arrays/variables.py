@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mvtensor.core.data.rows import is_stored
 from mvtensor.core.types import Matrix, is_sparse
-from mvtensor.io.contents import in_memory, to_dense
+from mvtensor.io.contents import to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.names import as_texts, text_index
 from mvtensor.io.options import Axis
@@ -103,7 +104,7 @@ class Variable:
         """Small enough in one direction to be labels, and to be looked at whole."""
         short, long = sorted(self.shape)
         is_thin = not is_sparse(self.values) or self.values.nnz <= long * MOST_VIEWS
-        most = 1000 if in_memory(self.values) else MOST_VIEWS
+        most = MOST_VIEWS if is_stored(self.values) else 1000
         return is_thin and short <= min(long // 2, most)
 
     @cached_property
