@@ -57,6 +57,9 @@ def test_sas_and_its_extra(rna, monkeypatch):
     data = read_views("a.xpt")
     assert list(data.sample_ids) == list(rna.index)
     assert_allclose(data.views[0], rna)
+    Path("cut.xpt").write_bytes(Path("a.xpt").read_bytes()[:-100])
+    with pytest.raises(InputError, match="truncated"):
+        read_views("cut.xpt")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(MissingDependencyError, match=r"mvtensor\[spss-sas\]"):
         read_views("a.xpt")

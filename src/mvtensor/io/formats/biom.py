@@ -1,10 +1,10 @@
 """BIOM tables of taxa or genes by samples: version 1 is JSON, and version 2 is HDF5."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import orjson
 import pandas as pd
 from scipy import sparse
 
@@ -20,7 +20,7 @@ from mvtensor.io.stored.arrays import Location, Node
 
 def read_biom_json(path: Path) -> RawView:
     with open_bytes(path) as file:
-        table = orjson.loads(file.read())
+        table = json.load(file)
     if not {"rows", "columns", "matrix_type", "data"} <= {*table}:
         raise InputError(f"{path} is JSON, but no BIOM table. Save it as CSV or Parquet.")
     if table.get("matrix_element_type") in ("unicode", "str"):
@@ -40,7 +40,7 @@ def read_biom_hdf5(root: Node, location: Location, path: Path, reading: Reading)
     values = read_sparse(root[key], location.child(key), str(path), reading, shape, "csr")
     facts = root["sample"].get("metadata", {})
     if hasattr(facts, "dtype"):  # Version 2.0 has one text of JSON.
-        facts = pd.DataFrame([each or {} for each in orjson.loads(facts[0])])
+        facts = pd.DataFrame([each or {} for each in json.loads(facts[0])])
     return _view(path, values, samples, features, facts)
 
 

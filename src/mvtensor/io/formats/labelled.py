@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mvtensor.core.data.categories import means_missing
-from mvtensor.core.errors import import_extra
+from mvtensor.core.errors import InputError, import_extra
 
 # Below this share of labelled cells, the labels only mark points on a scale of numbers.
 _LABELLED_SHARE = 0.95
@@ -30,6 +30,8 @@ def read_stata(path: Path) -> pd.DataFrame:
 def read_spss_or_sas(path: Path) -> pd.DataFrame:
     """Declared missing codes become NaN. SAS keeps its labels in a catalogue beside the table."""
     library = import_extra("pyreadstat", "spss-sas")
+    if path.suffix.lower() == ".xpt" and path.stat().st_size % 80:  # It states no number of rows.
+        raise InputError(f"{path} is truncated: it ends inside a record. Download it again.")
     frame, about = getattr(library, f"read_{_READERS[path.suffix.lower()]}")(str(path))
     labels = about.value_labels
     for catalogue in (path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat")):
