@@ -124,7 +124,7 @@ class TextGrid:
         columns = dict(zip(made_unique(header), body.T, strict=True))
         for name in columns.keys() & self.factors.keys():
             levels, cells = pd.unique(as_texts(self.factors[name].categories)), columns[name]
-            cells = np.where(cells == "", None, cells)  # type: ignore[call-overload]
+            cells = np.where(cells == "", None, cells)
             columns[name] = pd.Categorical(cells, levels[levels != ""], self.factors[name].ordered)
         return columns
 

@@ -32,7 +32,7 @@ def parse(data: bytes) -> Any:
     """The tree of values in the unpacked bytes of a file."""
     if not (header := re.match(rb"(RDX\d\n)?X\n", data)):
         return parser.parse_data(data, altrep_constructor_dict=_COMPACT).object
-    reader = _Parser(data, expand_altrep=True, altrep_constructor_dict=_COMPACT)
+    reader = _Parser(memoryview(data), expand_altrep=True, altrep_constructor_dict=_COMPACT)
     reader.file.seek(header.end())
     return reader.parse_all().object
 

@@ -86,7 +86,8 @@ def _multi_assay(value: RValue) -> Study:
         )
     samples = links.drop_duplicates("id")
     ids = as_index(samples["id"])
-    tables, assays = [("colData", patients.reindex(samples["primary"]).set_axis(ids))], {}
+    tables = [("colData", patients.reindex(samples["primary"]).set_axis(ids))]
+    assays: dict[str, Layers] = {}
 
     def renamed(read: Callable[[], RawView], to_id: Callable[[str], str]) -> RawView:
         return replace(view := read(), row_names=as_index(map(to_id, view.row_names)))  # type: ignore[arg-type]
@@ -124,17 +125,15 @@ def _whole_layer(key: str) -> str:
 
 def _joined(name: str, assay: RValue, layer: str) -> RawView:
     """Seurat 5 splits a layer by batch, and marks which cells and features each part has."""
-    cells, features = (assay[side].matrix(side) for side in ("cells", "features"))
-    parts = {k: m for k, m in assay["layers"].members() if layer in (k, _whole_layer(k))}
+    parts = {key: part for key, part in assay["layers"].members() if _whole_layer(key) == layer}
     parts = {layer: parts[layer]} if layer in parts else parts
-    marks = [side.values[:, side.column_names.get_indexer([*parts])] for side in (cells, features)]  # type: ignore[union-attr]
-    blocks, is_held = [part.matrix(name).values.T for part in parts.values()], marks[1].any(axis=1)
-    rows = np.nonzero(marks[0].T)[1]
+    maps = (assay[side].matrix(side) for side in ("cells", "features"))
+    cells, features = (pd.DataFrame(m.values, m.row_names, m.column_names)[[*parts]] for m in maps)
+    features, rows = features[features.any(axis=1)], np.nonzero(cells.to_numpy().T)[1]
+    blocks = [part.matrix(name).values.T for part in parts.values()]
     if len(blocks) > 1:
-        spread = sparse.eye_array(int(is_held.sum()), format="csr")
-        blocks = [
-            sparse.csr_array(b) @ spread[own[is_held]]
-            for b, own in zip(blocks, marks[1].T, strict=True)
-        ]
+        identity = sparse.eye_array(len(features), format="csr")
+        spreads = (identity[marks] for marks in features.to_numpy().T)
+        blocks = [sparse.csr_array(b) @ spread for b, spread in zip(blocks, spreads, strict=True)]
         blocks, rows = [sparse.vstack(blocks, "csr")[np.argsort(rows)]], np.sort(rows)
-    return RawView(name, assay.place, blocks[0], cells.row_names[rows], features.row_names[is_held])  # type: ignore[index]
+    return RawView(name, assay.place, blocks[0], cells.index[rows], features.index)

@@ -122,9 +122,8 @@ class RValue:
 
     def _from_slots(self) -> Matrix:
         """Dense, or sparse by columns, rows or triplets. A pattern matrix has no values."""
-        rows, columns, starts, values = (
-            self[slot].cells() if self[slot] else None for slot in "ijpx"
-        )
+        slots: list[Any] = [self[slot].cells() if self[slot] else None for slot in "ijpx"]
+        rows, columns, starts, values = slots
         shape, indices = tuple(map(int, self["Dim"].cells())), columns if rows is None else rows
         if self["diag"].texts() == ["U"] or (self["uplo"] and indices is None):
             raise InputError(f'{self.place} has half of a matrix. Save as(x, "generalMatrix").')
