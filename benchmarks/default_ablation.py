@@ -2,14 +2,13 @@
 
     python benchmarks/default_ablation.py
 
-k is given. The columns are the named sets of up to 2,000 samples, the cohorts, and 60 of the
-simulator's odd seeds. Only the last played no part in the design.
+k is given. The columns are the corpus's check sets, the cohorts, and 30 simulations.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from default_sets import Labelled, cohorts, fit, named_sets, percent
+from default_sets import Labelled, cohorts, corpus, fit, percent
 from simulator import draw_case
 
 from mvtensor.methods.default import Fuse, Partition, Stages
@@ -23,39 +22,42 @@ class Unsharpened(Fuse):
 
 @dataclass(frozen=True)
 class Unweighted(Fuse):
-    def weigh(self, views):
-        return np.ones(len(views)) / len(views)
+    def __call__(self, views, n_landmarks, link, given):
+        return super().__call__(views, n_landmarks, link, np.ones(len(views)))
 
 
 @dataclass(frozen=True)
-class FirstCandidate(Partition):
-    def candidates(self, terrain, n_clusters, rng):
-        yield next(super().candidates(terrain, n_clusters, rng))
+class EqualVotes(Partition):
+    def weigh(self, ensemble, partitions):
+        return np.ones(len(partitions))
+
+
+@dataclass(frozen=True)
+class OneVoter(Partition):
+    def weigh(self, ensemble, partitions):
+        return np.eye(len(partitions))[0]
 
 
 PARTS = {
     "Nothing: the whole method": {},
     "Scaling by kind (z-scores for all)": {"scaling": "standard"},
-    "The noise edge": {"stages": Stages(fuse=Fuse(noise_share=1e9, most_noise_weight=1))},
     "View weights (equal ones)": {"stages": Stages(fuse=Unweighted())},
-    "Sharpening by the other views": {"stages": Stages(fuse=Unsharpened())},
-    "Smoothing": {"stages": Stages(fuse=Fuse(smoothing_steps=0))},
-    "All partitions but the first": {"stages": Stages(partition=FirstCandidate())},
+    "Sharpening": {"stages": Stages(fuse=Unsharpened())},
+    "The voters' weights (equal ones)": {"stages": Stages(partition=EqualVotes())},
+    "All voters but Ward's on the smoothed views": {"stages": Stages(partition=OneVoter())},
 }
 
 
-def mean_ari(sets, settings):
-    fits = (fit(one.views, one.n_classes, 0, **settings).labels_ for one in sets)
-    return np.mean(
-        [percent(one.truth, labels, "ari") for one, labels in zip(sets, fits, strict=True)]
-    )
+def ari(one, settings):
+    model = fit(one.views, one.n_classes, 0, kinds=one.kinds, **settings)
+    return percent(one.truth, model.labels_, "ari")
 
 
 def main():
-    simulated = [Labelled("", *draw_case(seed)[:2]) for seed in range(1, 120, 2)]
-    columns = named_sets(2000), cohorts(), simulated
+    simulated = [Labelled("", *draw_case(seed)[:2]) for seed in range(1, 60, 2)]
+    columns = corpus("check"), cohorts(), simulated
     for name, settings in PARTS.items():
-        figures = [f"{mean_ari(sets, settings):.1f}" for sets in columns]
+        figures = [f"{np.mean([ari(one, settings) for one in sets]):.1f}" for sets in columns]
         print("|", " | ".join([name, *figures]), "|", flush=True)
 
 

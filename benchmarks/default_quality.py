@@ -1,23 +1,24 @@
-"""How well the default method clusters, beside plain methods. Scores are in percent.
+"""The default method on hard, simulated and shapeless data. Scores are in percent.
 
-python benchmarks/default_quality.py [hard] [simulated] [named] [cohorts] [cells] [other] ...
+python benchmarks/default_quality.py [hard] [simulated] [nulls] [sameness] [known] [failures]
 """
 
 import warnings
-from itertools import combinations
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from default_sets import COLLECTIONS, UNLABELLED, fit, percent
+from default_sets import UNLABELLED, cohorts, corpus, fit, named_sets, percent
 from hard_cases import CASES, clear, groups
 from measure import run_parts
+from null_sets import SHAPES, continuum, gaussian_like
 from plain import plain_labels
 from scipy import sparse
 from simulator import draw_case
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, roc_auc_score
 
-SEEDS, ODD_SEEDS = range(3), range(1, 600, 2)
+ODD_SEEDS = range(1, 200, 2)
 
 
 def show(rows, by="set"):
@@ -33,9 +34,13 @@ def f1_scores(truth, labels):
     return 100 * f1_score(truth, names[labels], average=None)
 
 
+def dense(views):
+    return [view.toarray() if sparse.issparse(view) else view for view in views]
+
+
 def best_plain(views, truth, n_clusters):
-    views = [view.toarray() if sparse.issparse(view) else view for view in views]
-    return max(percent(truth, found, "ari") for found in plain_labels(views, n_clusters).values())
+    found = plain_labels(dense(views), n_clusters).values()
+    return max(percent(truth, labels, "ari") for labels in found)
 
 
 def hard():
@@ -62,45 +67,42 @@ def simulated():
     print(pd.DataFrame(rows).mean().round(1).to_string())
 
 
-def _real(collection):
-    rows = []
-    for one in COLLECTIONS[collection]():
-        chosen = [fit(one.views, "auto", seed, one.batch).labels_ for seed in SEEDS]
-        alike = np.mean([percent(*pair, "ari") for pair in combinations(chosen, 2)])
-        plain = best_plain(one.views, one.truth, one.n_classes) if one.batch is None else np.nan
-        for seed, labels in zip(SEEDS, chosen, strict=True):
-            given = fit(one.views, one.n_classes, seed, one.batch).labels_
-            row = {name: percent(one.truth, given, name) for name in ("acc", "nmi", "ari")}
-            row |= {"best plain ari": plain, "classes": one.n_classes, "chosen": labels.max() + 1}
-            row |= {"its ari": percent(one.truth, labels, "ari"), "between seeds": alike}
-            rows.append(row | {"its f1": f1_scores(one.truth, labels).mean(), "set": one.name})
+def nulls():
+    """How often data with no clusters is said to have some, with k chosen."""
+    sources = [one for one in cohorts() if one.name in ("KIPAN", "BRCA_348")]
+    sources.append(next(one for one in corpus("design") if one.name == "glioma"))
+    draws = {f"Gaussian like {o.name}": partial(gaussian_like, dense(o.views)) for o in sources}
+    draws |= {shape.__name__.replace("_", " "): partial(continuum, shape) for shape in SHAPES}
+    for name, draw in draws.items():
+        fits = [fit(draw(np.random.default_rng(seed)), "auto", 0) for seed in ODD_SEEDS[:20]]
+        print(f"  {name}: {sum(model.has_clusters_ for model in fits)} of {len(fits)}", flush=True)
+
+
+def sameness():
+    """ARI, with k chosen, against the plain fit, on the real sets of up to 2,000 samples."""
+    rows, rng = [], np.random.default_rng(0)
+    for one in cohorts() + named_sets() + corpus("design"):
+        if len(one.truth) > 2000:
+            continue
+        views, order = [view.astype(float) for view in one.views], rng.permutation(len(one.truth))
+        changed = {
+            "views' order": views[::-1],
+            "columns' order": [view[:, rng.permutation(view.shape[1])] for view in views],
+            "float32": [view.astype(np.float32) for view in views],
+            "unit": [view * 1000 for view in views],
+        }
+        found = {name: fit(other, "auto", 0).labels_ for name, other in changed.items()}
+        shuffled = fit([view[order] for view in views], "auto", 1).labels_
+        found["rows' order and seed"] = shuffled[np.argsort(order)]
+        plain = fit(views, "auto", 0).labels_
+        rows.append({"set": one.name} | {k: percent(plain, v, "ari") for k, v in found.items()})
     show(rows)
-
-
-def named():
-    """The 14 named sets, with k given and with k chosen."""
-    _real("named")
-
-
-def cohorts():
-    """Patient cohorts, against their published subtypes."""
-    _real("cohorts")
-
-
-def cells():
-    """Single cells, with the batch given where there is one."""
-    _real("cells")
-
-
-def other():
-    """Sets that played no part in the design."""
-    _real("other")
 
 
 def known():
     """ACC on the rest when a random tenth is labelled."""
     rows = []
-    for one in COLLECTIONS["named"]():
+    for one in named_sets():
         is_known = np.random.default_rng(0).random(len(one.truth)) < 0.1
         plain = fit(one.views, one.n_classes, 0)
         guided = fit(one.views, one.n_classes, 0, known=np.where(is_known, one.truth, None))
@@ -128,4 +130,4 @@ def failures():
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, hard, simulated, named, cohorts, cells, other, known, failures)
+    run_parts(__doc__, hard, simulated, nulls, sameness, known, failures)

@@ -5,6 +5,7 @@
 The parts are design, check, named, cohorts, cells and other. The check sets must shape no rule, so
 only their mean is shown. "plain" is the best of four plain methods for each set, picked with the
 labels, and "behind" counts the sets on which that is over 20 points ahead with k given.
+"missed" counts those that are recovered well, with ARI over 50, and yet said to have no clusters.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import pandas as pd
 
 CONSTANTS = "mvtensor.methods.default.constants"
 PARTS = ("design", "check", "named", "cohorts", "cells", "other")
+WAYS = ("given", "chosen")
 
 
 def load_constants():
@@ -31,33 +33,33 @@ def load_constants():
     return module
 
 
-def scores(parts, ways=("given", "chosen"), **settings):
-    from default_sets import COLLECTIONS, corpus, fit, folder, percent
+def scores(parts, ways=WAYS, **settings):
+    from default_sets import COLLECTIONS, corpus, folder
 
     peers = pd.read_csv(folder("corpus") / "peers.csv")
-    plain = peers[~peers.method.str.startswith("mvtensor")].groupby(["set", "k_given"]).ari.max()
-    rows = []
-    for part in parts:
-        for one in COLLECTIONS[part]() if part in COLLECTIONS else corpus(part):
-            row = {"part": part, "field": one.field, "set": one.name, "classes": one.n_classes}
-            own = settings | ({"kinds": one.kinds} if one.kinds else {})
-            for way in ways:
-                start = time.process_time()
-                model = fit(
-                    one.views, one.n_classes if way == "given" else "auto", 0, one.batch, **own
-                )
-                row[f"{way} s"] = time.process_time() - start
-                row[way] = percent(one.truth, model.labels_, "ari")
-                row[f"{way} plain"] = 100 * plain.get((one.name, way == "given"), float("nan"))
-                row["missed"] = row.get("missed") or (
-                    row[way] > 50 and model.has_clusters_ is False
-                )
-            row["k"], row["behind"] = (
-                model.n_clusters_,
-                row.get("given plain", 0) - row.get("given", 0) > 20,
-            )
-            rows.append(row)
-    return pd.DataFrame(rows)
+    peers = peers[~peers.method.str.startswith("mvtensor")]
+    plain = 100 * peers.groupby(["set", "k_given"]).ari.max()
+    return pd.DataFrame(
+        {"part": part} | _scores_of(one, ways, plain, settings)
+        for part in parts
+        for one in (COLLECTIONS[part]() if part in COLLECTIONS else corpus(part))
+    )
+
+
+def _scores_of(one, ways, plain, settings):
+    from default_sets import fit, percent
+
+    row = {"field": one.field, "set": one.name, "classes": one.n_classes, "missed": False}
+    settings = settings | ({"kinds": one.kinds} if one.kinds else {})
+    for way in ways:
+        start, n_clusters = time.process_time(), one.n_classes if way == "given" else "auto"
+        model = fit(one.views, n_clusters, 0, one.batch, **settings)
+        row[f"{way} s"] = time.process_time() - start
+        row[way] = percent(one.truth, model.labels_, "ari")
+        row[f"{way} plain"] = plain.get((one.name, way == "given"), float("nan"))
+        row["missed"] |= row[way] > 50 and model.has_clusters_ is False
+    behind = row.get("given plain", 0) - row.get("given", 0) > 20
+    return row | {"k": model.n_clusters_, "behind": behind}
 
 
 def summary(table, by):
@@ -70,7 +72,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--set", nargs="*", default=[], metavar="CONSTANT=VALUE")
-    parser.add_argument("--ways", nargs="*", default=["given", "chosen"])
+    parser.add_argument("--ways", nargs="*", default=WAYS)
     parser.add_argument("--each", action="store_true", help="show each set but the check sets")
     options = parser.parse_args()
     constants = load_constants() if options.set else None
