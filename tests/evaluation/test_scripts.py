@@ -70,6 +70,7 @@ def test_the_printed_figures_are_the_papers(script, shared_data):
 def test_the_comparisons_page_shows_the_stored_results(script):
     comparisons = script("comparisons")
     assert comparisons.PAGE.read_text(encoding="utf-8") == comparisons.page()
+    assert set(comparisons.stored("scores")["method"]) >= set(comparisons.ENTRIES)
 
 
 def test_one_method_is_measured_again_and_a_miss_is_marked(script, tmp_path, monkeypatch):
