@@ -150,8 +150,6 @@ def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[
     # Where most rows are placed anyway, fewer landmarks serve as well if the clusters are plain.
     most, few = min(len(sample.rows), task.n_landmarks), task.n_landmarks // ROWS_A_LANDMARK
     needed = max(SCORED_ROWS, ROWS_A_GROUP * (task.n_clusters or 2))
-        SCORED_ROWS, ROWS_A_GROUP * (task.n_clusters or 2)
-    )
     for n_rows in (few, most) if len(sample.rows) > 2 * most and few >= needed else (most,):
         scores = {} if task.n_clusters else stages.count(ensemble_for(n_rows, EXPECTED_CLUSTERS))
         n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
