@@ -54,9 +54,13 @@ def test_embeddings_match_numpy(model, shape, to_device):
 @pytest.mark.parametrize("model", [MultiViewClustering(4), DTCMVSC(4, tol=0, max_iter=2)])
 def test_neighbours_are_searched_on_the_device(model, views, to_device, monkeypatch):
     seen, smallest = set(), neighbours._smallest
-    monkeypatch.setattr(
-        neighbours, "_smallest", lambda scores, k: seen.add(type(scores)) or smallest(scores, k)
-    )
+
+    def noted(scores, count):
+        # A search for one is k-means' for the nearest of a few centres, which may be on the host.
+        seen.update([type(scores)] * (count > 1))
+        return smallest(scores, count)
+
+    monkeypatch.setattr(neighbours, "_smallest", noted)
     views = to_device(views)
     model.fit(views)
     assert seen == {type(views[0])}
