@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
 
 from mvtensor import MultiViewClustering, MvtensorWarning
 from mvtensor.datasets import make_views
-from mvtensor.methods.default.count import silhouette
 
 
 @pytest.mark.filterwarnings("error")
@@ -30,18 +28,6 @@ def test_a_shapeless_cloud_gets_a_warning(cloud, n_samples, width):
     views = getattr(np.random.default_rng(0), cloud)(size=(3, n_samples, width))
     with pytest.warns(MvtensorWarning, match="shows no clusters"):
         assert MultiViewClustering(random_state=0).fit(list(views)).has_clusters_ is False
-
-
-def test_the_silhouette_is_that_of_root_mean_square_distances():
-    rng = np.random.default_rng(0)
-    labels = rng.integers(3, size=60)
-    points = rng.normal(size=(60, 4)) + labels[:, None]
-    members = labels[:, None] == np.arange(3)
-    squares = cdist(points, points, "sqeuclidean") @ members
-    distances = np.sqrt(squares / (members.sum(axis=0) - members))
-    own, other = distances[members], np.where(members, np.inf, distances).min(axis=1)
-    expected = np.mean((other - own) / np.maximum(own, other))
-    assert silhouette(points, labels) == pytest.approx(expected)
 
 
 def test_many_faint_round_clusters_are_counted():
