@@ -21,6 +21,7 @@ from mvtensor.ops.scaling.statistics import statistics_of
 
 # These bound the sample's memory. No result depends on the second.
 _MOST_CELLS, _SPARSE_DENSITY = 50_000_000, 0.15
+_PRECISE_CELLS = 1_000_000
 
 
 class Drawn(NamedTuple):
@@ -79,6 +80,9 @@ def draw_sample(
     while pieces:
         parts = pieces.pop(0).pieces
         view = stacked(list(map(_as_sparse, parts)) if any(map(is_sparse, parts)) else parts)
+        # Rounding would settle the ties among rows of few values, each type in its own way.
+        on_host = is_sparse(view) or namespace(view) is np
+        view = view.astype(float) if on_host and view.size < _PRECISE_CELLS else view
         found = statistics_of(view := take_rows(view, places), absent_rows(view))
         if is_sparse(view) != (found.density < _SPARSE_DENSITY):
             view = blocks.place(densified(view)) if is_sparse(view) else _as_sparse(view)

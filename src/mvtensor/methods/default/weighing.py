@@ -93,5 +93,7 @@ def _white(points: np.ndarray) -> np.ndarray:
 def _entropy(white: np.ndarray) -> float:
     """Up to a constant."""
     norms = squared_row_norms(white)
-    squares = np.partition(norms - 2 * white @ white.T, _N_NEIGHBOURS)[:, _N_NEIGHBOURS] + norms
+    # Along one direction, the nearest few lie closer than the floor below.
+    rank = max(_N_NEIGHBOURS, len(white) // 10 * (white.shape[1] == 1))
+    squares = np.partition(norms - 2 * white @ white.T, rank)[:, rank] + norms
     return float(np.mean(np.log(squares.clip(min=1e-4 / len(white))))) * white.shape[1] / 2
