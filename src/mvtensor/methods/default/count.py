@@ -33,21 +33,24 @@ class Count:
     def __call__(self, ensemble: Ensemble) -> dict[int, float]:
         micro, rows = ensemble.micro, _evenly(ensemble.micro)
         voters, plain = ensemble.voters(EXPECTED_CLUSTERS), ensemble.plain[rows]
-        links, n_signal = ensemble.links(ensemble.fusion.graph), _n_signal(plain)
+        links, n_signal = ensemble.links(ensemble.fusion.graph), _n_signal(ensemble.plain)
 
         def score(k: int) -> float:
-            smoothed, scores = ensemble.smoothed(k, 0.5, rows), []
+            smoothed, scores, matches = ensemble.smoothed(k, 0.5, rows), [], []
             for name in _SCANNED:
                 groups = voters[name].tree.cut(k)
                 points, start = plain[:, :k] if "plain" in name else smoothed, groups[micro[rows]]
                 if name == "plain, Ward":
                     start = _from_finer(points, voters[name].tree.cut(2 * k)[micro[rows]], k)
-                labels = lloyd(points, start)
-                members = np.eye(k)[groups]
-                signs = cuts.modularity(members.T @ links @ members)
-                signs += signal_match(plain, labels, n_signal)
-                scores.append(silhouette(smoothed, labels) + SIGNS_WEIGHT * signs)
-            return max(scores) - SMALLNESS_COST * k / max(len(micro) - k, 1)
+                labels, members = lloyd(points, start), np.eye(k)[groups]
+                modularity = cuts.modularity(members.T @ links @ members)
+                scores.append(silhouette(smoothed, labels) + SIGNS_WEIGHT * modularity)
+                if "plain" in name:
+                    distances = squared_distances(ensemble.plain[:, :k], cuts.means(points, labels))
+                    nearest = cuts.consecutive(distances.argmin(axis=1))
+                    matches.append(signal_match(ensemble.plain, nearest, n_signal))
+            cost = SMALLNESS_COST * k / max(len(micro) - k, 1)
+            return max(scores) + SIGNS_WEIGHT * max(matches) - cost
 
         scores, k, most = {}, 2, max(2, min(micro.max() + 1, len(micro) // 4))
         while k not in scores:

@@ -30,7 +30,7 @@ def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[
     level, and the rest if that split also explains much more variance than any later."""
     last = min(len(tree.merges), max(_LEVELS_SHOWN, n_clusters + _FINER_LEVELS_SHOWN))
     flows, sizes = cuts.flows(ensemble.fusion.close_graph, tree.leaves), np.bincount(tree.leaves)
-    sums = cuts.indicators(tree.leaves).T @ ensemble.smoothed(ensemble.joined.shape[1], 1)
+    sums = cuts.indicators(tree.leaves).T @ ensemble.plain
     kept, gains = [], []
     for sides in map(tree.split, range(2, last + 2)):
         counts = sides @ sizes
