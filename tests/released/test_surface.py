@@ -15,7 +15,10 @@ ENTRIES = [
 NAMES = [each for each in ENTRIES if "members" in each.values[1]]
 COMMANDS = [each for each in ENTRIES if "flags" in each.values[1]]
 # Defaults that were changed on purpose. Each has its upgrade step in the changelog.
-NEW_DEFAULTS = {("mvtensor:SLRMVTC", "basis"): "'graph'"}
+NEW_DEFAULTS = {
+    ("mvtensor:SLRMVTC", "basis"): "'graph'",
+    ("mvtensor:DTCMVSC", "n_neighbors"): "None",
+}
 
 
 @pytest.mark.parametrize(("key", "entry"), NAMES)

@@ -4,7 +4,8 @@ import errno
 import itertools
 import os
 import shutil
-from pathlib import Path
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -51,6 +52,12 @@ def stop_at(step, stop, patch):
 
     for name in CHANGES:
         patch.setattr(os, name, counted(getattr(os, name)))
+
+
+def copy_and_interrupt(folder, copy):
+    """The copy is what a kill would leave, since no clean-up has run."""
+    shutil.copytree(folder, copy, symlinks=True)
+    raise KeyboardInterrupt
 
 
 @pytest.fixture
@@ -116,32 +123,27 @@ def test_a_failed_run_leaves_earlier_results_whole_and_no_new_folder(folder, err
     assert not (folder / "deep").exists()
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("stop", [lambda: os._exit(9), fail(KeyboardInterrupt)], ids=["kill", "^C"])
 @pytest.mark.parametrize("has_links", [True, False])
-def test_one_result_is_whole_after_a_stop_at_any_step(folder, monkeypatch, stop, has_links):
+def test_one_result_is_whole_after_a_kill_or_ctrl_c_at_any_step(folder, monkeypatch, has_links):
     if not has_links:
         monkeypatch.setattr(os, "link", fail(PermissionError(errno.EPERM, "Not permitted")))
     found = []
     for step in itertools.count():
-        copy = Path(shutil.copytree(folder, folder.with_name(f"copy{step}")))
-        if (child := os.fork()) == 0:
-            try:
-                stop_at(step, stop, monkeypatch)
-                write(copy)
-                os._exit(0)
-            finally:
-                os._exit(9)
-        if os.waitpid(child, 0)[1] == 0:
+        interrupted, killed = (folder.with_name(f"{end}{step}") for end in ("stopped", "killed"))
+        shutil.copytree(folder, interrupted)
+        with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+            stop_at(step, partial(copy_and_interrupt, interrupted, killed), patch)
+            write(interrupted)
+        if not killed.exists():
             break
-        at_once = contents(copy)
-        write(copy, {})
-        found.append(contents(copy))
-        assert found[-1] in (OLD | MINE, NEW | MINE)
-        assert at_once == found[-1] if has_links else at_once.items() <= found[-1].items()
-        assert is_tidy(copy)
-        write(copy)
+        for copy in (interrupted, killed):
+            at_once = contents(copy)
+            write(copy, {})
+            found.append(contents(copy))
+            assert found[-1] in (OLD | MINE, NEW | MINE)
+            assert at_once == found[-1] if has_links else at_once.items() <= found[-1].items()
+            assert is_tidy(copy)
+            write(copy)
     assert (found[0], found[-1]) == (OLD | MINE, NEW | MINE)
 
 

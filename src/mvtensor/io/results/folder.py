@@ -138,13 +138,14 @@ def _held(folder: Path) -> Iterator[None]:
         raise InputError(
             f"Another run is writing to {folder}. Wait for it, or choose another output folder."
         ) from error
-    try:
-        yield
-    finally:
-        # While it is still held: filelock gives no lock on a file that has lost its name.
-        with suppress(OSError):
-            (folder / _LOCK).unlink()
-        lock.release()
+    with ExitStack() as stack:
+        stack.callback(lock.release)
+        try:
+            yield
+        finally:
+            # While it is still held: filelock gives no lock on a file that has lost its name.
+            with suppress(OSError):
+                (folder / _LOCK).unlink()
 
 
 def _check_replaceable(targets: list[Path], inputs: list[Path]) -> None:
