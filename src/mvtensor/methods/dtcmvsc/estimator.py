@@ -58,6 +58,7 @@ _LABELLER = Record(
         "prototypes": prototypes("prototypes"),
         "members": Maybe(prototypes("members")),
         "fitted": Since(3, Maybe(Private(prototypes("samples"))), default=None),
+        "span": Since(3, Maybe(floats("dimensions", "spanned")), default=None),
     },
 )
 

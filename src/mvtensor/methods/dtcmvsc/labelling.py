@@ -51,7 +51,8 @@ class ConsensusLabeller:
 
     Its row of the consensus is the mean, over the views that it has, of V times their `loadings`
     or `kernel_maps`. The nearest prototype gives its label, unless it is one of the `fitted`
-    samples, whose unit rows those are. Formats 1 and 2 go by the nearest of `members` instead.
+    samples, whose unit rows those are. Formats 1 and 2 go by the nearest of `members` instead,
+    and have no `span`: an orthonormal basis of the prototypes, within which confidence is measured.
     """
 
     loadings: list[np.ndarray] | None
@@ -59,6 +60,7 @@ class ConsensusLabeller:
     members: Prototypes | None
     kernel_maps: list[KernelMap] | None = None
     fitted: Prototypes | None = None
+    span: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if (self.loadings is None) == (self.kernel_maps is None):
@@ -67,6 +69,14 @@ class ConsensusLabeller:
     def assign(self, blocks: Blocks, present: np.ndarray) -> tuple[np.ndarray, ...]:
         """Labels, confidence and consensus rows."""
         return tuple(blocks.sweep(_assign, self, inputs=present, stage="Labelling").rows)
+
+    def judge(self, points: Array, labels: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The labels of unit rows of the consensus, unless they are given, and their confidence."""
+        if self.span is None:
+            return self.prototypes.assign(points, labels)
+        # Spare dimensions add alike to every distance, and would make clear clusters look close.
+        prototypes = Prototypes(self.prototypes.points @ self.span, self.prototypes.labels)
+        return prototypes.assign(points @ like(self.span, points), labels)
 
 
 def _assign(block: Block, labeller: ConsensusLabeller) -> Partial:
@@ -87,4 +97,4 @@ def _assign(block: Block, labeller: ConsensusLabeller) -> Partial:
         nearest, distances = (to_host(part)[:, 0] for part in found)
         others = labeller.prototypes.assign(points)[0]
         labels = np.where(distances < _SAME, fitted.labels[nearest], others)
-    return Partial(rows=[*labeller.prototypes.assign(points, labels), to_host(embedding)])
+    return Partial(rows=[*labeller.judge(points, labels), to_host(embedding)])

@@ -95,16 +95,17 @@ def _solve_linear(
 
     points = unit_rows(blocks.place(embedding))
     prototypes = prototypes_of(points, labels, rng)
-    labeller = ConsensusLabeller(loadings, prototypes, members=None)
+    span = np.linalg.qr(prototypes.points.T)[0]
+    labeller = ConsensusLabeller(loadings, prototypes, members=None, span=span)
     if len(labels) < blocks.n_rows:
         labels, confidence, embedding = labeller.assign(space.blocks, present)
         if known is not None:
             labels = np.where(known == guidance.UNLABELLED, labels, known)
-            _, confidence = prototypes.assign(unit_rows(embedding), labels)
+            _, confidence = labeller.judge(unit_rows(embedding), labels)
     else:
         placed = unit_rows(labeller.assign(space.blocks, present)[2])
         labeller = replace(labeller, fitted=Prototypes(placed, labels))
-        _, confidence = prototypes.assign(points, labels)
+        _, confidence = labeller.judge(points, labels)
         embedding = embedding.astype(confidence.dtype)
     own: dict[str, object] = {"view_weights_": view_weights}
     return Solution(labels, confidence, embedding, history, converged, labeller, own)
