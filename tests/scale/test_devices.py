@@ -51,13 +51,19 @@ def test_embeddings_match_numpy(model, shape, to_device):
     assert_allclose(actual @ actual.T, expected @ expected.T, atol=1e-7)
 
 
-@pytest.mark.parametrize("model", [MultiViewClustering(4), DTCMVSC(4, tol=0, max_iter=2)])
-def test_neighbours_are_searched_on_the_device(model, views, to_device, monkeypatch):
+@pytest.mark.parametrize(
+    ("model", "n_centres_on_host"),
+    # The default's mixture starts from k-means with up to 16 centres within each cluster.
+    [(MultiViewClustering(4), 16), (DTCMVSC(4, tol=0, max_iter=2), 0)],
+)
+def test_neighbours_are_searched_on_the_device(
+    model, n_centres_on_host, views, to_device, monkeypatch
+):
     seen, smallest = set(), neighbours._smallest
 
     def noted(scores, count):
-        # A search for one is k-means' for the nearest of a few centres, which may be on the host.
-        seen.update([type(scores)] * (count > 1))
+        if count > 1 or scores.shape[1] > n_centres_on_host:
+            seen.add(type(scores))
         return smallest(scores, count)
 
     monkeypatch.setattr(neighbours, "_smallest", noted)

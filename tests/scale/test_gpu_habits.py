@@ -51,11 +51,7 @@ def tensors(n_samples, widths, separation=1.0):
 
 CASES = {
     "slrmvtc graph": (mvt.SLRMVTC(4, basis="graph", random_state=0), 500, (30, 450)),
-    "slrmvtc fourier": (
-        mvt.SLRMVTC(4, basis="fourier", scaling="standard", random_state=0),
-        300,
-        (30, 40),
-    ),
+    "slrmvtc fourier": (mvt.SLRMVTC(4, basis="fourier", random_state=0), 300, (30, 40)),
     "dtcmvsc wide": (mvt.DTCMVSC(4, random_state=0), 450, (300, 400)),
     "dtcmvsc tall": (mvt.DTCMVSC(4, random_state=0), 300, (30, 40)),
 }
@@ -65,7 +61,10 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_coarse_products_cost_no_more_passes(case, monkeypatch):
     model, *shape = CASES[case]
-    views, _ = tensors(*shape)
+    views, truth = tensors(*shape)
+    if case.endswith("fourier"):
+        # On shuffled rows it finds no clusters, so any rounding moves k-means to another optimum.
+        views = [view[np.argsort(truth, kind="stable")] for view in views]
     sweep, passes, labels = LocalBlocks.sweep, [], []
 
     def counted(*args, **kwargs):
