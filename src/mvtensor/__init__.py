@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Not typing's: its import would treble the time in which the command cannot catch Ctrl-C.
 TYPE_CHECKING = False
