@@ -36,7 +36,7 @@ def test_the_textbook_trial():
     assert result.at_risk([0, 10, 23, 36]).to_numpy().tolist() == [[21, 8, 1, 0], [21, 15, 6, 0]]
 
 
-def test_what_a_reviewer_asks_agrees_with_r():
+def test_the_survival_statistics_agree_with_r():
     """The numbers are from R's survival 3.5-3: survfit, survdiff, coxph, cox.zph and anova."""
     i = pd.Series(range(90))
     time, event = i * 37 % 23 // (1 + i % 3) + i % 5, i * 7 % 10 < 7

@@ -21,7 +21,7 @@ MODELS = {
     "default-guided": mvt.MultiViewClustering(3, scaling=["damped", "shifted-log", "peaks"]),
     "dtcmvsc": mvt.DTCMVSC(3, scaling=[None, "tfidf", "unit"], max_iter=5, tol=0),
     "slrmvtc-graph": mvt.SLRMVTC(3, basis="graph", max_iter=5, tol=0),
-    "slrmvtc-fourier": mvt.SLRMVTC(3, max_iter=5, tol=0),
+    "slrmvtc-fourier": mvt.SLRMVTC(3, basis="fourier", max_iter=5, tol=0),
 }
 
 
