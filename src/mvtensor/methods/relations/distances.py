@@ -39,7 +39,7 @@ def full_distances(name: str, view: View) -> np.ndarray:
             f"View {name!r} is declared as distances, but its diagonal is not zero. If it holds "
             'similarities, its kind is "graph".'
         )
-    upper, lower = (np.any(part > 0) for part in (np.triu(distances), np.tril(distances)))
+    upper, lower = (bool(np.any(part > 0)) for part in (np.triu(distances), np.tril(distances)))
     distances = (distances + distances.T) / 2 if upper and lower else _mirrored(distances, upper)
     np.fill_diagonal(distances, np.nan)
     absent = np.isnan(distances).all(axis=1)

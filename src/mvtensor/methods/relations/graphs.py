@@ -152,7 +152,7 @@ def _table(
     clearness: float,
 ) -> GraphTable:
     n_samples, hop_weights = links.shape[0], np.zeros((len(scores), 3))
-    for index in np.flatnonzero(related):
+    for index in np.flatnonzero(related).tolist():
         hop_weights[index] = _hop_weights(links, scores[index])
     smoothed = _smoothed(links, scores, hop_weights)
     typical = float(np.sum(smoothed**2) / n_samples)

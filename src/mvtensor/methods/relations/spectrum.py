@@ -82,7 +82,7 @@ class Spectrum:
         count = int(gaps[1:].argmax()) + 2
         if gaps[count - 1] > _CLEAR_GAP * self.values[0] and self._looseness(count) < _TIGHT:
             return True
-        counts = range(2, min(np.count_nonzero(gaps), _MOST_APART) + 1)
+        counts = range(2, min(int(np.count_nonzero(gaps)), _MOST_APART) + 1)
         return any(self._looseness(count) < _APART for count in counts)
 
     def _looseness(self, count: int) -> float:

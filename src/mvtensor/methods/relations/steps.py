@@ -130,7 +130,7 @@ class Relations:
             parts = [
                 scores[i] if is_table[i] else views[i] for i in indices if not self.is_empty(i)
             ]
-            stand_in = np.nan_to_num(np.hstack(parts))
+            stand_in = np.nan_to_num(np.hstack([np.asarray(part) for part in parts]))
         views = [stand_in if self.is_empty(index) else views[index] for index in indices]
         names = [
             data.feature_names[index]

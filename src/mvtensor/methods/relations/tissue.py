@@ -53,7 +53,7 @@ class Neighbourhoods:
             width = min(count, shape[1])
             weights[rows, :width] = near[:, :width]
             indices[rows, :width] = rows[np.argsort(tree.indices)][found[:, :width]]
-            n_repeated += np.count_nonzero(distances[:, 1:2] == 0)
+            n_repeated += int(np.count_nonzero(distances[:, 1:2] == 0))
         starts = np.arange(len(points) + 1) * shape[1]
         matrix = sparse.csr_array((weights.ravel(), indices.ravel(), starts), (len(points),) * 2)
         return cls(matrix, sections, n_repeated / len(points))
