@@ -31,7 +31,7 @@ def fit_on(
     if isinstance(estimator, MultiViewEstimator):
         if kinds:
             estimator.set_params(kinds=kinds)
-        estimator.fit(data, compute=compute, **columns)  # type: ignore[arg-type]
+        estimator.fit(data, compute=compute, **columns)
     elif compute not in (None, Compute()):
         raise InputError(f"{name} runs in memory alone, so leave out the flags for large data.")
     else:

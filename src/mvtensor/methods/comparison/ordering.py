@@ -84,8 +84,8 @@ def _by_content(views: list[np.ndarray], rng: np.random.Generator) -> np.ndarray
 
     Repeated rows come at random.
     """
-    keys = sum(np.einsum("ij,j->i", view, rng.standard_normal(view.shape[1])) for view in views)
-    return np.lexsort((rng.random(len(views[0])), keys))
+    keys = [np.einsum("ij,j->i", view, rng.standard_normal(view.shape[1])) for view in views]
+    return np.lexsort((rng.random(len(views[0])), np.sum(keys, axis=0)))
 
 
 def _components(view: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:

@@ -42,7 +42,7 @@ def place_new_batch(
         directions = placer.view_maps[index].matrix
         shift = mean + (part - mean @ directions) @ np.linalg.pinv(directions)
         scalers[index] = scalers[index].shifted(shift)
-    mapped = replace(placer, correction=correction)  # type: ignore[type-var]
+    mapped = replace(placer, correction=correction)
     return mapped.assign(blocks, data, scalers, np.zeros(blocks.n_rows, int), request)[0]
 
 

@@ -120,7 +120,9 @@ def _overall_shifts(
     return (shifts - sizes @ shifts / sizes.sum())[column]
 
 
-def joined_scores(views: list[ReducedView], n_rows: int | None = None) -> tuple[np.ndarray, ...]:
+def joined_scores(
+    views: list[ReducedView], n_rows: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The views' scores side by side, and ones in the cells of the views that a row has."""
     cells = [np.broadcast_to(v.present[:, None], v.scores.shape)[:n_rows] for v in views]
     return np.hstack([v.scores[:n_rows] for v in views]), np.hstack(cells, dtype=np.float32)

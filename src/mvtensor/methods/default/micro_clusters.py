@@ -37,7 +37,8 @@ def micro_clusters(graph: sparse.csr_array, count: int) -> np.ndarray:
 
 def _matching(edges: np.ndarray) -> np.ndarray:
     """The edges that share no end with an earlier one that was taken."""
-    taken, chosen = set(), []
+    taken: set[int] = set()
+    chosen = []
     for one, other in edges.tolist():
         if one not in taken and other not in taken:
             taken.update((one, other))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.cluster.hierarchy import ward
@@ -48,7 +49,7 @@ class Verify:
         return max(gaussian, continuum)
 
 
-def against_cloud(points: np.ndarray, draw: Callable[[tuple[int, int]], np.ndarray]) -> float:
+def against_cloud(points: np.ndarray, draw: Callable[..., Any]) -> float:
     """The p-value for clusters as tight as the points', in clouds of exactly their covariance.
 
     The statistic is SigClust's (Liu et al., 2008), at whichever number of clusters does best. The

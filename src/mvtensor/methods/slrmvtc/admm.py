@@ -108,8 +108,8 @@ def iterate(
         basis.widen()
 
         # The one place where an iteration waits for a device.
-        data_residual, smooth_residual, size, *deficits = _read(on_device)
-        for view in np.flatnonzero(np.greater(deficits, _LARGEST_DEFICIT)):
+        data_residual, smooth_residual, size, *host_deficits = _read(on_device)
+        for view in np.flatnonzero(np.greater(host_deficits, _LARGEST_DEFICIT)):
             projections[view] = polar(targets[view], earlier[view])
         record = {
             "data_residual": data_residual,

@@ -94,7 +94,8 @@ def _embed(
     if settings.max_iter == 0:
         (embedding,) = blocks.sweep(_mean_scores, projections).rows
         return embedding, [], False, order_notices(embedding, basis.name)
-    xp, history = namespace(blocks.layout.model), []
+    xp = namespace(blocks.layout.model)
+    history: list[dict[str, float]] = []
     iterates = iterate(blocks, projections, basis, settings, None if present.all() else ~present)
     while True:
         latent, record, converged = next(iterates)

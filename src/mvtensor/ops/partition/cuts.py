@@ -1,5 +1,7 @@
 """Scoring and improving a partition on a sparse symmetric graph."""
 
+from typing import TypeVar
+
 import numpy as np
 from scipy import sparse
 
@@ -8,6 +10,8 @@ _SMALL_PRODUCT = 1_000_000
 _VOTING_ROUNDS = 3
 # The share of a cluster's expected votes, given its size alone, that is taken off its votes.
 _SIZE_DISCOUNT = 0.5
+
+_Points = TypeVar("_Points", np.ndarray, sparse.csr_array)
 
 
 def indicators(labels: np.ndarray) -> sparse.csr_array:
@@ -36,7 +40,7 @@ def between(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     return (indicators(labels).T @ _links(graph, labels)).astype(float)
 
 
-def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def means(points: _Points, labels: np.ndarray) -> _Points:
     """A row a label. Sparse points give sparse means."""
     sizes = np.bincount(labels)
     shares = (1 / sizes[labels]).astype(np.result_type(points.dtype, np.float32))
