@@ -125,6 +125,7 @@ def test_a_failed_run_leaves_earlier_results_whole_and_no_new_folder(folder, err
 
 @pytest.mark.parametrize("has_links", [True, False])
 def test_one_result_is_whole_after_a_kill_or_ctrl_c_at_any_step(folder, monkeypatch, has_links):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
     if not has_links:
         monkeypatch.setattr(os, "link", fail(PermissionError(errno.EPERM, "Not permitted")))
     found = []
