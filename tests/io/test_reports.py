@@ -193,8 +193,9 @@ def test_tallies_are_no_genes_in_a_file_of_any_kind(counts):
     assert_holds(read_views("a.h5ad"), counts)
 
 
-def test_an_age_beside_taxa_is_no_feature(counts):
-    taxa = counts.rename(index="d__Bacteria;g__{}".format)
+@pytest.mark.parametrize("form", ["d__Bacteria;g__{}", "Prevotella sp. {}", "Bacteroides_{}"])
+def test_an_age_beside_taxa_is_no_feature(form, counts):
+    taxa = counts.rename(index=form.format)
     taxa.T.assign(AGE=np.linspace(20, 80, 30)).to_csv("a.csv", index_label="index")
     assert_holds(read_views("a.csv"), taxa)
 
@@ -266,3 +267,13 @@ def test_a_sheet_about_the_features_is_left_out(is_turned, about, counts):
     data = read_views("a.xlsx")
     assert_holds(data, counts)
     assert data.labels is None
+
+
+@pytest.mark.parametrize("ids", [[f"ko{n}" for n in range(8)], [*"abcdefgh"]])
+def test_of_two_sheets_of_numbers_about_the_same_features_the_data_is_read(ids, counts):
+    counts = counts.iloc[:, :8].set_axis(ids, axis=1)
+    about = pd.DataFrame({"mass": np.linspace(90, 900, 60), "drift": np.geomspace(1, 9, 60)})
+    with pd.ExcelWriter("a.xlsx") as book:
+        about.set_axis(counts.index).to_excel(book, sheet_name="More", index_label="metabolite")
+        counts.to_excel(book, sheet_name="Data", index_label="metabolite")
+    assert_holds(read_views("a.xlsx"), counts)

@@ -79,6 +79,8 @@ _LINEAGE = re.compile(
     r"([a-z]|D_\d)__|.*;.*;|(?i:unassigned|unclassified|unknown|other|archaea|bacteria)"
 )
 _ACCESSION = re.compile(r"(?i)(ENS[A-Z]+|cg|rs|z?otu|asv)[\W_]?\d+|hsa\W|[\da-f]{32}$")
+# A genus or family by its Latin ending, with or without a species.
+_TAXON = re.compile(r"\[?[A-Z][a-z]{3,}(a|u[ms]|[ae]s|ter|ae|io|ix)\]?([ _.].*)?$")
 _DEMOGRAPHIC = re.compile(r"(host )?(age|sex|gender|bmi|weight|height|batch)\b.*")
 # HTSeq's, which had no underscores at first and get an X in R, and those of STAR.
 _TALLIES = [
@@ -182,7 +184,7 @@ def metadata_columns(names: Sequence[str]) -> list[str]:
     if checks := list(filter(_QUALITY.fullmatch, names[-_MOST_ANTIBODIES:])):
         return checks
     probe = names[:: max(1, len(names) // 100)]
-    for code in (_LINEAGE, _ACCESSION) if len(names) >= _FEWEST_CODED else ():
+    for code in (_LINEAGE, _ACCESSION, _TAXON) if len(names) >= _FEWEST_CODED else ():
         is_coded = [bool(code.match(name)) for name in probe]
         # QIIME appends a study's whole metadata, which may outnumber the phyla.
         if sum(is_coded) >= (_FEWEST_CODED / 2 if code is _LINEAGE else _CODED_SHARE * len(probe)):

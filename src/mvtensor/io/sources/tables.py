@@ -99,7 +99,7 @@ def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
     for sheet in sheets:
         is_classes, matrix = sheet.name not in found, found.get(sheet.name)
         is_open = not is_classes and sheet.name not in reading.views
-        if is_open and any(_describes(sheet, view) for view in views if view is not matrix):
+        if is_open and any(_describes(sheet, view) for view in views if _is_lesser(matrix, view)):
             reading.note(f"{sheet.place} describes the features, and was left out.")
         elif isinstance(matrix, InputError):
             raise matrix
@@ -112,6 +112,14 @@ def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
     if len(contents.matrices) == 1 and _DEFAULT_SHEET.fullmatch(contents.matrices[0].name):
         contents.matrices[0].name = view_name(path)
     return contents
+
+
+def _is_lesser(table: RawView | InputError | None, view: RawView) -> bool:
+    """Of two sheets with a row for each feature, the data has a series of samples, or is wider."""
+    if not isinstance(table, RawView):
+        return True
+    own, other = (vocabulary.sample_likeness(one.column_names) > 0 for one in (table, view))
+    return not own and (other or table.values.size < view.values.size)
 
 
 def _describes(sheet: Sheet, view: RawView) -> bool:
