@@ -143,6 +143,24 @@ def test_non_detects_neither_hide_groups_nor_are_lost(pattern, blank, unlog):
     assert recovery(np.where(is_blank, blank, unlog(view)), truth) > 0.9
 
 
+@pytest.mark.parametrize("blank", [0, np.nan])
+@pytest.mark.parametrize("size", [6, 15])
+def test_proteins_that_a_whole_plex_missed_make_no_clusters(size, blank):
+    rng = np.random.default_rng(0)
+    view, truth = log_intensities(rng, 0.8)
+    rates = np.where(view.mean(axis=0) < 22, 0.35, 0.1)
+    is_blank = (rng.random((90 // size, 300)) < rates).repeat(size, axis=0)
+    is_blank |= rng.random(view.shape) < 0.02
+    assert recovery(np.where(is_blank, blank, view), truth) > 0.9
+
+
+def test_small_groups_that_differ_only_in_their_gaps_are_no_plexes():
+    rng, truth = np.random.default_rng(0), np.arange(90) % 6
+    view = log_intensities(rng, 0)[0] + rng.normal(size=(90, 1))
+    view[(rng.random((6, 300)) < 0.1)[truth]] = np.nan
+    assert fit_scaler(view, "auto").has_non_detects
+
+
 def test_gaps_at_random_take_the_mean_and_faint_ones_lie_below_the_readings():
     rng = np.random.default_rng(0)
     view, _ = log_intensities(rng)

@@ -2,16 +2,20 @@
 
 import numpy as np
 
+from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.scaling.probe import Probe, share, shared_directions, z_scores
 from mvtensor.ops.scaling.thresholds import (
     FEWEST_IN_A_PANEL,
+    FEWEST_PLEXES,
+    LARGEST_PLEX,
     LOG_TAILS,
     MOST_LEVELS,
     NEARLY_ALL,
     OFF_ZERO,
+    SAME_GAPS,
 )
 
-_MOST_DIRECTIONS = 15
+_MOST_DIRECTIONS, _ROWS_COMPARED = 15, 50
 
 
 def are_intensities(probe: Probe) -> bool:
@@ -48,7 +52,26 @@ def chances_below_limit(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
     is_gap = np.isnan(values)
     if not is_gap.any():
         return np.zeros(values.shape[1])
-    return np.maximum(_by_level(is_gap.mean(axis=0), levels), _by_sample(values, is_gap))
+    # A poor sample has more gaps in every column, and that says nothing of its values.
+    excess = is_gap - np.outer(is_gap.mean(axis=1), is_gap.mean(axis=0)) / is_gap.mean()
+    if _follow_plexes(values, excess):
+        return np.zeros(values.shape[1])
+    return np.maximum(_by_level(is_gap.mean(axis=0), levels), _by_sample(values, excess))
+
+
+def _follow_plexes(values: np.ndarray, excess: np.ndarray) -> bool:
+    """Whether many small sets of samples share their gaps, while the readings have a structure.
+
+    A run of pooled samples misses a protein for all of them, whatever they hold of it.
+    """
+    patterns = unit_rows(excess)
+    size = np.median(np.sum(patterns[:_ROWS_COMPARED] @ patterns.T > SAME_GAPS, axis=1))
+    if not 2 < size <= min(LARGEST_PLEX, len(values) / FEWEST_PLEXES):
+        return False
+    scores, is_seen = z_scores(values), ~np.isnan(values)
+    levels = scores.sum(axis=1, keepdims=True) / is_seen.sum(axis=1, keepdims=True).clip(min=1)
+    responses = levels.T @ scores / ((levels**2).T @ is_seen + 1e-30)
+    return bool(shared_directions(z_scores((scores - levels * responses) * is_seen), 1).size)
 
 
 def _by_level(rates: np.ndarray, levels: np.ndarray) -> np.ndarray:
@@ -62,11 +85,9 @@ def _by_level(rates: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return is_lower * (1 - np.median(high) / rates.clip(min=1e-9)).clip(min=0)
 
 
-def _by_sample(values: np.ndarray, is_gap: np.ndarray) -> np.ndarray:
+def _by_sample(values: np.ndarray, excess: np.ndarray) -> np.ndarray:
     """How far beyond chance the view's principal components foretell each column's gaps."""
-    # A poor sample has more gaps in every column, and that says nothing of its values.
-    expected = np.outer(is_gap.mean(axis=1), is_gap.mean(axis=0)) / is_gap.mean()
-    gaps = z_scores(is_gap - expected)
+    gaps, is_gap = z_scores(excess), np.isnan(values)
     explained = np.zeros(values.shape[1])
     for table, tested in ((gaps, gaps), (z_scores(values), z_scores(is_gap.astype(float)))):
         components = shared_directions(table, _MOST_DIRECTIONS)

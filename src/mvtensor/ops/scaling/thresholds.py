@@ -49,6 +49,8 @@ GENE_FLOOR, UNSCALED_WIDTH = 0.05, 300
 """Keep a few stray reads from counting, and leave panels and histograms nearly unscaled."""
 BELOW_LIMIT = 2.5
 """Deviations between the means of a normal's censored and observed parts, at almost any cut."""
+SAME_GAPS, LARGEST_PLEX, FEWEST_PLEXES = 0.6, 18, 4
+"""Samples of one plex have gaps that correlate so well. TMTpro pools up to 18 of them."""
 NOTABLE_SHARE = 0.02
 """Of a view's cells. Fewer non-detects cannot shape the clusters, and get no warning."""
 OFF_ZERO, LOG_TAILS = 0.1, 1.3
