@@ -45,10 +45,13 @@ class Count:
                 labels, members = lloyd(points, start), np.eye(k)[groups]
                 modularity = cuts.modularity(members.T @ links @ members)
                 scores.append(silhouette(smoothed, labels) + SIGNS_WEIGHT * modularity)
-                if "plain" in name:
-                    distances = squared_distances(ensemble.plain[:, :k], cuts.means(points, labels))
-                    nearest = cuts.consecutive(distances.argmin(axis=1))
-                    matches.append(signal_match(ensemble.plain, nearest, n_signal))
+                # A few outliers can lead both plain trees astray, and not the smoothed one.
+                if name != "graph":
+                    centres = cuts.means(plain[:, :k], labels)
+                    nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
+                    matches.append(
+                        signal_match(ensemble.plain, cuts.consecutive(nearest), n_signal)
+                    )
             cost = SMALLNESS_COST * k / max(len(micro) - k, 1)
             return max(scores) + SIGNS_WEIGHT * max(matches) - cost
 
