@@ -34,7 +34,9 @@ def test_a_tree_is_cut_at_each_level():
 def test_a_hierarchy_numbers_clusters_by_size_and_names_the_sides_of_a_split():
     tree = Hierarchy(np.array([0, 1, 2, 3, 4, 4, 4]), Tree.of(cdist(LINE, LINE)).merges())
     assert tree.cut(3).tolist() == [1, 1, 2, 2, 0, 0, 0]
-    assert tree.split(3).tolist() == [[1, 1, 0, 0, 0], [0, 0, 1, 1, 0]]
+    groups, splits = tree.splits(3)
+    assert groups.tolist() == [0, 0, 1, 1, 2, 2, 2]
+    assert np.array_equal(splits, [[[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 0]]])
 
 
 def test_micro_clusters_never_join_what_no_edge_links():

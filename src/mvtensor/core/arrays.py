@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import array_api_compat
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from mvtensor.core.types import Array, Matrix, View
 
@@ -16,7 +16,7 @@ _PROBE_SIZE = 256
 
 def namespace(array: View) -> ModuleType:
     """The array API functions for `array`. Sparse matrices compute with NumPy."""
-    is_numpy = isinstance(array, np.ndarray | np.generic)
+    is_numpy = isinstance(array, (np.ndarray, np.generic))
     if is_numpy or not array_api_compat.is_array_api_obj(array):
         return np
     return array_api_compat.array_namespace(array)
@@ -24,7 +24,7 @@ def namespace(array: View) -> ModuleType:
 
 def to_host(array: Any) -> np.ndarray:
     """The array as NumPy. Every transfer from a device goes through here."""
-    if isinstance(array, np.ndarray | np.generic | float | int):
+    if isinstance(array, (np.ndarray, np.generic, float, int)):
         return np.asarray(array)
     if array_api_compat.is_torch_array(array):
         array = array.detach().cpu().resolve_conj()
@@ -69,9 +69,12 @@ def like(values: ArrayLike, model: Matrix, dtype: object = None) -> Array:
     """
     xp = namespace(model)
     if xp is np or namespace(values) is not xp:
-        values = np.asarray(values) if isinstance(values, list | tuple) else to_host(values)
-        values = values if xp is np else _plainly_laid_out(values)
-    array = xp.asarray(values) if xp is np else xp.asarray(values, device=device_of(model))
+        values = np.asarray(values) if isinstance(values, (list, tuple)) else to_host(values)
+        if xp is np:
+            dtype = model.dtype if dtype is None and values.dtype.kind == "f" else dtype
+            return np.asarray(values, cast(DTypeLike, dtype))
+        values = _plainly_laid_out(values)
+    array = xp.asarray(values, device=device_of(model))
     if dtype is None and xp.isdtype(array.dtype, "real floating"):
         dtype = model.dtype
     return array if dtype is None else xp.astype(array, dtype, copy=False)

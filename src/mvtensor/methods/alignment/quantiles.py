@@ -23,8 +23,8 @@ def normal_scores(rows: np.ndarray, table: np.ndarray) -> np.ndarray:
     """To half a step of the grid. Tied values take the middle of their range, and NaN stays."""
     ranks = np.zeros(rows.shape, np.uint8)
     for quantiles in table:
-        ranks += rows > quantiles
-        ranks += rows >= quantiles
+        ranks += (rows > quantiles).view(np.uint8)
+        ranks += (rows >= quantiles).view(np.uint8)
     scores = (ranks - np.float32(len(GRID))) * (_STEP / 2)
     scores[np.isnan(rows)] = np.nan
     return scores

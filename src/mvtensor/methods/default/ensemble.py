@@ -113,9 +113,11 @@ def principal(points: np.ndarray, count: int) -> np.ndarray:
 
 def lloyd(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Steps of k-means from the given labels, as long as no cluster is emptied."""
+    points = np.ascontiguousarray(points)
     for _ in range(REFINING_STEPS):
-        centres = cuts.means(points, labels)
-        moved = np.argmax(points @ centres.T - squared_row_norms(centres) / 2, axis=1)
+        closeness = points @ (centres := cuts.means(points, labels)).T
+        closeness -= squared_row_norms(centres) / 2
+        moved = closeness.argmax(axis=1)
         if np.array_equal(moved, labels) or not np.bincount(moved, minlength=len(centres)).all():
             break
         labels = moved
@@ -128,7 +130,7 @@ def mixture(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     for _ in range(REFINING_STEPS):
         memberships = TiedMixture.fit([points], memberships).score([points])[0]
         moved = memberships.argmax(axis=1)
-        if np.array_equal(moved, labels) or len(np.unique(moved)) <= labels.max():
+        if np.array_equal(moved, labels) or np.count_nonzero(np.bincount(moved)) <= labels.max():
             break
         labels = moved
     return labels

@@ -24,8 +24,8 @@ from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.trust import row_trust
 from mvtensor.methods.default.view_map import ViewMap, floor_for, view_map
 from mvtensor.methods.default.weighing import LinkedView, learnt_weights, negentropy
-from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk
-from mvtensor.ops.linalg import squared_row_norms
+from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk, scaled_graph
+from mvtensor.ops.linalg import skew_signs, squared_row_norms
 
 
 @dataclass(frozen=True)
@@ -130,8 +130,7 @@ class Fuse:
         close_graph = adaptive_graph(Neighbours(*(part[:, :CLOSE_NEIGHBOURS] for part in nearest)))
         graph = adaptive_graph(nearest)
         for i in kept:
-            trusted = sparse.diags_array(trust[:, i])
-            graph = graph + np.float32(weights[i]) * (trusted @ alone[i].graph @ trusted)
+            graph = graph + np.float32(weights[i]) * scaled_graph(alone[i].graph, trust[:, i])
         progress.report("Finding neighbours", len(usable) + 1, len(usable) + 1)
         smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), imputed))
         components, strengths = _principal_components(smoothed, weights[kept])
@@ -279,6 +278,5 @@ def _principal_components(
     count = max(1, int(np.sum(squares > 1e-5 * squares[-1])))
     strengths, axes = np.sqrt(squares[::-1][:count].clip(min=1e-30)), axes[:, ::-1][:, :count]
     components = axes if is_wide else joined @ (axes / strengths).astype(np.float32)
-    # Signs are arbitrary, so fix them for the embedding to repeat on any device.
-    signs = np.where(np.sum(components**3, axis=0) < 0, -1, 1)
-    return (components * signs).astype(np.float32), (strengths / strengths[0]).astype(np.float32)
+    strengths = (strengths / strengths[0]).astype(np.float32)
+    return (components * skew_signs(components)).astype(np.float32), strengths

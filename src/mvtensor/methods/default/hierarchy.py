@@ -26,7 +26,13 @@ class Hierarchy:
         labels = self.groups(n_clusters)[self.leaves]
         return np.argsort(np.argsort(-np.bincount(labels), stable=True))[labels]
 
-    def split(self, n_clusters: int) -> np.ndarray:
-        """Two rows of ones and zeros: the leaves on each side of the split that makes so many."""
-        groups = self.groups(n_clusters)
-        return (groups == groups[self.merges[1 - n_clusters]][:, None]).astype(float)
+    def splits(self, n_clusters: int) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Each sample's group among so many, and the splits that lead there from the top.
+
+        A split has a row for each side, with ones for the groups on it.
+        """
+        groups, members, sides = self.groups(n_clusters), np.eye(n_clusters), []
+        for pair in groups[self.merges[len(groups) - n_clusters :]]:
+            sides.append(members[pair])
+            members[pair[0]] += members[pair[1]]
+        return groups[self.leaves], sides[::-1]

@@ -34,8 +34,7 @@ class Link:
 
     def __call__(self, points: np.ndarray, present: np.ndarray) -> sparse.csr_array:
         """A symmetric graph, in which only the points that are `present` have edges."""
-        rows = np.flatnonzero(present)
-        edges = adaptive_graph(self.neighbours(points[rows])).tocoo()
-        return sparse.csr_array(
-            (edges.data, (rows[edges.row], rows[edges.col])), (len(present),) * 2
-        )
+        rows = np.flatnonzero(present).astype(np.int32)
+        graph = adaptive_graph(self.neighbours(points[rows]))
+        starts = graph.indptr[np.r_[0, np.cumsum(present)]]
+        return sparse.csr_array((graph.data, rows[graph.indices], starts), (len(present),) * 2)

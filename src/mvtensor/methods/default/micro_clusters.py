@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from mvtensor.methods.default.constants import WEAKEST_LINK
-from mvtensor.ops.partition.cuts import consecutive, indicators
+from mvtensor.ops.partition.cuts import consecutive
 
 
 def micro_clusters(graph: sparse.csr_array, count: int) -> np.ndarray:
@@ -13,7 +13,7 @@ def micro_clusters(graph: sparse.csr_array, count: int) -> np.ndarray:
     In each round, the better linked half of the groups join their best partners by average linkage
     (Bonald et al., 2018). A group that hardly any edge leaves stays whole, however small.
     """
-    labels, between = np.arange(graph.shape[0]), sparse.coo_array(graph, dtype=float)
+    labels, between = np.arange(graph.shape[0]), sparse.triu(graph.astype(float), 1)
     volumes = graph.sum(axis=1).astype(float)
     while (size := len(volumes)) > count:
         left, right, weights = between.row, between.col, between.data
@@ -26,20 +26,20 @@ def micro_clusters(graph: sparse.csr_array, count: int) -> np.ndarray:
         floor = np.maximum(np.minimum(best[left], best[right]), np.median(best[best > 0]))
         edges = np.flatnonzero(scores >= floor)
         edges = edges[np.argsort(-scores[edges], stable=True)]
-        pairs = _matching(np.column_stack([left[edges], right[edges]]))[: size - count]
+        pairs = _matching(left[edges], right[edges])[: size - count]
         owners = np.arange(size)
         owners[pairs[:, 1]] = pairs[:, 0]
-        members = indicators(owners := consecutive(owners))
-        between = sparse.coo_array(members.T @ between @ members)
+        ends = (owners := consecutive(owners))[np.array(between.coords)]
+        between = sparse.csr_array((weights, (np.minimum(*ends), np.maximum(*ends)))).tocoo()
         volumes, labels = np.bincount(owners, volumes), owners[labels]
     return labels
 
 
-def _matching(edges: np.ndarray) -> np.ndarray:
+def _matching(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The edges that share no end with an earlier one that was taken."""
     taken: set[int] = set()
     chosen = []
-    for one, other in edges.tolist():
+    for one, other in zip(left.tolist(), right.tolist(), strict=True):
         if one not in taken and other not in taken:
             taken.update((one, other))
             chosen.append((one, other))

@@ -33,7 +33,7 @@ from mvtensor.methods.default.view_map import ViewMap
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import random_walk
-from mvtensor.ops.linalg import energies, squared_row_norms
+from mvtensor.ops.linalg import energies, skew_signs, squared_row_norms
 from mvtensor.ops.partition import cuts
 
 # The representation is as wide as scanpy's, and is kept for so many rows at most.
@@ -234,7 +234,7 @@ def _representation(points: np.ndarray) -> np.ndarray:
     centred = points - points.mean(axis=0)
     axes = np.linalg.eigh((centred.T @ centred).astype(float))[1][:, ::-1]
     components = centred @ axes[:, :_REPRESENTATION_WIDTH].astype(np.float32)
-    return np.where(np.sum(components**2 * components, axis=0) < 0, -components, components)
+    return components * skew_signs(components)
 
 
 def _pruned(tree: Hierarchy) -> Hierarchy:

@@ -75,12 +75,12 @@ class Scale:
 
 def scaled_view(scaler: Scaler, view: Matrix, rows: np.ndarray) -> ScaledView:
     """`rows` numbers the view's rows for the notices."""
-    values, present = scaler.apply(view), ~scaler.lacking(view)
+    values, present = scaler.transformed(view), ~scaler.lacking(view)
+    wild, zero = rows[wild_rows(scaler, values) & present], rows[zero_rows(view) & ~present]
+    values, nuisance = scaler.standardised(values), None
     # A sparse view would not stay sparse if its scaler took the depth out.
-    nuisance = None
     if scaler.limits is None and present.any():
         nuisance = depth_direction(scaler, rows_of(values, np.flatnonzero(present)))
-    wild, zero = rows[wild_rows(scaler, view) & present], rows[zero_rows(view) & ~present]
     return ScaledView(values, present, column_steps(values, present), nuisance, wild, zero)
 
 

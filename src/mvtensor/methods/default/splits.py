@@ -29,10 +29,10 @@ def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[
     """From 0 to 1 for each upper level. Half is earned if few walks cross the split that makes the
     level, and the rest if that split also explains much more variance than any later."""
     last = min(len(tree.merges), max(_LEVELS_SHOWN, n_clusters + _FINER_LEVELS_SHOWN))
-    flows, sizes = cuts.flows(ensemble.fusion.close_graph, tree.leaves), np.bincount(tree.leaves)
-    sums = cuts.indicators(tree.leaves).T @ ensemble.plain
-    kept, gains = [], []
-    for sides in map(tree.split, range(2, last + 2)):
+    groups, splits = tree.splits(last + 1)
+    flows, sizes = cuts.flows(ensemble.fusion.close_graph, groups), np.bincount(groups)
+    sums, kept, gains = cuts.indicators(groups).T @ ensemble.plain, [], []
+    for sides in splits:
         counts = sides @ sizes
         gap = np.diff(sides @ sums / counts[:, None], axis=0)
         gains.append(np.sum(gap**2) * counts.prod() / counts.sum() + 1e-30)
@@ -43,13 +43,12 @@ def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[
 
 def split_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[int, np.ndarray]:
     """For each split down to the clusters, how few walks cross it in each view's own graph."""
-    fusion, splits = ensemble.fusion, {k: tree.split(k) for k in range(2, n_clusters + 1)}
-    support = {k: np.zeros(len(fusion.views)) for k in splits}
-    for view, graph in fusion.view_graphs.items():
-        flows = cuts.flows(graph, tree.leaves)
-        for k, sides in splits.items():
-            support[k][view] = _retention(sides @ flows @ sides.T)
-    return support
+    groups, splits = tree.splits(n_clusters)
+    support = np.zeros((len(splits), len(ensemble.fusion.views)))
+    for view, graph in ensemble.fusion.view_graphs.items():
+        flows = cuts.flows(graph, groups)
+        support[:, view] = [_retention(sides @ flows @ sides.T) for sides in splits]
+    return dict(enumerate(support, 2))
 
 
 def _retention(flows: np.ndarray) -> float:

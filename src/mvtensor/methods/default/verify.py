@@ -43,7 +43,8 @@ class Verify:
         if (pieces := _pieces_in_line(ensemble, points)) is not None:
             return max(gaussian, _against_continuum(signal, pieces))
         whitening = TiedMixture.fit([signal], cuts.indicators(labels)).whitenings[0]
-        if (continuum := _against_continuum(signal @ whitening, labels)) > SIGNIFICANCE / 10:
+        continuum = _against_continuum(signal @ whitening, labels)
+        if continuum > max(gaussian, SIGNIFICANCE / 10):
             clouds = (rng.random, partial(rng.standard_gamma, 3))
             continuum = min(continuum, max(against_cloud(signal[rows], one) for one in clouds))
         return max(gaussian, continuum)

@@ -11,7 +11,7 @@ from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.data.rows import densified
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix, View, is_sparse
-from mvtensor.ops.linalg import CentredSparse, cross_product, dense, squared_row_norms
+from mvtensor.ops.linalg import CentredSparse, cross_product, dense, skew_signs, squared_row_norms
 from mvtensor.ops.scaling import CACHED_CELLS, Scaler, fit_scaler, survey
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 10_000, 2_000, 30_000_000
@@ -93,7 +93,7 @@ def leading_components(sample: ScaledRows, count: int) -> Components:
     image = np.asarray(centred @ basis.astype(centred.dtype), float)
     variances, axes = np.linalg.eigh(image.T @ image / n_rows)
     kept = np.flatnonzero(variances >= _SMALLEST_VARIANCE * variances[-1])[::-1][:count]
-    axes = axes[:, kept] * np.where(np.sum((image @ axes[:, kept]) ** 3, axis=0) < 0, -1, 1)
+    axes = axes[:, kept] * skew_signs(image @ axes[:, kept])
     directions = basis @ axes / np.sqrt(variances[kept].sum() or 1)
     return Components(sample.scaler, directions, mean @ directions)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mvtensor.ops.linalg import top_eigenpairs
+from mvtensor.ops.linalg import skew_signs, top_eigenpairs
 from mvtensor.ops.partition import kmeans
 
 # An eigenvalue counts from this multiple of what a random graph with the same degrees reaches.
@@ -44,10 +44,11 @@ class Spectrum:
             lower_bound=-degrees.max() / (degrees.max() + degrees.mean()),
             tolerance=2e-2,
         )
-        vectors = vectors * np.where(np.sum(vectors**3, axis=0) < 0, -1, 1) * (degrees > 0)[:, None]
-        squares = adjacency.power(2).sum(axis=1)
+        vectors = vectors * skew_signs(vectors) * (degrees > 0)[:, None]
+        np.square(adjacency.data, out=adjacency.data)
+        squares, returns = adjacency.sum(axis=1), adjacency.data @ adjacency.data
         # From how fast the walks that never turn back multiply (Krzakala et al., 2013).
-        edge = 2 * np.sqrt(max(squares @ squares - np.sum(adjacency.data**4), 0) / squares.sum())
+        edge = 2 * np.sqrt(max(squares @ squares - returns, 0) / squares.sum())
         return cls(values, vectors[np.argsort(order)], float(edge))
 
     def coordinates(self, least_spread: float = 0, fewest: int = 0) -> tuple[np.ndarray, float]:
@@ -60,7 +61,7 @@ class Spectrum:
         floor = max(self.edge, values[-1], 1e-6) * _MARGIN
         if fewest and np.sum(values > floor) > 1:
             floor = min(floor, values[min(fewest, len(values) - 1)] + 1e-6)
-        is_spread = least_spread * n_samples * np.sum(self.vectors**4, axis=0) < 1
+        is_spread = least_spread * n_samples * np.sum(np.square(self.vectors**2), axis=0) < 1
         kept = np.flatnonzero((values > floor) & is_spread)
         if len(kept) < 2:  # The first alone tells only the degrees.
             return np.zeros((n_samples, 0), np.float32), 0.0

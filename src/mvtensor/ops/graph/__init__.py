@@ -5,6 +5,7 @@ from mvtensor.ops.graph.affinity import (
     directed_graph,
     locally_scaled_graph,
     random_walk,
+    scaled_graph,
     symmetric_graph,
 )
 from mvtensor.ops.graph.connectivities import connectivities
@@ -20,6 +21,7 @@ __all__ = [
     "locally_scaled_graph",
     "nearest_neighbours",
     "random_walk",
+    "scaled_graph",
     "smoothest_vectors",
     "symmetric_graph",
 ]

@@ -33,8 +33,15 @@ def adaptive_graph(neighbours: Neighbours) -> sparse.csr_array:
     indices, distances = map(to_host, neighbours)
     weights = (distances[:, -1:] - distances + 1e-5).astype(np.float32)
     weights /= 2 * weights.sum(axis=1, keepdims=True)
-    graph = directed_graph(indices, weights)
-    return graph + graph.T
+    # Each transposition sorts the rows, which makes this sum and later ones much quicker.
+    graph = directed_graph(indices, weights).T.tocsr()
+    return graph + graph.T.tocsr()
+
+
+def scaled_graph(graph: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
+    """Each edge's weight times the factors of both its ends."""
+    weights = np.repeat(factors, np.diff(graph.indptr)) * graph.data * factors[graph.indices]
+    return sparse.csr_array((weights, graph.indices, graph.indptr), graph.shape)
 
 
 def random_walk(graph: sparse.csr_array) -> sparse.csr_array:

@@ -11,7 +11,13 @@ from mvtensor.ops.linalg.centred import (
 from mvtensor.ops.linalg.eigen import top_eigenpairs
 from mvtensor.ops.linalg.gram import dense_tiles, row_gram
 from mvtensor.ops.linalg.newton_schulz import polar_by_products
-from mvtensor.ops.linalg.norms import largest_entry, max_norm, squared_row_norms, unit_rows
+from mvtensor.ops.linalg.norms import (
+    largest_entry,
+    max_norm,
+    skew_signs,
+    squared_row_norms,
+    unit_rows,
+)
 from mvtensor.ops.linalg.polar import polar
 from mvtensor.ops.linalg.product import product
 from mvtensor.ops.linalg.shrinkage import (
@@ -59,6 +65,7 @@ __all__ = [
     "shrink_singular_values",
     "shrink_slices",
     "shrink_tensor",
+    "skew_signs",
     "squared_norm",
     "squared_row_norms",
     "standardise_rows",

@@ -27,6 +27,12 @@ def unit_rows(matrix: Matrix) -> Matrix:
     return matrix / norms[:, None]
 
 
+def skew_signs(columns: np.ndarray) -> np.ndarray:
+    """Signs that turn each column's long tail upwards. An eigenvector's own is arbitrary."""
+    cubes = np.einsum("ij,ij->j", columns**2, columns)
+    return np.where(cubes < 0, -1, 1).astype(columns.dtype)
+
+
 def largest_entry(array: Array) -> float:
     return float(max_norm(array))
 

@@ -55,7 +55,8 @@ def means(points: _Points, labels: np.ndarray) -> _Points:
 def flows(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """The share of two-step random walks that lead from each cluster to each other."""
     links = _links(graph, labels)
-    counts = (links.T @ (links / links.sum(axis=1, keepdims=True).clip(min=1e-30))).astype(float)
+    links /= np.sqrt(graph.sum(axis=1).clip(min=1e-30))[:, None]
+    counts = (links.T @ links).astype(float)
     return counts / max(counts.sum(), 1e-30)
 
 
@@ -87,7 +88,7 @@ def vote(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
         votes -= np.outer(degrees, _SIZE_DISCOUNT * volumes / (volumes.sum() + 1e-30))
         votes[np.arange(len(labels)), labels] += 1e-6
         moved = votes.argmax(axis=1)
-        if np.array_equal(moved, labels) or len(np.unique(moved)) < len(volumes):
+        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=len(volumes)).all():
             break
         labels = moved
     return labels

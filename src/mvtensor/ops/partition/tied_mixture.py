@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from mvtensor.core.arrays import like, namespace
 from mvtensor.core.types import Array
+from mvtensor.ops.linalg import squared_row_norms
 
 RIDGE = 0.05
 """Of the mean variance, added to each. It keeps the weakest directions from deciding."""
@@ -67,11 +69,7 @@ class TiedMixture:
 
     def distances(self, view: int, whitened: Array) -> Array:
         """Squared Mahalanobis distances, with a row a component, for a column a point."""
-        means = self.means[view] @ self.whitenings[view]
-        distances = like(-2 * means, whitened) @ whitened
-        distances += like(np.sum(means**2, axis=1, keepdims=True), whitened)
-        distances += like(np.ones(means.shape[1]), whitened) @ whitened**2
-        return distances
+        return _distances(self.means[view] @ self.whitenings[view], whitened)
 
     def log_densities(self, distances: Sequence[Array], present: np.ndarray) -> Array:
         """From each view's `distances`, up to a term that all components share."""
@@ -88,11 +86,20 @@ class TiedMixture:
     ) -> tuple[np.ndarray, float]:
         """Each point's memberships, and the mean log likelihood up to a constant."""
         present = np.ones((len(views[0]), len(views)), bool) if present is None else present
-        whitened = (like(w.T, x) @ x.T for w, x in zip(self.whitenings, views, strict=True))
-        logs = self.log_densities([self.distances(*pair) for pair in enumerate(whitened)], present)
-        odds = probabilities(logs)
-        volume = present.mean(axis=0) @ [np.linalg.slogdet(c)[1] / 2 for c in self.covariances]
+        # Any whitening serves here, and Cholesky's is several times quicker to find.
+        roots = [dtrtri(np.linalg.cholesky(each), lower=True)[0] for each in self.covariances]
+        parts = zip(self.means, roots, views, strict=True)
+        distances = [_distances(means @ root.T, like(root, x) @ x.T) for means, root, x in parts]
+        odds = probabilities(logs := self.log_densities(distances, present))
+        volume = -present.mean(axis=0) @ [np.log(root.diagonal()).sum() for root in roots]
         return odds.T, np.mean(logs.max(axis=0) - np.log(odds.max(axis=0)), dtype=float) - volume
+
+
+def _distances(means: np.ndarray, columns: Array) -> Array:
+    distances = like(-2 * means, columns) @ columns
+    distances += like(squared_row_norms(means)[:, None], columns)
+    distances += like(np.ones(means.shape[1]), columns) @ columns**2
+    return distances
 
 
 def probabilities(log_densities: Array) -> Array:

@@ -13,14 +13,14 @@ from mvtensor.ops.scaling.thresholds import MOST_LEVELS, WILD_REACH
 _ROWS_JUDGED, _CELLS_JUDGED = 300, 10_000
 
 
-def wild_rows(scaler: Scaler, view: Matrix) -> np.ndarray:
+def wild_rows(scaler: Scaler, transformed: Matrix) -> np.ndarray:
     """Mark the rows with a value past the limits by several times the distance between those."""
     if scaler.limits is None:
-        return np.zeros(view.shape[0], bool)
+        return np.zeros(transformed.shape[0], bool)
     low, high = scaler.limits
     # Columns that hardly vary would make ordinary values look wild.
     reach = WILD_REACH * np.maximum(high - low, np.median(high - low)).clip(max=1e37)
-    values, xp = dense(scaler.transformed(view)), namespace(view)
+    values, xp = dense(transformed), namespace(transformed)
     is_wild = (values < like(low - reach, values)) | (values > like(high + reach, values))
     return to_host(xp.any(is_wild, axis=1))
 

@@ -69,7 +69,12 @@ class Probe:
     def some(self) -> sparse.csr_array:
         """The cells that are neither zero nor missing, of as many rows as judging them needs."""
         n_cells = self.rows.nnz if is_sparse(self.rows) else self.rows.size
-        cells = sparse.csr_array(self.rows[:: 1 + n_cells // _MOST_VALUES], copy=True)
+        cells = self.rows[:: 1 + n_cells // _MOST_VALUES]
+        if not is_sparse(cells):  # SciPy's own conversion takes several times as long.
+            columns = np.tile(np.arange(self.width, dtype=np.int32), len(cells))
+            starts = self.width * np.arange(len(cells) + 1, dtype=np.int32)
+            cells = sparse.csr_array((cells.ravel(), columns, starts), cells.shape)
+        cells = cells.copy()
         cells.data[np.isnan(cells.data)] = 0
         cells.eliminate_zeros()
         return cells[np.flatnonzero(np.diff(cells.indptr))]
@@ -106,8 +111,10 @@ class Probe:
     @cached_property
     def is_indicator(self) -> np.ndarray:
         """Mark the dense columns that hold zero and one other value."""
-        low, high = ordered_quantiles(self.ordered, [0, 1])
-        return (low == high) & (high != 0) & (self.statistics.n_nonzero < self.statistics.counts)
+        other = np.fmin.reduce(self.rows, initial=0) + np.fmax.reduce(self.rows, initial=0)
+        n_nonzero = self.statistics.n_nonzero
+        is_single = np.count_nonzero(self.rows == other, axis=0) == n_nonzero
+        return is_single & (other != 0) & (n_nonzero < self.statistics.counts)
 
     def codes(self) -> list[float]:
         """Values such as −999, which repeat far from all the others in their columns."""
@@ -169,8 +176,10 @@ def ordered_quantiles(ordered: np.ndarray, shares: list[float]) -> np.ndarray:
 def z_scores(rows: np.ndarray) -> np.ndarray:
     """With 0 in the gaps and in constant columns."""
     columns = statistics_of(rows, np.zeros(len(rows), bool))
-    scores = np.nan_to_num(rows - columns.means)
-    return scores * (columns.deviations > 0) / (np.sqrt(np.mean(scores**2, axis=0)) + 1e-300)
+    scores = rows - columns.means
+    scores[np.isnan(scores)] = 0
+    scores *= (columns.deviations > 0) / (np.sqrt(columns.squared_deviations / len(rows)) + 1e-300)
+    return scores
 
 
 def shared_directions(scores: np.ndarray, most: int) -> np.ndarray:
@@ -180,5 +189,7 @@ def shared_directions(scores: np.ndarray, most: int) -> np.ndarray:
     n_rows, width = len(scores), int(scores.any(axis=0).sum())
     if min(n_rows, width) < 2:
         return scores[:, :0]
-    components, lengths, _ = randomized_svd(scores, most, n_iter=5, random_state=0)
+    components, lengths, _ = randomized_svd(
+        scores.astype(np.float32), most, n_iter=5, random_state=0
+    )
     return components[:, lengths**2 > BEYOND_NOISE * (np.sqrt(n_rows) + np.sqrt(width)) ** 2]

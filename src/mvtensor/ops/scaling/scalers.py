@@ -59,16 +59,23 @@ class Scaler:
         A sparse block stays sparse, and centring gives a `CentredSparse`, except under "clr" or
         `limits`, which change its zeros.
         """
-        view = self.transformed(view)
+        return self.standardised(self.transformed(view))
+
+    def standardised(self, view: Matrix) -> Matrix:
+        """A `transformed` block, clipped, centred and multiplied."""
         if self.limits is not None:
             xp, limits = namespace(view), like(self.limits, view)
-            view = xp.minimum(xp.maximum(dense(view), limits[0, :]), limits[1, :])
+            view = xp.maximum(dense(view), limits[0, :])
+            view = xp.minimum(view, limits[1, :], **({"out": view} if xp is np else {}))
         if self.centre is None:
             return view
         if is_sparse(view):
             offset = self.centre if self.factors is None else self.centre * self.factors
             return CentredSparse(_times_columns(view, self.factors), like(offset, view))
-        view = view - like(self.centre, view)
+        if self.limits is None:
+            view = view - like(self.centre, view)
+        else:  # Clipping made a copy.
+            view -= like(self.centre, view)
         if self.factors is not None:
             view *= like(self.factors, view)
         if self.level is not None:
@@ -164,6 +171,8 @@ def _compressed(view: Matrix, function: str) -> Matrix:
     if is_sparse(view):
         return _with_values(view, _compressed(view.data, function))
     xp = namespace(view)
+    if xp is np and view.min(initial=0) == 0:
+        return getattr(np, function)(view)
     return xp.copysign(getattr(xp, function)(xp.abs(view)), view)
 
 

@@ -125,7 +125,7 @@ def _dense_statistics(view: Array, n_present: int) -> ViewStatistics:
     return ViewStatistics(
         n_present,
         counts,
-        to_host(ones @ xp.astype(view != 0, xp.float64)).astype(int),
+        to_host(xp.sum(xp.astype(view != 0, xp.int32), axis=0, dtype=xp.int32)).astype(int),
         means,
         to_host(squared_row_norms(centred.T)),
         min(smallest, 0.0),
