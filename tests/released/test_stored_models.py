@@ -1,6 +1,7 @@
 """Every public call, on every model that a release wrote. `make_files.py` made them."""
 
 import inspect
+import warnings
 from pathlib import Path
 
 import matplotlib as mpl
@@ -12,6 +13,8 @@ from sklearn.base import clone
 
 import mvtensor as mvt
 from mvtensor.cli.app import main
+from mvtensor.methods.alignment.offsets import plain_offset
+from mvtensor.ops.scaling import Scaler
 
 mpl.use("agg")
 pytestmark = pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
@@ -111,6 +114,24 @@ def test_a_default_model_of_format_2_aligns_a_shifted_cohort_or_refuses_it():
     np.testing.assert_array_equal(model.predict(new, align=True), recorded(path)["labels"])
     with pytest.raises(mvt.InputError, match="another scale"):
         model.predict(new)
+
+
+def test_a_default_model_of_format_2_warns_of_a_milder_shift():
+    path = Path(__file__).parent / "58b643f" / "models" / "default.npz"
+    model, new = mvt.load(path), read(path, "new_")
+    with warnings.catch_warnings(action="error"):
+        model.predict(new)
+    new["levels"] += 2 * new["levels"].std()
+    with pytest.warns(mvt.MvtensorWarning, match="unlike the fitted ones in view 'levels'"):
+        model.predict(new)
+
+
+@pytest.mark.parametrize("limits", [None, np.array([[-9.0], [9]])])
+def test_a_scaler_alone_tells_another_scale_from_a_subtype(limits):
+    scaler = Scaler("centre", np.zeros(40), centre=np.zeros(40), limits=limits)
+    rows = np.random.default_rng(0).normal(size=(30, 40))
+    assert plain_offset(rows + np.resize([2, -2], 40), scaler) is None
+    np.testing.assert_allclose(plain_offset(rows + 2, scaler), rows.mean(axis=0) + 2)
 
 
 @each(PATHS)

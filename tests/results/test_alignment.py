@@ -17,6 +17,7 @@ from mvtensor.methods.alignment.quantiles import (
     normal_scores,
     quantile_table,
     values_at,
+    without_extremes,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
@@ -83,6 +84,53 @@ def test_replicates_of_one_sample_keep_its_label():
 def test_too_few_samples_on_another_scale_are_refused():
     with pytest.raises(mvt.InputError, match=r"another scale.*'rna'.*10 samples"):
         fitted().predict({"rna": NEW[:3] * 1000})
+
+
+@pytest.mark.parametrize("n_samples", [1, 9])
+def test_a_few_log_ratios_to_a_reference_are_refused(n_samples):
+    old, new = np.log2(OLD), np.log2(NEW[:n_samples])
+    model = mvt.MultiViewClustering(3, random_state=0).fit({"rna": old})
+    with pytest.raises(mvt.InputError, match="another scale"):
+        model.predict({"rna": new - old.mean()})
+
+
+def test_mutations_are_on_the_fitted_scale_however_many_a_patient_has():
+    rates = np.where(np.arange(60) == TYPES[:, None], 0.9, 0.02)
+    hits = 1.0 * (np.random.default_rng(0).random(rates.shape) < rates)
+    model = mvt.MultiViewClustering(3, random_state=0).fit([hits[:150]])
+    with warnings.catch_warnings(action="error"):
+        model.predict([np.ones((1, 60))])
+        for start in range(150, 290, 12):
+            model.predict([hits[start : start + 12]])
+
+
+def test_the_methods_paragraph_names_the_alignment_that_was_made():
+    def paragraph(table):
+        verdict = mvt.explain.replication(fitted(), {"rna": table}, align=True, n_draws=9)
+        return mvt.explain.methods_paragraph(fitted(), replication=verdict)
+
+    assert "normalisation" not in paragraph(NEW)
+    assert "view 'rna' by quantile normalisation of the pooled values" in paragraph(NEW / 1000)
+    both = paragraph(CHANGES["z-scores"](NEW.iloc[:, ::2]))
+    assert "normalisation of each feature. The new samples lacked features" in both
+
+
+def test_a_slim_model_does_not_spell_out_an_extreme_sample(tmp_path):
+    table = np.log2(OLD[:45])
+    table.iloc[0] += 5 + np.random.default_rng(0).random(90)
+    model = mvt.MultiViewClustering(3, random_state=0).fit({"rna": table})
+    mvt.save(model, tmp_path / "slim.npz", slim=True)
+    with np.load(tmp_path / "slim.npz") as archive:
+        rows = np.vstack([archive[name] for name in archive if archive[name].shape[-1:] == (90,)])
+    assert np.isclose(rows, table.iloc[0]).mean(axis=1).max() < 0.1
+    new = {"rna": CHANGES["z-scores"](np.log2(NEW))}
+    assert np.mean(mvt.load(tmp_path / "slim.npz").predict(new) == model.predict(new)) > 0.95
+
+
+def test_extrapolated_quantiles_keep_ties_and_order():
+    rare, odd = 1.0 * (GRID > 2), np.where(GRID > 2, 9, GRID)
+    table = without_extremes(np.column_stack([GRID, 2 * GRID, odd, rare]), 0.05)
+    assert_allclose(table, np.column_stack([GRID, 2 * GRID, GRID, rare]), atol=1e-6)
 
 
 def test_some_subtypes_are_not_spread_over_all():

@@ -22,8 +22,8 @@ _DEFAULT_METHOD = (
 )
 _DEFAULT_CHOICE = "One score chose the level of that tree"
 _DEFAULT_TEST = (
-    "The result was compared, by a Monte Carlo test, with a null that has the data's covariance "
-    "and no clusters, as in SigClust {liu}"
+    "The data was tested against simulated clouds with its covariance and no clusters, as in "
+    "SigClust {liu} and with a Student's t tail beyond the simulations, and against a continuum"
 )
 _KINDS = {
     "distances": "Distances were embedded by principal coordinates analysis {gower}.",
@@ -91,9 +91,7 @@ def methods_paragraph(
             f"{stability.attrs['n_resamples']:,} new fits, each on "
             f"{stability.attrs['n_samples']:,} random samples."
         )
-    if replication is not None:
-        can_align = getattr(fit.estimator, "_profiles_", None) is not None
-        sentences += _about_replication(replication, can_align)
+    sentences += [] if replication is None else _about_replication(replication)
     sentences += [] if survival is None else _about_survival(survival)
     if associations is not None and (n_tested := int(associations["p"].count())):
         sentences.append(
@@ -139,7 +137,7 @@ def _about_the_fit(fit: Clustering) -> Iterator[str]:
     else:
         yield f"The number of clusters was set to {fit.n_clusters:,}."
     if is_default and fit.p_value_ is not None:
-        yield f"{_DEFAULT_TEST.format(**_CITED)}, which gave p = {p_text(fit.p_value_)}."
+        yield f"{_DEFAULT_TEST.format(**_CITED)}. The larger p-value was {p_text(fit.p_value_)}."
     if fit.has_clusters_ is False:
         yield "There was no evidence of clusters, so the labels are a partition of a continuum."
 
@@ -164,9 +162,9 @@ def _changed_settings(fit: Clustering) -> list[str]:
     ]
 
 
-def _about_replication(table: pd.DataFrame, can_align: bool) -> Iterator[str]:
-    aligned = ", once any view on another scale had been aligned to the first" * can_align
-    yield f"The model then labelled {table['n'].sum():,} samples of a second cohort{aligned}."
+def _about_replication(table: pd.DataFrame) -> Iterator[str]:
+    yield f"The model then labelled {table['n'].sum():,} samples of a second cohort."
+    yield from table.attrs["alignment"]
     if table["igp"].isna().all():
         return
     markers = ", and if its markers' effects correlated by at least 0.5 between the cohorts"

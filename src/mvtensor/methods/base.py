@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -303,7 +304,8 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
             return data
         design = new_design(relations.covariates, data, regress_out)
         sections = None if cohorts is None else np.array(cohorts.codes)
-        return relations.tables(data, design, sections, self.sample_ids_, compute)
+        tables = relations.tables(data, design, sections, self.sample_ids_, compute)
+        return replace(tables, notices=data.notices)
 
     def _given_scalers(self) -> list[Scaler | None]:
         """For the views as they were given. Graphs, distances and coordinates have none."""

@@ -41,7 +41,7 @@ class NewCohort:
     ) -> None:
         with quietly():  # Placing the samples has given these warnings.
             tables = model._new_tables(views, options.pop("compute", None), **options)
-        self.model, self.placed = model, placed
+        self.model, self.placed, self.alignment = model, placed, tables.notices
         width = sum(getattr(view, "nnz", np.prod(view.shape)) for view in tables.views)
         n_rows = np.clip(_MOST_CELLS * tables.n_samples // max(width, 1), _FEWEST_ROWS, _MOST_ROWS)
         self.rows = np.sort(np.random.default_rng(0).permutation(tables.n_samples)[:n_rows])

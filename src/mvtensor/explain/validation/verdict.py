@@ -65,7 +65,8 @@ def replication(
         the two cohorts. ``fresh_overlap`` is the Jaccard overlap with the best match in a fresh
         clustering of the new cohort. ``replicates`` is true if q is at most 0.05 and the agreement
         at least 0.5, and ``note`` says why not. ``attrs`` has ``fresh_ari``, the adjusted Rand
-        index of all the labels and the fresh ones, ``n_draws``, ``n_samples`` and ``notices``.
+        index of all the labels and the fresh ones, ``n_draws``, ``n_samples``, ``notices``, and
+        in ``alignment`` a sentence for each way in which the cohort's values were changed.
 
     Raises
     ------
@@ -134,6 +135,7 @@ def judge(
     notes = np.select(list(faults.values()), list(faults), "")
     table = placed.named(table.assign(replicates=notes == "", note=notes))
     table.attrs = {"fresh_ari": fresh_ari, "n_draws": n_draws, "n_samples": len(rows)}
+    table.attrs["alignment"] = cohort.alignment
     table.attrs["notices"] = _notices(cohort, len(rows)) if is_tested.any() else []
     return table
 
@@ -145,10 +147,13 @@ def _notices(cohort: NewCohort, n_distinct: int) -> list[str]:
             f"{n_shared:,} of the new samples have the ID of a fitted one. If they are the same "
             "samples, they are no evidence of replication: leave them out."
         )
-    if n_distinct < (1 - _MANY_ALIKE) * len(cohort.rows):
+    is_binary = np.array([kind == "binary" for kind in cohort.model.kinds_])
+    is_mostly_binary = cohort.weights @ is_binary > cohort.weights.sum() / 2
+    if is_mostly_binary or n_distinct < (1 - _MANY_ALIKE) * len(cohort.rows):
         notices.append(
-            "Many of the new samples are identical, as in a table of mutations. They count once, "
-            "but such data is far from Gaussian, and almost any group in it beats that null."
+            "Many of the new samples are identical or hold only 0 and 1, as in a table of "
+            "mutations. Copies count once, but such data is far from Gaussian, and almost any "
+            "group in it beats that null. Go by the markers and the overlap."
         )
     if {"graph", "coordinates"} & {*cohort.model.kinds_}:
         notices.append(

@@ -57,7 +57,8 @@ def save(
     path : str or path
     slim : bool, default=False
         Keep only summaries of the clusters, with no IDs and no paths. The loaded model gives new
-        samples the same results, but its `labels_` and other results for each sample are empty.
+        samples the same results, or nearly so where they are aligned, but its `labels_` and other
+        results for each sample are empty.
     overwrite : bool, default=False
         Replace a file that is not a model.
 

@@ -38,6 +38,8 @@ def slimmed(model: MultiViewEstimator) -> MultiViewEstimator:
     model._check_slim()
 
     slim = copy.copy(model)
+    if model._profiles_:
+        slim._profiles_ = [profile and profile.anonymous() for profile in model._profiles_]
     slim.reading_options_ = {k: v for k, v in model.reading_options_.items() if k != "ignore"}
     slim.guesses_ = [
         replace(guess, place=_own_file(guess.place, model.view_names_), reason="")

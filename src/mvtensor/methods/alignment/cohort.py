@@ -10,14 +10,13 @@ import pandas as pd
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
-from mvtensor.methods.alignment.cohort_view import MOST_CONTRAST, CohortView
+from mvtensor.methods.alignment.cohort_view import FEWEST_TO_ALIGN, MOST_CONTRAST, CohortView
+from mvtensor.methods.alignment.offsets import plain_offset
 from mvtensor.methods.alignment.quantiles import FeatureMap, PooledMap
 from mvtensor.methods.alignment.rescaled_view import Rescaling, rescaled
 from mvtensor.methods.alignment.view_profile import ViewProfile, measured, probe_of
 from mvtensor.ops.scaling import Scaler
 
-# A smaller cohort cannot show its scale, apart from what kinds of sample it holds.
-FEWEST_TO_ALIGN = 10
 # The size of a departure that is left alone, if alignment was asked for and if it was not.
 _TOLERATED = {True: 0.1, False: 0.25}
 # A cluster is at full strength with this share of the fitted variance along its direction.
@@ -25,6 +24,7 @@ _FULL = 0.8
 _N_STEPS = 6
 # Sequencing depth or loading seldom changes a whole cohort by this factor.
 _OTHER_UNIT = 10
+_ALL = "The new samples"
 _TOO_OLD = "This model was saved before other platforms could be aligned. Fit it again."
 
 
@@ -40,16 +40,17 @@ def aligned(
     """The new samples on the fitted scale, with absent features imputed. Each cohort is apart.
 
     If a batch `is_corrected_later`, it is left to that unless it is plainly off or holds all types.
+    The result's `notices` say what was done, in the words of a paper.
     """
     if profiles is None:
         if is_asked and not is_corrected_later:
             raise InputError(_TOO_OLD)
         if not is_asked:
-            _refuse_clipped(data, scalers)
+            _refuse_other_scales(data, scalers)
         return data
     codes = np.zeros(data.n_samples, np.int8) if cohorts is None else np.asarray(cohorts.codes)
     width = max((len(profile.within) for profile in profiles if profile), default=1)
-    rescalings, notices = [], list[str]()
+    rescalings, notices, steps = [], list[str](), list[str]()
     for code in range(codes.max(initial=-1) + 1):
         rows, views = probe_of(np.flatnonzero(codes == code), width), {}
         for name, view, profile, scaler in zip(
@@ -61,31 +62,35 @@ def aligned(
             # Infinite values are refused later, with their place.
             if len(values) and not np.isinf(values).any():
                 views[name] = CohortView(profile, scaler, values, np.flatnonzero(has))
-        subject = "The new samples"
+        subject = _ALL
         if cohorts is not None and len(cohorts.categories) > 1:
             subject = f"The samples of batch {cohorts.categories[code]!r}"
         cohort = Cohort(views, subject, is_asked, is_corrected_later)
         rescalings.append(cohort.rescalings)
         notices += cohort.notices()
+        steps += cohort.steps()
     for notice in notices:
         warnings.warn(notice, MvtensorWarning, stacklevel=4)
     pairs = zip(data.views, data.view_names, strict=True)
-    return replace(
-        data, views=[rescaled(v, codes, [r.get(name) for r in rescalings]) for v, name in pairs]
-    )
+    changed = [rescaled(view, codes, [r.get(name) for r in rescalings]) for view, name in pairs]
+    return replace(data, views=changed, notices=steps)
 
 
-def _refuse_clipped(data: MultiViewData, scalers: Sequence[Scaler | None]) -> None:
-    """A model of format 1 or 2 has no profiles, but its limits tell a scale that is far off."""
+def _refuse_other_scales(data: MultiViewData, scalers: Sequence[Scaler | None]) -> None:
     for name, view, scaler in zip(data.view_names, data.views, scalers, strict=True):
-        if scaler and scaler.limits is not None and data.n_samples >= FEWEST_TO_ALIGN:
-            values = measured(view, scaler, probe_of(np.arange(data.n_samples), view.shape[1]))[0]
-            values, (low, high) = scaler.transformed(values), scaler.limits
-            if np.sum((values < low) | (values > high)) > values.size / 2:
-                raise InputError(
-                    f"The new samples are on another scale than the fitted ones in view {name!r}. "
-                    f"{_TOO_OLD}"
-                )
+        if scaler and plain_offset(view, scaler) is not None:
+            raise InputError(
+                f"{_ALL} are on another scale than the fitted ones in view {name!r}. {_TOO_OLD}"
+            )
+
+
+def recentred(data: MultiViewData, scalers: Sequence[Scaler]) -> list[Scaler]:
+    """For a model without profiles: scalers that centre the views that are plainly off."""
+    offsets = [plain_offset(*pair) for pair in zip(data.views, scalers, strict=True)]
+    if names := [name for name, x in zip(data.view_names, offsets, strict=True) if x is not None]:
+        notice = f"{_make_up_notice(names, _ALL)} Their spread was not aligned. {_TOO_OLD}"
+        warnings.warn(notice, MvtensorWarning, stacklevel=4)
+    return [s if x is None else s.shifted(x) for s, x in zip(scalers, offsets, strict=True)]
 
 
 class Cohort:
@@ -107,9 +112,11 @@ class Cohort:
 
     def _least_change(self, name: str, is_asked: bool) -> Rescaling:
         view, tolerated = self.views[name], _TOLERATED[is_asked]
+        if view.is_binary:
+            return view.unmapped
         departure = view.departure_as_given
         if len(view.values) < FEWEST_TO_ALIGN:
-            if view.is_wide and departure.is_beyond_any_type:
+            if view.is_out_of_range or (view.is_wide and departure.is_beyond_any_type):
                 raise InputError(
                     f"{self.subject} are on another scale than the fitted ones in view {name!r}, "
                     f"and aligning them takes {FEWEST_TO_ALIGN} samples or more. Give them in the "
@@ -170,35 +177,55 @@ class Cohort:
         labels = distances[distances.any(axis=1)].argmin(axis=1)
         return np.bincount(labels, minlength=distances.shape[1]) / len(labels)
 
+    def steps(self) -> Iterator[str]:
+        for kind, what in ((PooledMap, "the pooled values"), (FeatureMap, "each feature")):
+            if names := self._mapped_by(kind):
+                yield (
+                    f"{self.subject} were brought to the fitted scale in {_views(names)} by "
+                    f"quantile normalisation of {what}."
+                )
+        if names := [name for name, each in self.rescalings.items() if each.absent.any()]:
+            yield f"{self.subject} lacked features of {_views(names)}, which were imputed."
+
     def notices(self) -> Iterator[str]:
         mapped = self._mapped_by(PooledMap | FeatureMap)
-        others = {
-            name: view
-            for name, view in self.views.items()
-            if name not in mapped and len(view.values) >= FEWEST_TO_ALIGN
-        }
+        others = {name: view for name, view in self.views.items() if name not in mapped}
+        few = [name for name, view in others.items() if len(view.values) < FEWEST_TO_ALIGN]
         if mapped and not self.is_asked:
             yield (
                 f"{self.subject} are on another scale than the fitted ones in {_views(mapped)}, "
                 "so they were aligned with those first, as --align does (in Python, align=True)."
             )
-        unlike = [n for n, v in others.items() if v.departure_as_given.exceeds(_TOLERATED[False])]
-        if unlike and not self.is_asked:
-            yield (
-                f"{self.subject} are unlike the fitted ones in {_views(unlike)}, so their labels "
-                "may be wrong. They may be of a type that the model lacks. If they are on "
-                "another scale, align them with --align, or with --batch COLUMN for several "
-                "cohorts (in Python, align=True or batch=)."
-            )
-        centred = [name for name, view in others.items() if view.is_centred]
+        # Alignment, if it was asked for, has dealt with all the views that it can.
+        judged = [n for n, v in others.items() if not self.is_asked or n in few or v.is_binary]
+        if unlike := [name for name in judged if others[name].is_unlike(_TOLERATED[False])]:
+            yield unlike_notice(unlike, self.subject, can_align=not {*unlike} <= {*few})
+        centred = [name for name, view in others.items() if name not in few and view.is_centred]
         if centred and self._strengths(centred).min() > _FULL:
             centred = []
         if blind := self._mapped_by(FeatureMap) + centred:
-            yield (
-                f"{self.subject} have each feature of {_views(blind)} set to the fitted level, so "
-                "whether they hold all the subtypes cannot be known. If they were selected and "
-                "hold only some, a part of them may be spread over the other clusters."
-            )
+            yield _make_up_notice(blind, self.subject)
+
+
+def _make_up_notice(names: list[str], subject: str) -> str:
+    return (
+        f"{subject} have each feature of {_views(names)} set to the fitted level, so whether they "
+        "hold all the subtypes cannot be known. If they were selected and hold only some, a part "
+        "of them may be spread over the other clusters."
+    )
+
+
+def unlike_notice(names: list[str], subject: str = _ALL, *, can_align: bool) -> str:
+    remedy = (
+        "align them with --align, or with --batch COLUMN for several cohorts (in Python, "
+        "align=True or batch=)"
+        if can_align
+        else f"give them in the fitted units, since aligning takes {FEWEST_TO_ALIGN} samples"
+    )
+    return (
+        f"{subject} are unlike the fitted ones in {_views(names)}, so their labels may be wrong. "
+        f"They may be of a type that the model lacks. If they are on another scale, {remedy}."
+    )
 
 
 def _views(names: list[str]) -> str:

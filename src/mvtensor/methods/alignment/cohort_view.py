@@ -13,12 +13,17 @@ from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.scaling import Scaler
 
+# A smaller cohort cannot show its scale, apart from what kinds of sample it holds.
+FEWEST_TO_ALIGN = 10
 # With fewer features, the pooled values tell the kind of sample as much as the scale.
-_WIDE = 20
+WIDE = 20
 # If a smaller share of the features is absent, their means will do.
 _WORTH_IMPUTING = 0.1
 # In shares of the fitted variance. A new type lies up to about four away, and not this far.
 _BEYOND_ANY_TYPE = 10.0
+# A new type is high in some features and low in others, so its values beyond the fitted range
+# cancel. In five cohorts, under a third of any one sample's values lay beyond it at all.
+_ONE_SIDED = 0.4
 # Features whose means are under this many deviations from 0 were centred on the cohort itself.
 _CENTRED = 0.04
 # A cluster shows if a cohort has this share of the fitted variance along its direction.
@@ -80,7 +85,13 @@ class CohortView:
 
     @property
     def is_wide(self) -> bool:
-        return bool(self.present.sum() >= _WIDE)
+        return bool(self.present.sum() >= WIDE)
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Whether both cohorts hold only 0 and 1. Rare features then make any few rows look odd."""
+        tables = self.values[~np.isnan(self.values)], self.profile.quantiles
+        return all(np.isin(table, (0, 1)).all() for table in tables)
 
     @cached_property
     def unmapped(self) -> Rescaling:
@@ -132,14 +143,30 @@ class CohortView:
         return self.departure(self.unmapped)
 
     @property
+    def is_out_of_range(self) -> bool:
+        """Whether many values lie beyond the fitted ones on one side, and the scaling shows it."""
+        low, high = self.profile.quantiles[[0, -1]]
+        excess = np.sum(self.values > high) - np.sum(self.values < low)
+        is_one_sided = abs(excess) > _ONE_SIDED * np.sum(~np.isnan(self.values))
+        return bool(self.is_wide and is_one_sided and self.departure_as_given.shift > 0)
+
+    @property
     def is_plainly_off(self) -> bool:
         """Whether no new type of sample would explain the departure."""
         departure = self.departure_as_given
-        if departure.is_extreme or self.is_centred:
+        if departure.is_extreme or self.is_centred or self.is_out_of_range:
             return True
         shares, expected = self.profile.shares, self.profile.contrasts
         is_far = self.is_wide and departure.shift > 1
         return is_far and bool(shares @ self._contrasts > MOST_CONTRAST * shares @ expected)
+
+    def is_unlike(self, tolerated: float) -> bool:
+        """A few samples differ much by chance, above all in a narrow view."""
+        departure = self.departure_as_given
+        if len(self.values) >= FEWEST_TO_ALIGN:
+            return departure.shift > 1 if self.is_binary else departure.exceeds(tolerated)
+        is_far = departure.shift > 1 if self.is_wide else departure.is_beyond_any_type
+        return is_far and not self.is_binary
 
     @property
     def holds_all_clusters(self) -> bool:

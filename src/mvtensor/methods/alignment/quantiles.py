@@ -19,6 +19,26 @@ def quantile_table(rows: np.ndarray) -> np.ndarray:
     return np.take_along_axis(columns, places, axis=1).T.copy()
 
 
+def without_extremes(table: np.ndarray, least_share: float) -> np.ndarray:
+    """The table, with the quantiles that have a smaller share beyond them extrapolated.
+
+    An unusual sample is the extreme of most features, so the true ones would spell it out. Ties
+    with the last quantile that is kept stay, since they may mean "not detected".
+    """
+    middle, table = len(GRID) // 2, table.copy()
+    kept, bounds = min(np.sum(ndtr(GRID) < least_share), middle - 1), (table.min(), table.max())
+    for half, sign in ((table, -1), (table[::-1], 1)):
+        spreads, reach = abs(half[kept] - half[middle]), 0.0
+        for row in reversed(range(kept)):
+            steps = abs(half[row] - half[kept])
+            for has_spread, units in ((spreads > 0, spreads), (spreads == 0, 1 + 0 * spreads)):
+                if (moved := has_spread & (steps > 0)).any():
+                    steps[moved] = np.median(steps[moved] / units[moved]) * units[moved]
+            reach = np.maximum(reach, steps)
+            half[row] = half[kept] + sign * reach
+    return table.clip(*bounds)
+
+
 def normal_scores(rows: np.ndarray, table: np.ndarray) -> np.ndarray:
     """To half a step of the grid. Tied values take the middle of their range, and NaN stays."""
     ranks = np.zeros(rows.shape, np.uint8)

@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvtensor.core.types import View
-from mvtensor.methods.alignment.quantiles import normal_scores, quantile_table, values_at
+from mvtensor.methods.alignment.quantiles import (
+    normal_scores,
+    quantile_table,
+    values_at,
+    without_extremes,
+)
 from mvtensor.methods.host_rows import dense_rows, spread_rows
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.methods.state import Kind, Maybe, Record, Scalar, Since, floats, for_each_view
@@ -44,6 +49,10 @@ class ViewProfile:
     @property
     def variances(self) -> np.ndarray:
         return self.within + self.shares @ (self.centroids - self.shares @ self.centroids) ** 2
+
+    def anonymous(self) -> "ViewProfile":
+        share = (FEWEST_MEMBERS - 1) / self.counts.sum()
+        return replace(self, quantiles=without_extremes(self.quantiles, share))
 
     def distances(
         self, scaled: np.ndarray, columns: np.ndarray | slice = slice(None)

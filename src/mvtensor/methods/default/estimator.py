@@ -19,7 +19,8 @@ from mvtensor.core.data import MultiViewData, as_data
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, check_n_clusters, random_generator
-from mvtensor.methods.alignment import FEWEST_TO_ALIGN
+from mvtensor.methods.alignment import FEWEST_TO_ALIGN, recentred, unlike_notice
+from mvtensor.methods.alignment.view_profile import probe_of
 from mvtensor.methods.base import (
     Assignment,
     MultiViewEstimator,
@@ -41,7 +42,9 @@ from mvtensor.methods.default.solver import Solution, Stages, Task, solve
 from mvtensor.methods.default.state import STATE
 from mvtensor.methods.default.weighing import WeightsSetting, checked_weights
 from mvtensor.methods.facts import Batch, batches_of, factors_of, fitted_batches, known_classes
+from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
+from mvtensor.methods.migrations.format_2 import Format2Placer
 from mvtensor.methods.pitfalls import batch_notices, outcome_notices
 from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import NotSlimError
@@ -427,15 +430,31 @@ class MultiViewClustering(MultiViewEstimator):
         with open_blocks(data.views, compute) as blocks:
             placed, gaps, _ = placer.assign(blocks, data, self._scalers_, codes, request)
         for rows in unseen:
-            with open_blocks((batch := data[rows]).views, compute) as blocks:
-                found = place_new_batch(placer, self._scalers_, blocks, batch, request)
+            batch = data[rows]
+            scalers = self._scalers_ if self._profiles_ else recentred(batch, self._scalers_)
+            with open_blocks(batch.views, compute) as blocks:
+                found = place_new_batch(placer, scalers, blocks, batch, request)
             for whole, part in zip(placed, found, strict=True):
                 if whole is not None:
                     whole[rows] = part
         count_filled_cells(gaps)
+        if isinstance(placer, Format2Placer) and not unseen:
+            self._warn_if_unlike(placer, data, codes)
         if self._fingerprints_ is not None:
             self._recognise(placed, n_outputs)
         return data.sample_ids, placed._replace(outputs=placed.outputs[:, :n_outputs])
+
+    def _warn_if_unlike(
+        self, placer: Format2Placer, data: MultiViewData, codes: np.ndarray | None
+    ) -> None:
+        """A model of format 2 has no profiles to judge a cohort by, but knows its usual misfits."""
+        rows = probe_of(np.arange(data.n_samples), max(self.n_features_))
+        views = [host_rows(view, rows) for view in data.views]
+        batches = np.full(len(rows), UNKNOWN) if codes is None else codes[rows]
+        if unlike := placer.unlike_views(views, self._scalers_, batches):
+            names = [self.view_names_[index] for index in unlike]
+            notice = unlike_notice(names, can_align=data.n_samples >= FEWEST_TO_ALIGN)
+            warnings.warn(notice, MvtensorWarning, stacklevel=4)
 
     def _recognise(self, placed: Placed, n_outputs: int) -> None:
         """A sample that was a landmark gets its fitted results back."""

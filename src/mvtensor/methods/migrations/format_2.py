@@ -1,5 +1,6 @@
 """How the default method placed new samples in formats 1 and 2."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from mvtensor.ops.scaling import CACHED_CELLS, Scaler
 
 _N_CLOSEST, _N_VOTERS, _SAME = 5, 15, 1e-5
 _N_MEASURES, _FAILED, _SOUND = 4, 0.1, 0.5
+_TOO_FAR, _TOO_CLOSE, _TOO_ALIKE, _FEWEST_TO_COMPARE = 1.15, 0.1, 0.3, 25
 
 
 class _Placement(NamedTuple):
@@ -121,6 +123,21 @@ class Ordinary:
         beyond = ((strangeness - edge) / (edge - middle + 1e-9)).clip(0, 1e6)
         return [x.astype(np.float32) for x in (confidence / (1 + 4 * beyond**2), logit(novelty))]
 
+    def unlike(self, deviations: np.ndarray) -> Iterator[int]:
+        """The views whose misfits are too large, too small or too alike."""
+        misfits, spreads = (
+            np.split(x, _N_MEASURES, axis=-1)[1] for x in (deviations, self.spreads)
+        )
+        for view, (column, usual) in enumerate(zip(misfits.T, self.misfit_limits, strict=True)):
+            if not len(column := column[~np.isnan(column)]):
+                continue
+            # The median of a few rows varies by chance.
+            is_sure = abs(median := np.median(column)) > usual + 6 / len(column) ** 0.75
+            is_off = not np.log(_TOO_CLOSE) <= median * spreads[view] <= np.log(_TOO_FAR)
+            is_alike = np.ptp(np.quantile(column, [0.1, 0.9])) < _TOO_ALIKE * usual
+            if (is_sure and is_off) or (is_alike and len(column) >= _FEWEST_TO_COMPARE):
+                yield view
+
 
 @dataclass(frozen=True)
 class Format2Placer(RowPlacer):
@@ -135,17 +152,27 @@ class Format2Placer(RowPlacer):
         used = [(views[index], scalers[index]) for index in self.used]
 
         def place_tile(rows: slice) -> list[np.ndarray]:
-            present = np.column_stack([~scaler.lacking(view[rows, :]) for view, scaler in used])
-            scaled = [scaler.apply(view[rows, :]) for view, scaler in used]
-            return self._place(scaled, present, batches[rows])
+            return self._place([(view[rows, :], scaler) for view, scaler in used], batches[rows])[0]
 
         dense_width = sum(len(scaler.fill) for _, scaler in used if scaler.limits is not None)
         spans = row_spans(views[0], max(sum(self.widths), dense_width // 4), CACHED_CELLS)
         return list(map(np.concatenate, zip(*map(place_tile, spans), strict=True)))
 
+    def unlike_views(
+        self, views: list[Matrix], scalers: list[Scaler], batches: np.ndarray
+    ) -> list[int]:
+        """Those in which most of the unscaled rows are unlike the fitted ones."""
+        if self.ordinary is None:
+            return []
+        deviations = self._place([(views[i], scalers[i]) for i in self.used], batches)[1]
+        return [self.used[position] for position in self.ordinary.unlike(deviations)]
+
     def _place(
-        self, views: list[Matrix], present: np.ndarray, batches: np.ndarray
-    ) -> list[np.ndarray]:
+        self, used: list[tuple[Matrix, Scaler]], batches: np.ndarray
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """The fields of `Placed`, and the deviations that `Ordinary` judges."""
+        present = np.column_stack([~scaler.lacking(view) for view, scaler in used])
+        views = [scaler.apply(view) for view, scaler in used]
         maps = [self.view_maps[index] for index in self.used]
         scores = [
             to_host(view_map.scores(view)) for view_map, view in zip(maps, views, strict=True)
@@ -158,7 +185,7 @@ class Format2Placer(RowPlacer):
         labels, confidence, embedding, expected = self.reference.place(rows, cells)
         confidence[~present.any(axis=1)] = 0
         if (ordinary := self.ordinary) is None:
-            return [labels, embedding, confidence]
+            return [labels, embedding, confidence], np.zeros(0)
 
         totals = np.column_stack([energies(view) for view in views])
         signals = [part**2 @ shares for part, shares in zip(scores, ordinary.shares, strict=True)]
@@ -179,7 +206,7 @@ class Format2Placer(RowPlacer):
             cells = np.repeat((present & ~is_failed)[again], self.widths, axis=1)
             placed = self.reference.place(rows[again] * cells, cells)
             labels[again], confidence[again], embedding[again], _ = placed
-        return [labels, embedding, *ordinary.judge(confidence, deviations)]
+        return [labels, embedding, *ordinary.judge(confidence, deviations)], deviations
 
 
 def format_2_placer(view_maps: Kind, correction: Kind) -> Record:
