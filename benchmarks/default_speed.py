@@ -1,19 +1,28 @@
 """The default method's speed and memory goals. Each is a ratio within one run.
 
 python benchmarks/default_speed.py [kmeans] [predict] [auto] [memory] [growth] [counts] [landmarks]
+MVTENSOR_OTHER=path/to/another/src python benchmarks/default_speed.py checkout
 
 The kmeans part shows faiss too if `faiss-cpu` is installed.
 """
 
 import importlib.util
+import multiprocessing
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
-from default_sets import fit, named_set, percent
+from default_sets import cohorts, corpus, fit, named_set, percent
 from measure import GB, Clusters, isolated, run_parts, timed
 from scipy import sparse
 
 MILLION = Clusters(1_000_000, (100, 100, 100), 20)
 SEEDS = range(3)
+TIMED_NAMED = ("100Leaves", "BBCSport", "MSRCV1", "Scene_15")
+TIMED_CORPUS = ("chowdary", "gas", "hipc", "mice_protein", "mushroom", "penguins")
 
 
 def _runs(clusters, labels_with_seed):
@@ -125,8 +134,6 @@ def simulated_cells(n_cells, n_genes=20_000, n_types=15, n_batches=10):
 
 
 def _fit_cells():
-    from pathlib import Path
-
     import psutil
 
     views, types, batches = simulated_cells(200_000)
@@ -162,5 +169,40 @@ def landmarks():
         print(f"  {one.name}: {exact:.1f} exact, {fifth:.1f} on a fifth")
 
 
+def _cpu_seconds(views, n_clusters):
+    start = time.process_time()
+    fit(views, n_clusters, 0)
+    return time.process_time() - start
+
+
+def _worker(source):
+    """A process that imports the package from that folder. It starts with our search path."""
+    sys.path.insert(0, str(source))
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    pool.submit(_cpu_seconds, [np.eye(20)], 2).result()
+    sys.path.pop(0)
+    return pool
+
+
+def checkout():
+    """A fit takes no more CPU time than with the source in MVTENSOR_OTHER. Best of two turns."""
+    if "MVTENSOR_OTHER" not in os.environ:
+        print("  MVTENSOR_OTHER is not set.")
+        return
+    sets = [*map(named_set, TIMED_NAMED), *cohorts()]
+    sets += [one for one in corpus("design") if one.name in TIMED_CORPUS]
+    other = Path(os.environ["MVTENSOR_OTHER"], "mvtensor").resolve(strict=True).parent
+    with _worker(Path(__file__).parents[1] / "src") as ours, _worker(other) as theirs:
+
+        def ratio(*task):
+            turns = [pool.submit(_cpu_seconds, *task).result() for pool in (ours, theirs) * 2]
+            return min(turns[::2]) / min(turns[1::2])
+
+        ratios = {one.name: [ratio(one.views, k) for k in (one.n_classes, "auto")] for one in sets}
+    ratios["geometric mean"] = np.exp(np.log(list(ratios.values())).mean(axis=0))
+    for name, (given, chosen) in ratios.items():
+        print(f"  {name}: {given:.2f} times with k given, {chosen:.2f} with k chosen")
+
+
 if __name__ == "__main__":
-    run_parts(__doc__, kmeans, predict, auto, memory, growth, counts, landmarks)
+    run_parts(__doc__, kmeans, predict, auto, memory, growth, counts, landmarks, checkout)
