@@ -175,12 +175,17 @@ def _cpu_seconds(views, n_clusters):
     return time.process_time() - start
 
 
+def _package_folder():
+    return Path(sys.modules["mvtensor"].__file__).parent
+
+
 def _worker(source):
     """A process that imports the package from that folder. It starts with our search path."""
     sys.path.insert(0, str(source))
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    pool.submit(_cpu_seconds, [np.eye(20)], 2).result()
+    pool.submit(_cpu_seconds, [np.random.default_rng(0).random((100, 20))], 2).result()
     sys.path.pop(0)
+    print(f"  {pool.submit(_package_folder).result()}")
     return pool
 
 

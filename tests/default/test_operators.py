@@ -95,8 +95,8 @@ def test_the_silhouette_is_that_of_root_mean_square_distances():
 def test_three_clusters_match_two_directions_of_signal():
     labels = np.repeat([0, 1, 2], 4)
     points = np.array([[-9.0, -3], [9, -3], [0, 6]])[labels]
-    assert signal_match(points, labels, 2) == 1
-    assert signal_match(points, labels // 2, 2) == 1 / 4
+    assert signal_match(points)(labels) == 1
+    assert signal_match(points)(labels // 2) == 1 / 4
 
 
 def test_a_gap_is_a_dip_and_an_even_line_is_none():

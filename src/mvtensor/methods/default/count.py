@@ -1,5 +1,6 @@
 """Choosing the number of clusters, without labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ class Count:
     def __call__(self, ensemble: Ensemble) -> dict[int, float]:
         micro, rows = ensemble.micro, _evenly(ensemble.micro)
         voters, plain = ensemble.voters(EXPECTED_CLUSTERS), ensemble.plain[rows]
-        links, n_signal = ensemble.links(ensemble.fusion.graph), _n_signal(ensemble.plain)
+        links, match = ensemble.links(ensemble.fusion.graph), signal_match(ensemble.plain)
 
         def score(k: int) -> float:
             smoothed, scores, matches = ensemble.smoothed(k, 0.5, rows), [], []
@@ -49,9 +50,7 @@ class Count:
                 if name != "graph":
                     centres = cuts.means(plain[:, :k], labels)
                     nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
-                    matches.append(
-                        signal_match(ensemble.plain, cuts.consecutive(nearest), n_signal)
-                    )
+                    matches.append(match(cuts.consecutive(nearest)))
             cost = SMALLNESS_COST * k / max(len(micro) - k, 1)
             return max(scores) + SIGNS_WEIGHT * max(matches) - cost
 
@@ -75,18 +74,23 @@ class Count:
 def are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
     """Whether all clusters are well sampled, and hardly touch or leave nothing but noise."""
     leak = cuts.mean_leak(cuts.flows(ensemble.fusion.close_graph, labels))
-    match = signal_match(ensemble.plain, labels, _n_signal(ensemble.plain))
+    match = signal_match(ensemble.plain)(labels)
     return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
 
 
-def signal_match(plain: np.ndarray, labels: np.ndarray, n_signal: int) -> float:
-    """1 if k clusters account for all the directions above the noise, and those are k − 1.
+def signal_match(plain: np.ndarray) -> Callable[[np.ndarray], float]:
+    """Gives labels 1 if their k clusters account for all directions above the noise, and those
+    are k − 1. That is how round clusters in noise show, however faint they are."""
+    scatter = (plain := plain.astype(float)).T @ plain
+    n_signal = np.sum(np.linalg.eigvalsh(scatter) > len(plain))
 
-    That is how round clusters in noise show, however faint they are.
-    """
-    residuals = plain - cuts.means(plain, labels)[labels]
-    n_explained = max(n_signal - _n_signal(residuals, labels.max()), 0)
-    return float(min(n_explained / max(labels.max(), 1), 1) * (n_explained / max(n_signal, 1)) ** 2)
+    def match(labels: np.ndarray) -> float:
+        means, n_splits = cuts.means(plain, labels), labels.max()
+        within = np.linalg.eigvalsh(scatter - means.T * np.bincount(labels) @ means)
+        n_explained = max(n_signal - np.sum(within > len(plain) - n_splits), 0)
+        return float(min(n_explained / max(n_splits, 1), 1) * (n_explained / max(n_signal, 1)) ** 2)
+
+    return match
 
 
 def _from_finer(points: np.ndarray, finer: np.ndarray, n_clusters: int) -> np.ndarray:
@@ -95,19 +99,15 @@ def _from_finer(points: np.ndarray, finer: np.ndarray, n_clusters: int) -> np.nd
     return Tree(ward(cuts.means(points, finer))).cut(n_clusters)[finer]
 
 
-def _n_signal(residuals: np.ndarray, n_fitted: int = 0) -> int:
-    variances = np.linalg.eigvalsh((residuals.T @ residuals).astype(float))
-    return int(np.sum(variances > len(residuals) - n_fitted))
-
-
 def silhouette(points: np.ndarray, labels: np.ndarray) -> float:
     """The mean silhouette, with root-mean-square distances, which need only the centres."""
     rows, sizes = np.arange(len(labels)), np.bincount(labels)
-    distances = squared_distances(points, cuts.means(points, labels))
-    distances += (np.bincount(labels, distances[rows, labels]) / sizes + 1e-30).astype(points.dtype)
-    own = np.sqrt(distances[rows, labels] * (sizes / np.maximum(sizes - 1, 1))[labels])
-    distances[rows, labels] = np.inf
-    other = np.sqrt(distances.min(axis=1))
+    distances = squared_distances(cuts.means(points, labels), points)
+    spreads = np.bincount(labels, distances[labels, rows]) / sizes + 1e-30
+    distances += spreads.astype(points.dtype)[:, None]
+    own = np.sqrt(distances[labels, rows] * (sizes / np.maximum(sizes - 1, 1))[labels])
+    distances[labels, rows] = np.inf
+    other = np.sqrt(distances.min(axis=0))
     return float(np.mean((other - own) / np.maximum(own, other) * (sizes > 1)[labels]))
 
 

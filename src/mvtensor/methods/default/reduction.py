@@ -92,15 +92,15 @@ class Reduce:
         if n_present < 2 or not variances.size or variances[0] <= 1e-12 * float(mean @ mean):
             variances, directions = variances[:0], directions[:, :0]
         columns = _column_squares(centred) / n_present
-        squares = as_float64(to_host(image @ like(rotation[:, : len(variances)], image))) ** 2
-        edge = _noise_edge(columns, energies(centred), directions**2 * variances, squares)
+        along = as_float64(to_host(image @ like(rotation[:, : len(variances)], image)))
+        edge = _noise_edge(columns, energies(centred), directions**2 * variances, along**2)
 
         # Scores near 1 fit in float32, whatever the view's unit.
         unit = float(variances[0]) if variances.size else 1.0
         directions = directions / np.sqrt(unit)
         offset, steps = mean @ directions, directions * (view.steps[:, None] / 2)
-        scores = to_host(values @ like(directions, model) - like(offset, model))
-        scores = scores.astype(np.float32) * present[:, None]
+        scores = np.zeros((len(present), len(variances)), np.float32)
+        scores[present] = along / np.sqrt(unit)
         return ReducedView(
             scores,
             present,
@@ -176,7 +176,7 @@ def _centred(view: Matrix, present: np.ndarray) -> tuple[Matrix, np.ndarray]:
         matrix, offset = (
             (view.matrix, view.offset) if isinstance(view, CentredSparse) else (view, 0)
         )
-        matrix = matrix[rows]
+        matrix = matrix if present.all() else matrix[rows]
         mean = as_float64(matrix.sum(axis=0, dtype=np.float64)) / n_present
         return CentredSparse(matrix, like(mean, matrix)), mean - offset
     xp = namespace(view)
@@ -189,7 +189,8 @@ def _column_squares(centred: Matrix) -> np.ndarray:
     if not isinstance(centred, CentredSparse):
         return as_float64(to_host(squared_row_norms(centred.T)))
     matrix = centred.matrix
-    squares = np.bincount(matrix.indices, as_float64(matrix.data) ** 2, matrix.shape[1])
+    cells = np.square(matrix.data, dtype=float), matrix.indices, matrix.indptr
+    squares = sparse.csr_array(cells, matrix.shape).sum(axis=0)
     return (squares - matrix.shape[0] * as_float64(centred.offset) ** 2).clip(min=0)
 
 

@@ -80,7 +80,8 @@ def scaled_view(scaler: Scaler, view: Matrix, rows: np.ndarray) -> ScaledView:
     values, nuisance = scaler.standardised(values), None
     # A sparse view would not stay sparse if its scaler took the depth out.
     if scaler.limits is None and present.any():
-        nuisance = depth_direction(scaler, rows_of(values, np.flatnonzero(present)))
+        measured = values if present.all() else rows_of(values, np.flatnonzero(present))
+        nuisance = depth_direction(scaler, measured)
     return ScaledView(values, present, column_steps(values, present), nuisance, wild, zero)
 
 

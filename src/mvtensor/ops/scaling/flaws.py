@@ -58,7 +58,8 @@ def column_steps(values: Matrix, present: np.ndarray) -> np.ndarray:
     """The widest step between the levels of each discrete column, and 0 for the others."""
     if isinstance(values, CentredSparse) or is_sparse(values):
         matrix = values.matrix if isinstance(values, CentredSparse) else values
-        largest, some = abs(matrix).max(axis=0).toarray().ravel(), slice(_CELLS_JUDGED)
+        largest, some = np.zeros(matrix.shape[1], matrix.dtype), slice(_CELLS_JUDGED)
+        np.maximum.at(largest, matrix.indices, abs(matrix.data))
         levels = matrix.data[some] / largest[matrix.indices[some]].clip(min=1e-30)
         return largest * (len(np.unique(levels)) < MOST_LEVELS)
     rows = np.flatnonzero(present)[:_ROWS_JUDGED]

@@ -136,20 +136,24 @@ def _dense_statistics(view: Array, n_present: int) -> ViewStatistics:
 
 def _sparse_statistics(view: sparse.csr_array) -> ViewStatistics:
     n_rows, width = view.shape
-    known = ~np.isnan(view.data)
-    columns, values = view.indices[known], as_float64(view.data[known])
-    counts = n_rows - np.bincount(view.indices[~known], minlength=width)
+    columns, values = view.indices.astype(np.intp), as_float64(view.data)
+    counts = n_rows - np.bincount(columns[missing := np.isnan(values)], minlength=width)
+    if missing.any():
+        columns, values = columns[~missing], values[~missing]
     means = np.bincount(columns, values, width) / np.maximum(counts, 1)
     n_unstored = counts - np.bincount(columns, minlength=width)
+    deviations = means[columns]
+    deviations -= values
+    deviations *= deviations
     return ViewStatistics(
         n_rows,
         counts,
-        np.bincount(columns[values != 0], minlength=width),
+        counts - n_unstored - np.bincount(columns[values == 0], minlength=width),
         means,
-        np.bincount(columns, (values - means[columns]) ** 2, width) + n_unstored * means**2,
+        np.bincount(columns, deviations, width) + n_unstored * means**2,
         float(values.min(initial=0)),
         float(values.max(initial=0)),
-        _is_whole(values),
+        _is_whole(values[:width]) and _is_whole(values),
     )
 
 
