@@ -169,3 +169,20 @@ def test_a_batch_that_lacks_a_view_is_shifted_by_the_others():
     views, truth, batch = cells(EVEN, shift=2.5)
     views[1][batch == 1] = np.nan
     assert adjusted_rand_score(truth, fit(views, batch).labels_) > 0.98
+
+
+def plexes(effect):
+    """Twelve runs of ten samples, each with its own shift and its own missing proteins."""
+    rng, plex = np.random.default_rng(0), np.arange(120) // 10
+    truth, effects = rng.permutation(120) % 3, effect * rng.normal(size=(3, 300))
+    view = rng.normal(22, 2, 300) + effects[truth] + rng.normal(0, 0.5, (120, 300))
+    view += rng.normal(0, 0.5, (12, 300))[plex]
+    return view, truth, plex, (rng.random((12, 300)) < 0.2)[plex]
+
+
+@pytest.mark.filterwarnings("ignore::mvtensor.MvtensorWarning")
+def test_many_small_batches_leave_the_true_clusters_and_no_others():
+    view, truth, plex, is_missed = plexes(0.35)
+    assert adjusted_rand_score(truth, fit([np.where(is_missed, np.nan, view)], plex).labels_) > 0.95
+    view, _, plex, _ = plexes(0)
+    assert not fit([view], plex).has_clusters_

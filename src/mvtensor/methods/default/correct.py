@@ -20,6 +20,7 @@ from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.registration import Registration
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.ops.partition import kmeans
+from mvtensor.ops.scaling.thresholds import LARGEST_PLEX
 
 MOST_ROWS = SOFT_CLUSTERS * ROWS_A_SOFT_CLUSTER
 
@@ -75,9 +76,10 @@ class Correct:
             counts = np.array([odds[rows].T @ present[rows] for rows in members])
             sums = np.array([odds[rows].T @ points[rows] for rows in members])
             sums -= counts * (centres + overall[:, None])
-            for effect, pool in zip(effects, pools, strict=True):
+            for effect, pool, column in zip(effects, pools, levels.T, strict=True):
                 left = sums - counts * (effects.sum(axis=0) - effect)
-                effect[:] = local_shifts(np.tensordot(pool, left, 1), np.tensordot(pool, counts, 1))
+                estimate = shared_shifts if _are_small(column[batches]) else local_shifts
+                effect[:] = estimate(np.tensordot(pool, left, 1), np.tensordot(pool, counts, 1))
             # Shifts that all batches share would only move the cluster.
             common = np.einsum("bk,fbkd->kd", observed / observed.sum(axis=0), effects)
             shifts, centres = overall[:, None] + effects.sum(axis=0) - common, centres + common
@@ -92,6 +94,16 @@ def local_shifts(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return (counts >= FEWEST_MEMBERS) * sums / (counts + 1)
 
 
+def shared_shifts(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each batch's mean residual over all soft clusters, which allows for its make-up."""
+    return local_shifts(sums.sum(axis=1, keepdims=True), counts.sum(axis=1, keepdims=True))
+
+
+def _are_small(codes: np.ndarray) -> bool:
+    """Whether most rows are in batches such as plexes, too small to show groups to match."""
+    return bool(np.median(np.bincount(codes)[codes]) <= LARGEST_PLEX)
+
+
 def _overall_shifts(
     points: np.ndarray, present: np.ndarray, column: np.ndarray, batches: np.ndarray
 ) -> np.ndarray:
@@ -102,6 +114,9 @@ def _overall_shifts(
     if not column.any():
         return np.zeros((len(column), 1), np.float32)
     sizes = np.bincount(codes := column[batches], minlength=column.max() + 1)
+    if _are_small(codes):
+        members = np.eye(len(sizes), dtype=np.float32)[codes].T
+        return (members @ points / (members @ present).clip(min=1))[column]
     parts = {level: points[codes == level][:MOST_ROWS] for level in np.flatnonzero(sizes)}
     trust = sizes / (sizes + ROWS_A_SOFT_CLUSTER)
     queue = sorted(parts, key=lambda level: -parts[level].var(axis=0).sum() * trust[level])
