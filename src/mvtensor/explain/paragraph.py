@@ -20,7 +20,7 @@ _DEFAULT_METHOD = (
     "micro-clusters then voted on which belong together, and average linkage on the votes gave one "
     "tree {fred}."
 )
-_DEFAULT_CHOICE = "One score chose the level of that tree"
+_DEFAULT_CHOICE = "A score based on the silhouette chose the number of clusters"
 _DEFAULT_TEST = (
     "The data was tested against simulated clouds with its covariance and no clusters, as in "
     "SigClust {liu} and with a Student's t tail beyond the simulations, and against a continuum"

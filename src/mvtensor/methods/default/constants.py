@@ -44,9 +44,13 @@ EXPECTED_CLUSTERS = 15
 """The views are fused for so many before the clusters are counted: the middle of what is usual."""
 SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
-SIGNS_WEIGHT = 0.33
+MODULARITY_WEIGHT = 0.33
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
-SMALLNESS_COST = 2
+MATCH_WEIGHT = 0.5
+"""Enough for faint clusters that account for all the signal to beat a cloud's split in two."""
+ENTROPY_WEIGHT = 0.05
+"""Overlapping classes are more often many than few. More would cut up two loose ones."""
+SMALLNESS_COST = 2.3
 """Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""
 
 # Testing

@@ -8,10 +8,12 @@ from scipy.cluster.hierarchy import ward
 
 from mvtensor.core import progress
 from mvtensor.methods.default.constants import (
+    ENTROPY_WEIGHT,
     EXPECTED_CLUSTERS,
+    MATCH_WEIGHT,
+    MODULARITY_WEIGHT,
     ROWS_A_GROUP,
     SCORED_ROWS,
-    SIGNS_WEIGHT,
     SMALLNESS_COST,
     WEAKEST_LINK,
 )
@@ -27,39 +29,42 @@ _SCANNED = ("graph", "smoothed, Ward", "plain, Ward", "plain, distance")
 class Count:
     """Scores the levels of some voters' trees. The fit takes the number that scores best.
 
-    The score is the silhouette in the smoothed components, plus a share of the modularity and of
-    the `signal_match`, less a cost that grows as the clusters get small.
+    The score is the silhouette in the smoothed components, plus a share of the modularity, less a
+    cost that grows as the clusters get small. As far as the clusters overlap, the silhouette says
+    little, and the `signal_match` and the entropy of their sizes count too.
     """
 
-    def __call__(self, ensemble: Ensemble) -> dict[int, float]:
+    def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
         micro, rows = ensemble.micro, _evenly(ensemble.micro)
         voters, plain = ensemble.voters(EXPECTED_CLUSTERS), ensemble.plain[rows]
-        links, match = ensemble.links(ensemble.fusion.graph), signal_match(ensemble.plain)
+        links, match_of = ensemble.links(ensemble.fusion.graph), signal_match(ensemble.plain)
 
         def score(k: int) -> float:
-            smoothed, scores, matches = ensemble.smoothed(k, 0.5, rows), [], []
+            smoothed, scores = ensemble.smoothed(k, 0.5, rows), []
             for name in _SCANNED:
                 groups = voters[name].tree.cut(k)
                 points, start = plain[:, :k] if "plain" in name else smoothed, groups[micro[rows]]
                 if name == "plain, Ward":
                     start = _from_finer(points, voters[name].tree.cut(2 * k)[micro[rows]], k)
                 labels, members = lloyd(points, start), np.eye(k)[groups]
-                modularity = cuts.modularity(members.T @ links @ members)
-                scores.append(silhouette(smoothed, labels) + SIGNS_WEIGHT * modularity)
+                flows, match = members.T @ links @ members, 0.0
                 # A few outliers can lead both plain trees astray, and not the smoothed one.
                 if name != "graph":
                     centres = cuts.means(plain[:, :k], labels)
                     nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
-                    matches.append(match(cuts.consecutive(nearest)))
-            cost = SMALLNESS_COST * k / max(len(micro) - k, 1)
-            return max(scores) + SIGNS_WEIGHT * max(matches) - cost
+                    match = match_of(cuts.consecutive(nearest))
+                detail = MATCH_WEIGHT * match + ENTROPY_WEIGHT * cuts.entropy(np.bincount(labels))
+                bonus = MODULARITY_WEIGHT * cuts.modularity(flows)
+                bonus += min(cuts.leak(flows), 1) * detail
+                scores.append(silhouette(smoothed, labels) + bonus)
+            return max(scores) - SMALLNESS_COST * k / max(len(micro) - k, 1)
 
-        scores, k, most = {}, 2, max(2, min(micro.max() + 1, len(micro) // 4))
+        scores, k, most = {}, fewest, max(fewest, min(micro.max() + 1, len(micro) // 4))
         while k not in scores:
             scores[k] = score(k)
             progress.report("Choosing the number of clusters", k, most)
             # Many clusters cost the most time, and a score that has fallen so far stays down.
-            if k < EXPECTED_CLUSTERS or scores[k] > max(scores.values()) - SIGNS_WEIGHT:
+            if k < EXPECTED_CLUSTERS or scores[k] > max(scores.values()) - MODULARITY_WEIGHT:
                 k = int(min(k + max(k // 4, 1), most))
         # The gaps beside the best are halved until they close.
         while True:

@@ -30,6 +30,8 @@ class Link:
         return like(points, model, namespace(model).float32)
 
     def neighbours(self, points: np.ndarray) -> Neighbours:
+        # A trace of the row before settles ties, which rounding would settle at random.
+        points = points + np.roll(points, 1, axis=0) / 200
         return Neighbours(*map(to_host, nearest_neighbours(self.placed(points), self.n_neighbors)))
 
     def __call__(self, points: np.ndarray, present: np.ndarray) -> sparse.csr_array:

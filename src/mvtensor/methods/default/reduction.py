@@ -94,6 +94,9 @@ class Reduce:
         columns = _column_squares(centred) / n_present
         along = as_float64(to_host(image @ like(rotation[:, : len(variances)], image)))
         edge = _noise_edge(columns, energies(centred), directions**2 * variances, along**2)
+        # The rows, whose order is canonical, settle the signs. The columns' order must not.
+        signs = np.where(np.sin(np.arange(len(along))) @ along < 0, -1, 1)
+        directions, along = directions * signs, along * signs
 
         # Scores near 1 fit in float32, whatever the view's unit.
         unit = float(variances[0]) if variances.size else 1.0

@@ -12,6 +12,7 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.methods.batch_faults import BatchScores
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
+    MICRO_CLUSTERS,
     ROWS_A_GROUP,
     ROWS_A_LANDMARK,
     SCORED_ROWS,
@@ -152,6 +153,9 @@ def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[
     needed = max(SCORED_ROWS, ROWS_A_GROUP * (task.n_clusters or 2))
     for n_rows in (few, most) if len(sample.rows) > 2 * most and few >= needed else (most,):
         scores = {} if task.n_clusters else stages.count(ensemble_for(n_rows, EXPECTED_CLUSTERS))
+        # Clusters as many as the micro-clusters are counted again on finer ones.
+        if (best := max(scores, key=scores.__getitem__, default=0)) > MICRO_CLUSTERS / 2:
+            scores = stages.count(ensemble_for(n_rows, best), best // 2)
         n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
         ensemble = ensemble_for(n_rows, n_clusters)
         progress.report("Clustering", 0, 1)

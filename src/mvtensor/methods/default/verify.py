@@ -110,4 +110,5 @@ def _pieces_in_line(ensemble: Ensemble, points: np.ndarray) -> np.ndarray | None
 def _tested_rows(labels: np.ndarray) -> np.ndarray:
     """The first rows, which are random ones, and some of the smallest cluster, which they miss."""
     smallest = np.flatnonzero(labels == np.bincount(labels).argmin())
-    return np.union1d(np.arange(min(len(labels), TESTED_ROWS)), smallest[: 2 * _FEWEST_IN_A_PIECE])
+    count = min(len(labels), max(TESTED_ROWS, 3 * labels.max()))
+    return np.union1d(np.arange(count), smallest[: 2 * _FEWEST_IN_A_PIECE])
