@@ -11,6 +11,7 @@ from mvtensor.ops.linalg import dense
 from mvtensor.ops.scaling import describe_views, fit_scaler, fit_scalers, survey
 from mvtensor.ops.scaling.flaws import repeated_rows
 from mvtensor.ops.scaling.level import dip_score
+from mvtensor.ops.scaling.probe import Probe, sorted_quantiles
 
 N = 120
 
@@ -238,3 +239,13 @@ def test_copies_are_told_from_ties_in_any_unit(unit):
     for view, expected in [(rng.normal(size=(30, 5)), 30), (rng.integers(4, size=(30, 3)), 0)]:
         checksums = np.unique(view[copied], axis=0, return_inverse=True)[1].ravel()
         assert repeated_rows([unit * view[copied]], checksums).sum() == expected
+
+
+def test_sorted_quantiles_are_numpys():
+    values, shares = np.random.default_rng(0).normal(size=37), [0, 0.05, 0.5, 0.999, 1]
+    assert sorted_quantiles(np.sort(values), shares) == pytest.approx(np.quantile(values, shares))
+
+
+def test_an_indicator_holds_zero_and_one_other_value():
+    columns = [[0, 3, 3, np.nan], [0, -2, 0, -2], [0, 0, -1, 1], [-1, 0, 1, 2], [5] * 4, [0] * 4]
+    assert Probe(np.transpose(columns)).is_indicator.tolist() == [True] * 2 + [False] * 4

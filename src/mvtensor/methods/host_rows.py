@@ -24,7 +24,7 @@ def spread_rows(rows: np.ndarray, count: int) -> np.ndarray:
 
 
 def host_rows(view: View, rows: np.ndarray) -> Matrix:
-    """In a floating type. A sparse view stays sparse."""
+    """In a floating type, and row by row in memory. A sparse view stays sparse."""
     if array_api_compat.is_dask_array(view):
         picked = select_rows(view, rows).compute()  # type: ignore[union-attr]
     elif is_stored(view):
@@ -33,7 +33,7 @@ def host_rows(view: View, rows: np.ndarray) -> Matrix:
         picked = stacked([loaded(select_rows(source, run)) for run in np.split(rows, gaps + 1)])
     else:
         picked = select_rows(view, rows)
-    picked = picked.tocsr() if is_sparse(picked) else np.asarray(to_host(picked))
+    picked = picked.tocsr() if is_sparse(picked) else np.ascontiguousarray(to_host(picked))
     return picked.astype(np.result_type(picked.dtype, np.float32), copy=False)
 
 

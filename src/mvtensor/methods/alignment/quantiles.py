@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
+from mvtensor.core.blocks import row_spans
+
 # A table has a row for each of these normal scores.
 GRID = np.linspace(-2.5, 2.5, 11, dtype=np.float32)
 _STEP = GRID[1] - GRID[0]
+_CACHED_CELLS = 2**16
 
 
 def quantile_table(rows: np.ndarray) -> np.ndarray:
@@ -42,9 +45,11 @@ def without_extremes(table: np.ndarray, least_share: float) -> np.ndarray:
 def normal_scores(rows: np.ndarray, table: np.ndarray) -> np.ndarray:
     """To half a step of the grid. Tied values take the middle of their range, and NaN stays."""
     ranks = np.zeros(rows.shape, np.uint8)
-    for quantiles in table:
-        ranks += (rows > quantiles).view(np.uint8)
-        ranks += (rows >= quantiles).view(np.uint8)
+    for span in row_spans(rows, rows.shape[1], _CACHED_CELLS):
+        tile, counts = rows[span], ranks[span]
+        for quantiles in table:
+            counts += (tile > quantiles).view(np.uint8)
+            counts += (tile >= quantiles).view(np.uint8)
     scores = (ranks - np.float32(len(GRID))) * (_STEP / 2)
     scores[np.isnan(rows)] = np.nan
     return scores

@@ -12,6 +12,7 @@ from mvtensor.ops.scaling.probe import (
     Probe,
     share,
     shared_directions,
+    sorted_quantiles,
     z_scores,
 )
 from mvtensor.ops.scaling.scalers import Scaler
@@ -63,7 +64,8 @@ def _is_whole(probe: Probe) -> bool:
     if share(probe.values > 0) < limit.NEARLY_ALL:
         return False
     steps = smallest / np.diff(smallest, prepend=0).min()
-    is_near = np.quantile(probe.values, 0.05) * steps[0] / smallest[0] < limit.FEWEST_STEPS + 0.5
+    (low,) = sorted_quantiles(probe.rising, [0.05])
+    is_near = low * steps[0] / smallest[0] < limit.FEWEST_STEPS + 0.5
     return bool(is_near) and _are_integers(steps)
 
 
@@ -102,7 +104,7 @@ def _are_counts(probe: Probe) -> bool:
     if is_sparse(probe.rows):
         is_counted = has_one_total or _is_whole(probe) or _has_whole_rows(probe)
         return is_counted and _row_range(probe) > limit.MOST_REPEATS
-    middling, largest = np.quantile(probe.values, [0.6, 0.999])
+    middling, largest = sorted_quantiles(probe.rising, [0.6, 0.999])
     has_tail = largest > limit.LONG_TAIL * middling
     if has_one_total:
         return has_tail or probe.values.std() > limit.BURSTY * probe.values.mean()

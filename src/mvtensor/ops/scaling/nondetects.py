@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvtensor.ops.linalg import unit_rows
-from mvtensor.ops.scaling.probe import Probe, share, shared_directions, z_scores
+from mvtensor.ops.scaling.probe import Probe, share, shared_directions, sorted_quantiles, z_scores
 from mvtensor.ops.scaling.thresholds import (
     FEWEST_IN_A_PANEL,
     FEWEST_PLEXES,
@@ -23,7 +23,7 @@ def are_intensities(probe: Probe) -> bool:
     if probe.is_discrete or share(probe.values > 0) < NEARLY_ALL:
         return False
     relative = probe.values / probe.quantiles[1].clip(min=1e-300)[probe.some.indices]
-    lowest, low, highest = np.quantile(relative[relative > 0], [0.02, 0.25, 0.98])
+    lowest, low, highest = sorted_quantiles(np.sort(relative[relative > 0]), [0.02, 0.25, 0.98])
     thins_out = lowest > OFF_ZERO * low or -np.log(lowest) < LOG_TAILS * np.log(highest)
     # Counts and pixels stop at their first step, where many of them tie.
     is_stepped = share(probe.values == probe.distinct[0]) > 0.002 and (

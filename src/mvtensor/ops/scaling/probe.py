@@ -84,8 +84,12 @@ class Probe:
         return self.some.data
 
     @cached_property
+    def rising(self) -> np.ndarray:
+        return np.sort(self.values)
+
+    @cached_property
     def distinct(self) -> np.ndarray:
-        return np.unique(self.values)
+        return self.rising[np.diff(self.rising, prepend=-np.inf) > 0]
 
     @property
     def is_discrete(self) -> bool:
@@ -153,6 +157,13 @@ def _on_host(rows: Matrix) -> Matrix:
 
 def share(holds: np.ndarray) -> float:
     return float(holds.mean()) if holds.size else 0.0
+
+
+def sorted_quantiles(rising: np.ndarray, shares: list[float]) -> np.ndarray:
+    """``np.quantile``, whose own selection takes several times as long as a sort."""
+    places = np.multiply(shares, len(rising) - 1)
+    low, high = rising[np.floor(places).astype(int)], rising[np.ceil(places).astype(int)]
+    return low + (high - low) * (places % 1)
 
 
 def row_minima(cells: sparse.csr_array) -> np.ndarray:
