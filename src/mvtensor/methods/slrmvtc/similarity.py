@@ -15,7 +15,7 @@ from mvtensor.ops.graph import (
     nearest_neighbours,
     smoothest_vectors,
 )
-from mvtensor.ops.linalg import SingularPairs, polar, unit_rows
+from mvtensor.ops.linalg import SingularPairs, polar, skew_signs, unit_rows
 
 _INTERPOLATED_FROM = 10
 _FEWEST_SEARCHED = 50
@@ -121,6 +121,8 @@ def aligned(blocks: Blocks, projections: list[np.ndarray], vectors: Array) -> li
     left, strengths, _ = np.linalg.svd(np.hstack(spectra), full_matrices=False)
     identity = np.eye(projections[0].shape[1])
     shared = (left * strengths)[:, : len(identity)]
+    # Left to LAPACK, the signs would follow the rounding of the blocks' sums.
+    shared *= skew_signs(to_host(vectors) @ shared)
     return [
         projection @ polar(spectrum.T @ shared, identity)
         for projection, spectrum in zip(projections, spectra, strict=True)
