@@ -104,16 +104,8 @@ class Reduce:
         offset, steps = mean @ directions, directions * (view.steps[:, None] / 2)
         scores = np.zeros((len(present), len(variances)), np.float32)
         scores[present] = along / np.sqrt(unit)
-        return ReducedView(
-            scores,
-            present,
-            directions,
-            offset,
-            variances / unit,
-            edge / unit,
-            steps.T @ steps,
-            unit,
-        )
+        variances, edge, grain = variances / unit, edge / unit, steps.T @ steps
+        return ReducedView(scores, present, directions, offset, variances, edge, grain, unit)
 
     def _leading_subspace(
         self, centred: Matrix, size: int, rng: np.random.Generator
