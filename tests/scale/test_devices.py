@@ -8,7 +8,9 @@ from shapes import SHAPES
 
 from mvtensor import DTCMVSC, SLRMVTC, Compute, InputError, MultiViewClustering, metrics
 from mvtensor.core.blocks import layout, open_blocks
+from mvtensor.methods.default import correct, place
 from mvtensor.ops.graph import neighbours
+from mvtensor.ops.partition import kmeans
 
 
 @pytest.fixture(params=["torch", "array_api_strict"])
@@ -51,22 +53,21 @@ def test_embeddings_match_numpy(model, shape, to_device):
     assert_allclose(actual @ actual.T, expected @ expected.T, atol=1e-7)
 
 
-@pytest.mark.parametrize(
-    ("model", "n_centres_on_host"),
-    # The default's mixture starts from k-means with up to 16 centres within each cluster.
-    [(MultiViewClustering(4), 16), (DTCMVSC(4, tol=0, max_iter=2), 0)],
-)
-def test_neighbours_are_searched_on_the_device(
-    model, n_centres_on_host, views, to_device, monkeypatch
-):
+@pytest.mark.parametrize("model", [MultiViewClustering(4), DTCMVSC(4, tol=0, max_iter=2)])
+def test_neighbours_are_searched_on_the_device(model, views, to_device, monkeypatch):
     seen, smallest = set(), neighbours._smallest
+    monkeypatch.setattr(
+        neighbours, "_smallest", lambda scores, k: seen.add(type(scores)) or smallest(scores, k)
+    )
 
-    def noted(scores, count):
-        if count > 1 or scores.shape[1] > n_centres_on_host:
-            seen.add(type(scores))
-        return smallest(scores, count)
+    def unseen_kmeans(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(neighbours, "_smallest", smallest)
+            return kmeans(*arguments)
 
-    monkeypatch.setattr(neighbours, "_smallest", noted)
+    # These two stages work on the host, on a bounded number of rows.
+    for stage in (correct, place):
+        monkeypatch.setattr(stage, "kmeans", unseen_kmeans)
     views = to_device(views)
     model.fit(views)
     assert seen == {type(views[0])}
