@@ -32,15 +32,18 @@ def test_the_least_certain_come_first_with_each_views_verdict(model, tables, tru
 
 def test_markers_name_the_planted_features_in_the_inputs_units(model, tables, truth, cluster_of):
     markers = explain.markers(model, tables, n_features=2)
+    genes = tables["genes"]
+    scaled = pd.DataFrame(model._scalers_[0].apply(genes.to_numpy()), genes.index, genes.columns)
     for name in "abc":
-        own = markers[markers["cluster"] == cluster_of[name]]
-        values = tables["genes"][f"gene_{name}"]
-        inside, outside = values[truth == name], values[truth != name]
+        own, is_member = markers[markers["cluster"] == cluster_of[name]], truth == name
+        values = genes[f"gene_{name}"]
+        inside, outside = scaled[values.name][is_member], scaled[values.name][~is_member]
         spread = np.sqrt((inside.var(ddof=0) + outside.var(ddof=0)) / 2)
+        effect = (inside.mean() - outside.mean()) / spread
         assert own["view"].value_counts().tolist() == [2, 2]
         assert own.iloc[0]["feature"] == f"gene_{name}"
         assert own.iloc[0][["effect", "mean", "mean_elsewhere"]].tolist() == pytest.approx(
-            [(inside.mean() - outside.mean()) / spread, inside.mean(), outside.mean()], rel=1e-4
+            [effect, values[is_member].mean(), values[~is_member].mean()], rel=1e-4
         )
 
 
