@@ -3,9 +3,11 @@
 import platform
 from importlib.metadata import version
 
+from mvtensor import __version__
+
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba")
 
 
 def versions() -> dict[str, str]:
-    own = {"mvtensor": version("mvtensor"), "python": platform.python_version()}
+    own = {"mvtensor": __version__, "python": platform.python_version()}
     return own | {name: version(name) for name in _LIBRARIES}

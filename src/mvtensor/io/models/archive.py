@@ -7,12 +7,12 @@ import tokenize
 import warnings
 import zipfile
 import zlib
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mvtensor import __version__
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
 from mvtensor.io.models.slim import check_directions, refuse, slimmed, without_paths
 from mvtensor.io.results import ResultFile
@@ -98,7 +98,7 @@ def save(
     header = {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
-        "written_by": metadata.version("mvtensor"),
+        "written_by": __version__,
         "estimator": registered,
         "plug_in": registered not in BUILT_IN,
         "settings": {k: _plain_setting(value) for k, value in model.get_params(deep=False).items()},
