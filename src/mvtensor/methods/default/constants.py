@@ -46,11 +46,9 @@ SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
 MODULARITY_WEIGHT = 0.33
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
-MATCH_WEIGHT = 0.5
+MATCH_WEIGHT = 0.7
 """Enough for faint clusters that account for all the signal to beat a cloud's split in two."""
-ENTROPY_WEIGHT = 0.05
-"""Overlapping classes are more often many than few. More would cut up two loose ones."""
-SMALLNESS_COST = 2.3
+SMALLNESS_COST = 2.4
 """Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""
 
 # Testing

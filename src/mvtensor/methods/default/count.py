@@ -8,7 +8,6 @@ from scipy.cluster.hierarchy import ward
 
 from mvtensor.core import progress
 from mvtensor.methods.default.constants import (
-    ENTROPY_WEIGHT,
     EXPECTED_CLUSTERS,
     MATCH_WEIGHT,
     MODULARITY_WEIGHT,
@@ -31,7 +30,7 @@ class Count:
 
     The score is the silhouette in the smoothed components, plus a share of the modularity, less a
     cost that grows as the clusters get small. As far as the clusters overlap, the silhouette says
-    little, and the `signal_match` and the entropy of their sizes count too.
+    little, and the `signal_match` counts too.
     """
 
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
@@ -53,9 +52,8 @@ class Count:
                     centres = cuts.means(plain[:, :k], labels)
                     nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
                     match = match_of(cuts.consecutive(nearest))
-                detail = MATCH_WEIGHT * match + ENTROPY_WEIGHT * cuts.entropy(np.bincount(labels))
                 bonus = MODULARITY_WEIGHT * cuts.modularity(flows)
-                bonus += min(cuts.leak(flows), 1) * detail
+                bonus += MATCH_WEIGHT * min(cuts.leak(flows), 1) * match
                 scores.append(silhouette(smoothed, labels) + bonus)
             return max(scores) - SMALLNESS_COST * k / max(len(micro) - k, 1)
 
