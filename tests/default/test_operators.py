@@ -5,12 +5,13 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from mvtensor.methods.default.count import signal_match, silhouette
+from mvtensor.methods.default.count import silhouette
 from mvtensor.methods.default.density_dip import deepest_border, density_dip
 from mvtensor.methods.default.ensemble import lloyd, mixture
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.micro_clusters import micro_clusters
 from mvtensor.methods.default.partition import agree, leaves_within
+from mvtensor.methods.default.signal_match import signal_match
 from mvtensor.methods.default.tree import Tree
 from mvtensor.methods.default.verify import against_cloud
 from mvtensor.methods.default.weighing import negentropy

@@ -29,12 +29,14 @@ VOTING_DIRECTIONS = 30
 """Or two a cluster, if that is more. In further ones, a mixture fits mostly noise."""
 REFINING_STEPS = 6
 """Of k-means and of a mixture, whose labels hardly move after that."""
-SEPARATION_POWER = 4
-"""A partition that leaks half as much as the others, or has twice their gap, outvotes them all."""
-WIDEST_GAP = 2
-"""As a multiple of the voters' median. Wider gaps are those around outliers."""
-LIKELIHOOD_POWER = 3
-"""Enough to prefer round clusters where they overlap, and too little to cut across a clean gap."""
+FIT_POWER = 3
+"""Of a voter's modularity and likelihood. With less, cutting off a small clique would win."""
+GAP_POWER = 6
+"""With less, a large cluster is split and two small, distinct ones are joined."""
+LEAK_POWER = 5
+"""A partition that leaks half as much as the others outvotes them all, as curved clusters need."""
+MATCH_MERIT = 12
+"""In nats. A partition that leaves nothing but noise decides, however small its clusters."""
 FEWEST_IN_A_LEAF = 3
 """Smaller slivers, where a border crosses a micro-cluster, would be the tree's next splits."""
 

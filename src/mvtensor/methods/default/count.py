@@ -1,6 +1,5 @@
 """Choosing the number of clusters, without labels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +16,7 @@ from mvtensor.methods.default.constants import (
     WEAKEST_LINK,
 )
 from mvtensor.methods.default.ensemble import Ensemble, lloyd
+from mvtensor.methods.default.signal_match import signal_match
 from mvtensor.methods.default.tree import Tree
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.partition import cuts
@@ -79,21 +79,6 @@ def are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
     leak = cuts.mean_leak(cuts.flows(ensemble.fusion.close_graph, labels))
     match = signal_match(ensemble.plain)(labels)
     return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
-
-
-def signal_match(plain: np.ndarray) -> Callable[[np.ndarray], float]:
-    """Gives labels 1 if their k clusters account for all directions above the noise, and those
-    are k − 1. That is how round clusters in noise show, however faint they are."""
-    scatter = (plain := plain.astype(float)).T @ plain
-    n_signal = int(np.sum(np.linalg.eigvalsh(scatter) > len(plain)))
-
-    def match(labels: np.ndarray) -> float:
-        means, n_splits = cuts.means(plain, labels), int(labels.max())
-        within = np.linalg.eigvalsh(scatter - means.T * np.bincount(labels) @ means)
-        n_explained = max(n_signal - int(np.sum(within > len(plain) - n_splits)), 0)
-        return float(min(n_explained / max(n_splits, 1), 1) * (n_explained / max(n_signal, 1)) ** 2)
-
-    return match
 
 
 def _from_finer(points: np.ndarray, finer: np.ndarray, n_clusters: int) -> np.ndarray:

@@ -6,14 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import pdist
+from scipy.special import softmax
 
 from mvtensor.methods.default.constants import (
     FEWEST_IN_A_LEAF,
-    LIKELIHOOD_POWER,
-    SEPARATION_POWER,
-    WIDEST_GAP,
+    FIT_POWER,
+    GAP_POWER,
+    LEAK_POWER,
+    MATCH_MERIT,
 )
 from mvtensor.methods.default.ensemble import Ensemble
+from mvtensor.methods.default.fusion import Fusion
+from mvtensor.methods.default.signal_match import signal_match
 from mvtensor.methods.default.tree import Tree
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import cuts
@@ -46,27 +50,33 @@ class Partition:
     def weigh(self, ensemble: Ensemble, partitions: list[np.ndarray]) -> np.ndarray:
         """Overlapping clusters get like weights. A partition that is plainly better decides alone.
 
-        Each has the modularity of its clusters, times their likelihood in the smoothed components,
-        times a power of the gap between the nearest two over the share of walks that leave them.
+        A partition gains by its modularity, its likelihood in the smoothed components, its
+        `signal_match` and the gap between its nearest two clusters, and loses by its leak.
         """
-        modularity, likelihood, gap, leak = np.transpose([_merits(ensemble, p) for p in partitions])
-        # A few outliers are far from everything, and must not win by that.
-        gap = gap.clip(max=WIDEST_GAP * np.median(gap))
-        likelihood = np.exp(LIKELIHOOD_POWER * (likelihood - likelihood.max()))
-        return modularity.clip(min=1e-9) * likelihood * (gap / leak) ** SEPARATION_POWER
+        match_of, squares = signal_match(ensemble.plain), squared_row_norms(ensemble.plain)
+        # Long rows are drawn in, or a few outliers would have the widest gap around them.
+        drawn_in = ensemble.plain / np.sqrt(squares / squares.mean() + 1)[:, None]
+
+        def merit(labels: np.ndarray) -> float:
+            smoothed = ensemble.smoothed(labels.max() + 1, 0)
+            likelihood = TiedMixture.fit([smoothed], cuts.indicators(labels)).score([smoothed])[1]
+            modularity, leak = _graph_scores(ensemble.fusion, labels)
+            # The noise is added, which keeps rings around one centre in the running.
+            gap = pdist(cuts.means(drawn_in, labels), "sqeuclidean").min(initial=1e30) + 1 / 2
+            fit = FIT_POWER * (np.log(max(modularity, 1e-9)) + likelihood)
+            separation = GAP_POWER * np.log(gap) - LEAK_POWER * np.log(leak)
+            return float(fit + separation + MATCH_MERIT * match_of(labels))
+
+        return softmax([merit(labels) for labels in partitions])
 
 
-def _merits(ensemble: Ensemble, labels: np.ndarray) -> tuple[float, float, float, float]:
-    fusion, sizes = ensemble.fusion, np.bincount(labels)
-    smoothed = ensemble.smoothed(len(sizes), 0)
-    likelihood = TiedMixture.fit([smoothed], cuts.indicators(labels)).score([smoothed])[1]
-    # Noise reaches 1, which keeps rings around one centre in the running.
-    gap = 1 + pdist(cuts.means(ensemble.plain, labels), "sqeuclidean").min(initial=1e30)
+def _graph_scores(fusion: Fusion, labels: np.ndarray) -> tuple[float, float]:
+    """The modularity, and the geometric mean of the leaks in the wide and the close graph."""
     flows = [cuts.flows(graph, labels) for graph in (fusion.graph, fusion.close_graph)]
-    leak = np.sqrt(np.prod(np.clip([cuts.mean_leak(one) for one in flows], 0, 1)))
-    # As if each cluster leaked one more sample, since a handful is always easy to cut off.
-    leak += np.mean(1 / np.minimum(sizes, len(labels) - sizes).clip(min=1))
-    return cuts.modularity(flows[0]), likelihood, gap, leak
+    leak, sizes = np.sqrt(np.clip([*map(cuts.mean_leak, flows)], 0, 1).prod()), np.bincount(labels)
+    # As if each cluster leaked two more samples, since a handful is always easy to cut off.
+    leak += np.mean(2 / np.minimum(sizes, len(labels) - sizes).clip(min=1))
+    return cuts.modularity(flows[0]), leak
 
 
 def agree(

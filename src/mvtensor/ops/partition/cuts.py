@@ -24,11 +24,6 @@ def consecutive(labels: np.ndarray) -> np.ndarray:
     return np.unique(labels, return_inverse=True)[1]
 
 
-def entropy(shares: np.ndarray) -> float:
-    shares = shares[shares > 0] / shares.sum()
-    return float(-shares @ np.log(shares))
-
-
 def _links(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """The weight of each point's edges into each cluster. `toarray` adds repeated entries up."""
     parts = (graph.data, labels.astype(graph.indices.dtype)[graph.indices], graph.indptr)
