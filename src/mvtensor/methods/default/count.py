@@ -29,8 +29,8 @@ class Count:
     """Scores the levels of some voters' trees. The fit takes the number that scores best.
 
     The score is the silhouette in the smoothed components, plus a share of the modularity, less a
-    cost that grows as the clusters get small. As far as the clusters overlap, the silhouette says
-    little, and the `signal_match` counts too.
+    cost that grows as the clusters get small. The `signal_match` counts too, and more so as the
+    clusters overlap, where the silhouette says little.
     """
 
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
@@ -53,7 +53,7 @@ class Count:
                     nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
                     match = match_of(cuts.consecutive(nearest))
                 bonus = MODULARITY_WEIGHT * cuts.modularity(flows)
-                bonus += MATCH_WEIGHT * min(cuts.leak(flows), 1) * match
+                bonus += MATCH_WEIGHT * (min(cuts.leak(flows), 1) + 1 / 3) * match
                 scores.append(silhouette(smoothed, labels) + bonus)
             return max(scores) - SMALLNESS_COST * k / max(len(micro) - k, 1)
 

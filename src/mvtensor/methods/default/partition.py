@@ -39,13 +39,16 @@ class Partition:
     """
 
     def __call__(self, ensemble: Ensemble, n_clusters: int) -> Consensus:
-        voters = list(ensemble.voters(n_clusters).values())
+        voters = list((named := ensemble.voters(n_clusters)).values())
         partitions = [voter.refine(voter.tree.cut(n_clusters)[ensemble.micro]) for voter in voters]
         depths = np.mean([voter.tree.depths() for voter in voters], axis=0)
         depths /= depths.max()
         weights = self.weigh(ensemble, partitions)
         labels = agree(partitions, weights, ensemble.micro, depths)
-        return Consensus(voters[weights.argmax()].refine(labels), depths)
+        # Of faint clusters in white noise, the graph is mostly noise and a plain mixture is best.
+        faintness = signal_match(ensemble.plain)(labels) * _graph_scores(ensemble.fusion, labels)[1]
+        last = named["plain, Ward"] if faintness > 1 / 4 else voters[weights.argmax()]
+        return Consensus(last.refine(labels), depths)
 
     def weigh(self, ensemble: Ensemble, partitions: list[np.ndarray]) -> np.ndarray:
         """Overlapping clusters get like weights. A partition that is plainly better decides alone.
