@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from mvtensor.methods.default.count import silhouette
+from mvtensor.methods.default.count import silhouettes
 from mvtensor.methods.default.density_dip import deepest_border, density_dip
 from mvtensor.methods.default.ensemble import lloyd, mixture
 from mvtensor.methods.default.hierarchy import Hierarchy
@@ -89,8 +89,8 @@ def test_the_silhouette_is_that_of_root_mean_square_distances():
     squares = cdist(points, points, "sqeuclidean") @ members
     distances = np.sqrt(squares / (members.sum(axis=0) - members))
     own, other = distances[members], np.where(members, np.inf, distances).min(axis=1)
-    expected = np.mean((other - own) / np.maximum(own, other))
-    assert silhouette(points, labels) == pytest.approx(expected)
+    expected = (other - own) / np.maximum(own, other)
+    assert silhouettes(points, labels) == pytest.approx(expected)
 
 
 def test_three_clusters_match_two_directions_of_signal():

@@ -48,7 +48,9 @@ SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
 MODULARITY_WEIGHT = 0.33
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
-MATCH_WEIGHT = 0.4
+WORST_WEIGHT = 0.25
+"""Of the worst micro-cluster's silhouette: enough for a rare, distinct group to be counted."""
+MATCH_WEIGHT = 0.6
 """Enough for faint clusters that account for all the signal to beat a cloud's split in two."""
 SMALLNESS_COST = 2
 """Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""

@@ -13,6 +13,7 @@ from mvtensor.methods.default.constants import (
     ROWS_A_GROUP,
     SCORED_ROWS,
     SMALLNESS_COST,
+    WORST_WEIGHT,
     WEAKEST_LINK,
 )
 from mvtensor.methods.default.ensemble import Ensemble, lloyd
@@ -29,8 +30,8 @@ class Count:
     """Scores the levels of some voters' trees. The fit takes the number that scores best.
 
     The score is the silhouette in the smoothed components, plus a share of the modularity, less a
-    cost that grows as the clusters get small. The `signal_match` counts too, and more so as the
-    clusters overlap, where the silhouette says little.
+    cost that grows as the clusters get small. The worst micro-cluster's silhouette shows a rare
+    cluster, which the mean does not. Where clusters overlap, the `signal_match` counts too.
     """
 
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
@@ -53,9 +54,12 @@ class Count:
                     nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
                     match = match_of(cuts.consecutive(nearest))
                 bonus = MODULARITY_WEIGHT * cuts.modularity(flows)
-                bonus += MATCH_WEIGHT * (min(cuts.leak(flows), 1) + 1 / 3) * match
-                scores.append(silhouette(smoothed, labels) + bonus)
-            return max(scores) - SMALLNESS_COST * k / max(len(micro) - k, 1)
+                bonus += MATCH_WEIGHT * min(cuts.leak(flows), 1) * match
+                mean = (own := silhouettes(smoothed, labels)).mean()
+                own = silhouettes(points, labels) if "plain" in name else own
+                worst = max(cuts.means(own[:, None], micro[rows]).min(), 0)
+                scores.append(float(mean + WORST_WEIGHT * worst + bonus))
+            return max(scores) - SMALLNESS_COST * k / max(len(micro) - 2 * k, 1)
 
         scores, k, most = {}, fewest, max(fewest, min(micro.max() + 1, len(micro) // 4))
         while k not in scores:
@@ -87,8 +91,8 @@ def _from_finer(points: np.ndarray, finer: np.ndarray, n_clusters: int) -> np.nd
     return Tree(ward(cuts.means(points, finer))).cut(n_clusters)[finer]
 
 
-def silhouette(points: np.ndarray, labels: np.ndarray) -> float:
-    """The mean silhouette, with root-mean-square distances, which need only the centres."""
+def silhouettes(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each point's silhouette, with root-mean-square distances, which need only the centres."""
     rows, sizes = np.arange(len(labels)), np.bincount(labels)
     distances = squared_distances(cuts.means(points, labels), points)
     spreads = np.bincount(labels, distances[labels, rows]) / sizes + 1e-30
@@ -96,7 +100,7 @@ def silhouette(points: np.ndarray, labels: np.ndarray) -> float:
     own = np.sqrt(distances[labels, rows] * (sizes / np.maximum(sizes - 1, 1))[labels])
     distances[labels, rows] = np.inf
     other = np.sqrt(distances.min(axis=0))
-    return float(np.mean((other - own) / np.maximum(own, other) * (sizes > 1)[labels]))
+    return (other - own) / np.maximum(own, other) * (sizes > 1)[labels]
 
 
 def _evenly(micro: np.ndarray) -> np.ndarray:
