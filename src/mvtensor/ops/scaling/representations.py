@@ -117,7 +117,7 @@ def own_units(probe: Probe) -> Scaler:
         scaler = _with_non_detects(scaler, probe, np.zeros(probe.width))
     scaler, values = _limited(scaler, probe)
     columns, is_indicator = values.statistics, probe.is_indicator
-    factors = inverse(columns.deviations)
+    factors = inverse(columns.deviations) * _bimodality(values)
     if is_indicator.any():
         heights = abs(values.rows).max(axis=0)
         weights = _indicator_weights(values.rows, is_indicator)
@@ -195,6 +195,23 @@ def _limited(scaler: Scaler, probe: Probe) -> tuple[Scaler, Probe]:
     reach = np.where(high > low, limit.REACH * (high - low), _UNLIMITED)
     limits = np.array([low - reach, high + reach])
     return replace(scaler, limits=limits), Probe(np.clip(values, *limits))
+
+
+def _bimodality(values: Probe) -> np.ndarray:
+    """The root of Sarle's coefficient: 1 for a normal column, and up to 1.7 for two groups.
+
+    The steps of a discrete column are blurred first, since they are no groups.
+    """
+    scores = z_scores(values.rows)
+    gaps = np.diff(np.sort(scores, axis=0), axis=0)
+    steps = np.where(gaps > 1e-9, gaps, np.inf).min(axis=0, initial=np.inf)
+    variances = 1 + np.where(np.isfinite(steps), steps, 0) ** 2 / 4
+    squares = scores * scores
+    skews, excess = np.mean(squares * scores, axis=0), np.mean(squares * squares, axis=0) - 3
+    flatness = 3 + excess / variances**2 - skews**2 / variances**3
+    logs = np.log(3 / flatness.clip(min=1)) / 2
+    # Shrunk by the variance that normal columns give by chance (James and Stein).
+    return np.exp(logs * max(0, 1 - 2 / 3 / len(scores) / (np.mean(logs**2) + 1e-300)))
 
 
 def _as_genes(scaler: Scaler, genes: ViewStatistics) -> Scaler:
