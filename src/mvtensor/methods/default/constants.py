@@ -48,12 +48,14 @@ SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
 MODULARITY_WEIGHT = 0.33
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
-WORST_WEIGHT = 0.25
+WORST_WEIGHT = 0.33
 """Of the worst micro-cluster's silhouette: enough for a rare, distinct group to be counted."""
-MATCH_WEIGHT = 0.6
+MATCH_WEIGHT = 0.4
 """Enough for faint clusters that account for all the signal to beat a cloud's split in two."""
 SMALLNESS_COST = 2
-"""Over the mean size of the clusters. Any handful of neighbours, or of replicates, looks clean."""
+"""Over the mean size of the clusters. Any handful of neighbours looks clean."""
+REPLICATES_COST = 25
+"""Over that size squared. Groups of four or five then yield to clean larger ones."""
 
 # Testing
 

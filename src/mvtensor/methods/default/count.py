@@ -10,11 +10,12 @@ from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
     MATCH_WEIGHT,
     MODULARITY_WEIGHT,
+    REPLICATES_COST,
     ROWS_A_GROUP,
     SCORED_ROWS,
     SMALLNESS_COST,
-    WORST_WEIGHT,
     WEAKEST_LINK,
+    WORST_WEIGHT,
 )
 from mvtensor.methods.default.ensemble import Ensemble, lloyd
 from mvtensor.methods.default.signal_match import signal_match
@@ -31,13 +32,15 @@ class Count:
 
     The score is the silhouette in the smoothed components, plus a share of the modularity, less a
     cost that grows as the clusters get small. The worst micro-cluster's silhouette shows a rare
-    cluster, which the mean does not. Where clusters overlap, the `signal_match` counts too.
+    cluster, which the mean does not. The `signal_match` counts more as clusters overlap.
     """
 
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
         micro, rows = ensemble.micro, _evenly(ensemble.micro)
         voters, plain = ensemble.voters(EXPECTED_CLUSTERS), ensemble.plain[rows]
         links, match_of = ensemble.links(ensemble.fusion.graph), signal_match(ensemble.plain)
+
+        cleanest: dict[int, float] = {}
 
         def score(k: int) -> float:
             smoothed, scores = ensemble.smoothed(k, 0.5, rows), []
@@ -54,12 +57,16 @@ class Count:
                     nearest = squared_distances(ensemble.plain[:, :k], centres).argmin(axis=1)
                     match = match_of(cuts.consecutive(nearest))
                 bonus = MODULARITY_WEIGHT * cuts.modularity(flows)
-                bonus += MATCH_WEIGHT * min(cuts.leak(flows), 1) * match
+                bonus += MATCH_WEIGHT * (min(cuts.leak(flows), 1) + 1 / 2) * match
                 mean = (own := silhouettes(smoothed, labels)).mean()
                 own = silhouettes(points, labels) if "plain" in name else own
                 worst = max(cuts.means(own[:, None], micro[rows]).min(), 0)
+                cleanest[k] = max(cleanest.get(k, 0), worst)
                 scores.append(float(mean + WORST_WEIGHT * worst + bonus))
-            return max(scores) - SMALLNESS_COST * k / max(len(micro) - 2 * k, 1)
+            # Tiny clusters within clean, much larger ones are a sample's replicates.
+            coarser = max((value for j, value in cleanest.items() if 4 * j <= k), default=0)
+            share = k / len(micro)
+            return max(scores) - share * (SMALLNESS_COST + REPLICATES_COST * coarser * share)
 
         scores, k, most = {}, fewest, max(fewest, min(micro.max() + 1, len(micro) // 4))
         while k not in scores:
