@@ -197,7 +197,7 @@ def shared_directions(scores: np.ndarray, most: int) -> np.ndarray:
     """The leading principal components of z-scores that noise cannot explain, as unit columns."""
     from sklearn.utils.extmath import randomized_svd
 
-    n_rows, width = len(scores), np.count_nonzero(scores.any(axis=0))
+    n_rows, width = len(scores), int(scores.any(axis=0).sum())
     if min(n_rows, width) < 2:
         return scores[:, :0]
     components, lengths, _ = randomized_svd(
