@@ -53,6 +53,13 @@ def compare(paths: list[Path], model: BaseEstimator) -> tuple[float, int]:
     return one, sum(map(sum, moved.values()))
 
 
+def default() -> None:
+    """The default on 3,000,000 × 300, as in on_disk.py."""
+    with TemporaryDirectory() as folder:
+        paths = TALL._replace(n_samples=3_000_000).save(Path(folder))
+        compare(paths, MultiViewClustering(20, random_state=0))
+
+
 def tall() -> None:
     """10,000,000 × 300. Goal: two workers 1.6 times faster, on a fit of a minute or more."""
     with TemporaryDirectory() as folder:
@@ -73,4 +80,4 @@ def wide() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, tall, wide)
+    run_parts(__doc__, default, tall, wide)
