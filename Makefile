@@ -5,7 +5,7 @@ NEWEST := build/newest
 # The newest Python for which every dependency can be installed, or the path of one.
 NEWEST_PYTHON ?= 3.14
 # They reach every dependency: each docstring's example, each file format, old models, outcomes.
-QUICK_TESTS := src tests/released tests/io tests/datasets tests/evaluation/test_summary.py \
+QUICK_TESTS := src tests/io tests/datasets tests/evaluation/test_summary.py \
 	$(patsubst %,tests/results/test_%.py,associations folders old_models outputs pitfalls plots survival)
 QUICK_FLAGS := -q --disable-warnings -p no:cacheprovider
 

@@ -33,7 +33,8 @@ def fit(views, batch, n_clusters="auto", compute=None, **settings):
 @pytest.mark.parametrize("counts", [EVEN, UNEVEN], ids=["even", "uneven"])
 def test_batches_are_removed(counts, n_landmarks):
     views, truth, batch = cells(counts)
-    assert adjusted_rand_score(truth, fit(views, None, 4).labels_) < 0.5
+    # Uncorrected, nearly every cluster lies within one batch.
+    assert np.mean(pd.Series(batch).groupby(fit(views, None).labels_).nunique() == 1) > 0.9
     model = fit(views, batch, n_landmarks=n_landmarks)
     assert adjusted_rand_score(truth, model.labels_) > 0.95
     assert np.mean(model.assign(views, batch=batch).labels == model.labels_) > 0.99

@@ -60,17 +60,20 @@ class Partition:
         # Long rows are drawn in, or a few outliers would have the widest gap around them.
         drawn_in = ensemble.plain / np.sqrt(squares / squares.mean() + 1)[:, None]
 
-        def merit(labels: np.ndarray) -> float:
+        centres = [cuts.means(drawn_in, labels) for labels in partitions]
+        gaps = np.array([pdist(one, "sqeuclidean").min(initial=1e30) + 1 / 2 for one in centres])
+        # Rings around one centre have no gap, and must stay in the running.
+        gaps = gaps.clip(min=np.median(gaps) / 2)
+
+        def merit(labels: np.ndarray, gap: float) -> float:
             smoothed = ensemble.smoothed(labels.max() + 1, 0)
             likelihood = TiedMixture.fit([smoothed], cuts.indicators(labels)).score([smoothed])[1]
             modularity, leak = _graph_scores(ensemble.fusion, labels)
-            # The noise is added, which keeps rings around one centre in the running.
-            gap = pdist(cuts.means(drawn_in, labels), "sqeuclidean").min(initial=1e30) + 1 / 2
             fit = FIT_POWER * (np.log(max(modularity, 1e-9)) + likelihood)
             separation = GAP_POWER * np.log(gap) - LEAK_POWER * np.log(leak)
             return float(fit + separation + MATCH_MERIT * match_of(labels))
 
-        return softmax([merit(labels) for labels in partitions])
+        return softmax(list(map(merit, partitions, gaps)))
 
 
 def _graph_scores(fusion: Fusion, labels: np.ndarray) -> tuple[float, float]:
