@@ -32,6 +32,11 @@ def topics(rng):
     return rng.poisson(rates[rng.integers(2, size=4 * N)] * np.where(np.arange(600) < 3, 1, 0.7))
 
 
+def long_texts(rng):
+    """They span as much as shallow reads do, but each text has favourite words."""
+    return rng.poisson(rng.gamma(0.1, 10, (N, 3000)) * rng.lognormal(-2.4, 0.8, 3000))
+
+
 def form(rng):
     answers = np.eye(3)[rng.integers(3, size=(N, 8))].reshape(N, -1)
     return np.column_stack([rng.normal(60, 9, N).round(), rng.lognormal(10, 1, N).round(), answers])
@@ -53,10 +58,12 @@ VIEWS = {
     "a genome's mutations": ("binary", lambda rng: rng.poisson(1 / np.arange(1, 900), (N, 899))),
     "words": ("words", lambda rng: rng.poisson(0.05, (N, 1000))),
     "words with stop words": ("words", topics),
+    "long texts": ("words", long_texts),
     "peaks": ("words", lambda rng: reads(rng, -3, 0.3, 5000)),
     "histograms": ("counts", lambda rng: rng.dirichlet(np.ones(64), N)),
     "bulk reads": ("counts", lambda rng: reads(rng, 3, 2, 500)),
     "a cell's reads": ("counts", lambda rng: reads(rng, -6, 3.5, 2000)),
+    "shallow reads": ("counts", lambda rng: reads(rng, -4.2, 2.1, 6000)),
     "antibodies": ("counts", lambda rng: rng.poisson(rng.lognormal(3, 1.5, (N, 12)))),
     "logged reads": ("log-counts", lambda rng: np.log1p(1e4 * shares(reads(rng, -3, 2, 1000)))),
 }
@@ -96,6 +103,14 @@ def test_a_column_of_a_mixed_table_may_have_any_unit(name):
 @pytest.mark.parametrize("name", ["bulk reads", "a cell's reads", "antibodies"])
 def test_counts_and_their_shares_are_scaled_alike(name):
     np.testing.assert_allclose(scaled(100 * shares(made(name))), scaled(made(name)), atol=1e-8)
+
+
+def test_the_chance_variance_of_rare_genes_does_not_hide_the_types_of_shallow_cells():
+    rng, types = np.random.default_rng(0), np.arange(400) % 4
+    rates = rng.lognormal(-4.5, 2, 12_000) * np.where(rng.random((4, 12_000)) < 0.04, 2.5, 1)
+    cells = sparse.csr_array(rng.poisson(rng.lognormal(0, 0.5, (400, 1)) * rates[types]))
+    model = MultiViewClustering(4, kinds=["counts"], random_state=0).fit([cells])
+    assert adjusted_rand_score(types, model.labels_) > 0.9
 
 
 def test_the_sample_of_a_tall_view_ignores_row_order():

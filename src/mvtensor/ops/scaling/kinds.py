@@ -84,6 +84,18 @@ def _row_range(probe: Probe) -> float:
     return float(np.median(probe.multiples.max(axis=1).toarray()))
 
 
+def _come_in_bursts(probe: Probe) -> bool:
+    """Whether rare columns repeat within a row twice as often as independent draws would.
+
+    A word that a text has used is likely to come again: texts give 3 or 4 times, and cells 1.2.
+    """
+    cells = probe.multiples
+    depths, totals = np.repeat(cells.sum(axis=1), np.diff(cells.indptr)), cells.sum(axis=0)
+    rates = depths * totals[cells.indices] / totals.sum()
+    rates, are_repeats = rates[rates < 1], cells.data[rates < 1] > 1.5
+    return bool(are_repeats.sum() >= 2 * np.sum(1 - rates / np.expm1(rates)))
+
+
 def _are_logged_counts(probe: Probe) -> bool:
     """Single reads tie at each row's smallest value, but the others are no multiples of it."""
     return (
@@ -103,7 +115,9 @@ def _are_counts(probe: Probe) -> bool:
     has_one_total = np.quantile(abs(totals / np.median(totals) - 1), 0.9) < limit.SAME_TOTAL
     if is_sparse(probe.rows):
         is_counted = has_one_total or _is_whole(probe) or _has_whole_rows(probe)
-        return is_counted and _row_range(probe) > limit.MOST_REPEATS
+        # Shallow reads span no more than words do, but are drawn one by one. Peaks span less.
+        span = _row_range(probe) / limit.MOST_REPEATS if is_counted else 0
+        return span > 1 or (span > 1 / 2 and not _come_in_bursts(probe))
     middling, largest = sorted_quantiles(probe.rising, [0.6, 0.999])
     has_tail = largest > limit.LONG_TAIL * middling
     if has_one_total:

@@ -224,6 +224,8 @@ def _as_genes(scaler: Scaler, genes: ViewStatistics) -> Scaler:
     weights = np.ones(len(order))
     if len(order) > limit.VARIABLE_GENES:
         excess = 1 - median_filter(variances, limit.GENES_A_LEVEL, mode="nearest") / variances
+        # The rarer a gene, the further chance carries its variance: allow two standard errors.
+        excess -= 2 * np.sqrt(1 / genes.n_nonzero[order] - 1 / genes.counts[order])
         is_variable = excess >= np.sort(excess)[-limit.VARIABLE_GENES]
         weights = excess.clip(min=limit.GENE_FLOOR) * is_variable
     floor = max(limit.GENE_FLOOR, (limit.UNSCALED_WIDTH / len(order)) ** 2) * variances.mean()
