@@ -41,7 +41,7 @@ def usage() -> None:
 
 
 def cohort() -> None:
-    """220 breast tumours in MVTENSOR_TEST_DATA, with the report. Goal: 1.5 times the imports."""
+    """220 breast tumours in MVTENSOR_TEST_DATA, with the report. Goal: twice the imports."""
     data = os.environ.get("MVTENSOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
     folder = Path(data, "practice", "breast_tcga")
     files = [str(folder / f"{view}.csv") for view in ("mrna", "mirna", "protein")]

@@ -5,6 +5,7 @@ row loses the mean shift of the clusters that it belongs to. The effects of seve
 """
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -60,7 +61,11 @@ class Correct:
             no_shifts = np.zeros((0, *centres.shape), np.float32)
             return Correction(scales, centres, no_shifts, no_shifts[:, :, 0], temperature)
 
-        members = [np.flatnonzero(batches == batch) for batch in range(len(levels))]
+        order = np.argsort(batches, stable=True)
+        points, corrected, present, batches = (
+            rows[order] for rows in (points, corrected, present, batches)
+        )
+        members = list(starmap(slice, pairwise(np.searchsorted(batches, range(len(levels) + 1)))))
         # Which batches share a level, in each column.
         pools = (levels.T[:, :, None] == levels.T[:, None]).astype(np.float32)
         effects = np.zeros((*pools.shape[:2], *centres.shape), np.float32)
@@ -72,8 +77,8 @@ class Correct:
             wanted = DIVERSITY * np.log((pools @ expected + 1) / (pools @ observed + 1)).sum(axis=0)
             # Full steps would overshoot, since all rows move at once.
             boosts += (wanted - boosts) / (1 + DIVERSITY * len(pools))
-            centres = odds.T @ corrected / (odds.T @ present + 1e-6)
             counts = np.array([odds[rows].T @ present[rows] for rows in members])
+            centres = odds.T @ corrected / (counts.sum(axis=0) + 1e-6)
             sums = np.array([odds[rows].T @ points[rows] for rows in members])
             sums -= counts * (centres + overall[:, None])
             for effect, pool, column in zip(effects, pools, levels.T, strict=True):

@@ -57,7 +57,8 @@ class NoveltyModel:
         slope = (levels[-1] - levels[step]) / (quantiles[-1] - quantiles[step] + 1e-3)
         beyond = scores - scores.clip(quantiles[0], quantiles[-1])
         log_odds = np.interp(scores, quantiles, levels) + slope * beyond
-        trust = expit(TRUSTED_DEVIATIONS - np.maximum(*np.split(z_scores, 2)))
+        with np.errstate(over="ignore"):  # SciPy's `expit` takes several times as long.
+            trust = 1 / (1 + np.exp(np.maximum(*np.split(z_scores, 2)) - TRUSTED_DEVIATIONS))
         return log_odds.astype(np.float32), np.fmax(trust, 0)
 
     def _z_scores(self, distances: np.ndarray) -> np.ndarray:

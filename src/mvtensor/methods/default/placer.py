@@ -157,7 +157,7 @@ class Placer(RowPlacer):
             part *= (gain := like(own.folded.length * present[:, view], part) / sizes)
             gains.append(gain)
             distances.append(self.mixture.distances(view, part))
-        nearest = xp.argmax(logs := self.mixture.log_densities(distances, present), axis=0)
+        nearest = _largest(logs := self.mixture.log_densities(distances, present))
         labels = self.labels[to_host(nearest)]
         if not (request.with_details or request.n_outputs or request.with_fingerprints):
             return [labels, np.zeros((len(labels), 0), np.float32)], None
@@ -169,10 +169,12 @@ class Placer(RowPlacer):
         confidence = to_host(
             xp.sum(xp.where(is_own, odds, 0.0), axis=0) if is_split else xp.max(odds, axis=0)
         )
-        found = [_picked(part, nearest) for part in distances]
-        for own, part, gain, length in zip(self._views, turned, gains, lengths, strict=True):
-            products = _picked(like(own.slopes, part) @ part, clusters) / to_host(gain + 1e-30)
-            found.append(length / own.unit - 2 * products + own.squares[labels])
+        found = _picked(distances, nearest)
+        tables = [like(own.slopes, x) @ x for own, x in zip(self._views, turned, strict=True)]
+        products = _picked(tables, clusters)
+        for own, along, gain, length in zip(self._views, products, gains, lengths, strict=True):
+            along = along / to_host(gain + 1e-30)
+            found.append(length / own.unit - 2 * along + own.squares[labels])
         known = np.where(np.tile(present.T, (2, 1)), np.array(found, np.float32), np.nan)
         return [labels, outputs, confidence.clip(max=1)], known
 
@@ -251,11 +253,19 @@ def _scaled(scaler: Scaler, view: Matrix, request: Request) -> tuple[Matrix, lis
     return scaled, [lengths] * request.with_details
 
 
-def _picked(table: Array, rows: Array) -> np.ndarray:
-    """One cell of each column."""
-    xp, n_columns = namespace(table), table.shape[1]
+def _largest(table: Array) -> Array:
+    """The row of each column's largest cell. NumPy's `argmax` would transpose the table first."""
+    if (xp := namespace(table)) is not np:
+        return xp.argmax(table, axis=0)
+    is_largest, to_end = table == table.max(axis=0), np.arange(len(table), dtype=np.int32)[::-1]
+    return len(table) - 1 - np.max(is_largest * to_end[:, None], axis=0).astype(int)
+
+
+def _picked(tables: list[Array], rows: Array) -> list[np.ndarray]:
+    """One cell of each column, from each table."""
+    xp, n_columns = namespace(rows), rows.shape[0]
     cells = rows * n_columns + like(np.arange(n_columns), rows)
-    return to_host(xp.take(xp.reshape(table, (-1,)), cells))
+    return [to_host(xp.take(xp.reshape(table, (-1,)), cells)) for table in tables]
 
 
 def _place_block(

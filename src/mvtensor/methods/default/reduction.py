@@ -92,18 +92,18 @@ class Reduce:
         if n_present < 2 or not variances.size or variances[0] <= 1e-12 * float(mean @ mean):
             variances, directions = variances[:0], directions[:, :0]
         columns = _column_squares(centred) / n_present
-        along = as_float64(to_host(image @ like(rotation[:, : len(variances)], image)))
-        edge = _noise_edge(columns, energies(centred), directions**2 * variances, along**2)
+        along = to_host(image @ like(rotation[:, : len(variances)], image))
+        parts = directions**2 * variances, np.square(along, dtype=float)
+        edge = _noise_edge(columns, energies(centred), *parts)
         # The rows, whose order is canonical, settle the signs. The columns' order must not.
-        signs = np.where(np.sin(np.arange(len(along))) @ along < 0, -1, 1)
-        directions, along = directions * signs, along * signs
+        signs = np.where(like(np.sin(np.arange(len(along))), along) @ along < 0, -1, 1)
 
         # Scores near 1 fit in float32, whatever the view's unit.
         unit = float(variances[0]) if variances.size else 1.0
-        directions = directions / np.sqrt(unit)
+        directions = directions * (gains := signs / np.sqrt(unit))
         offset, steps = mean @ directions, directions * (view.steps[:, None] / 2)
         scores = np.zeros((len(present), len(variances)), np.float32)
-        scores[present] = along / np.sqrt(unit)
+        scores[present] = along * like(gains, along)
         variances, edge, grain = variances / unit, edge / unit, steps.T @ steps
         return ReducedView(scores, present, directions, offset, variances, edge, grain, unit)
 
@@ -144,10 +144,11 @@ def _noise_edge(
     n_signal, n_rows, width = 0, max(len(rows), 1), max(int(np.count_nonzero(columns)), 1)
     variances = column_parts.sum(axis=0)
     while True:
-        left = (columns - column_parts[:, :n_signal].sum(axis=1)).clip(min=0) + 1e-150
+        is_signal = 1.0 * (np.arange(len(variances)) < n_signal)
+        left = (columns - column_parts @ is_signal).clip(min=0) + 1e-150
         # The directions took their share of the noise too.
         left *= width / max(width - n_signal, 1) * n_rows / max(n_rows - n_signal, 1)
-        lengths = (rows - row_parts[:, :n_signal].sum(axis=1)).clip(min=0) + 1e-150
+        lengths = (rows - row_parts @ is_signal).clip(min=0) + 1e-150
         shares = left / left.sum()
         # Noisier columns and noisier rows both carry the edge further out.
         spread = np.var(lengths / lengths.mean()) - 2 * shares @ shares

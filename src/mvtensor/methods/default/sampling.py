@@ -1,6 +1,7 @@
 """The rows that a fit learns from, chosen and ordered by their values alone, in one pass."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,35 +9,35 @@ import pandas as pd
 from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
-from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
+from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
 from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.data.rows import densified, stacked
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.methods.default.constants import ROWS_A_GROUP, ROWS_A_LANDMARK
 from mvtensor.ops.checksums import multipliers_for, row_checksums, uniforms
 from mvtensor.ops.linalg import cross_product, energies
-from mvtensor.ops.scaling import Scaler, ViewStatistics
+from mvtensor.ops.scaling import Scaler
 from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
-from mvtensor.ops.scaling.statistics import statistics_of
+from mvtensor.ops.scaling.scalers import first_scaler, inverse
+from mvtensor.ops.scaling.statistics import statistics_of, tiles_of
 
-# These bound the sample's memory. No result depends on the second.
-_MOST_CELLS, _SPARSE_DENSITY = 50_000_000, 0.15
+# These bound the sample's memory. No result depends on the last two.
+_MOST_CELLS, _SPARSE_DENSITY, _ROWS_JUDGED = 50_000_000, 0.15, 300
 _PRECISE_CELLS = 1_000_000
 
 
 class Drawn(NamedTuple):
-    """Row numbers in random order, those rows of each view, their checksums and statistics."""
+    """Row numbers in random order, those rows of each view, and their checksums."""
 
     rows: np.ndarray
     views: list[Matrix]
     checksums: np.ndarray
-    statistics: list[ViewStatistics]
     rates: np.ndarray
     """For every row of the data: 1, or less where its group is drawn more often than its share."""
 
     def pick(self, positions: np.ndarray) -> "Drawn":
         views = [take_rows(view, positions) for view in self.views]
-        return Drawn(self.rows[positions], views, self.checksums[positions], *self[3:])
+        return Drawn(self.rows[positions], views, self.checksums[positions], self.rates)
 
     def originals(self) -> np.ndarray:
         """For each drawn row, in rising order, the number of the first drawn with its checksum."""
@@ -73,54 +74,50 @@ def draw_sample(
 
     salts = seed * (size < n_rows) + _copy_numbers(checksums)
     rows = _smallest(uniforms(checksums + salts) * rates, size)
-    if len(lacking := np.setdiff1d(rows, kept.joined())):
+    if len(lacking := np.sort(rows[~np.isin(rows, kept.joined())])):
         kept += Gathered([lacking])
         pieces = [a + Gathered([b]) for a, b in zip(pieces, blocks.take(lacking), strict=True)]
-    places, views, statistics = pd.Index(kept.joined()).get_indexer(rows), [], []
+    places, views = pd.Index(kept.joined()).get_indexer(rows), []
     while pieces:
         parts = pieces.pop(0).pieces
         view = stacked(list(map(_as_sparse, parts)) if any(map(is_sparse, parts)) else parts)
         # Rounding would settle the ties among rows of few values, each type in its own way.
         on_host = is_sparse(view) or namespace(view) is np
         view = view.astype(float) if on_host and view.size < _PRECISE_CELLS else view
-        found = statistics_of(view := take_rows(view, places), absent_rows(view))
-        if is_sparse(view) != (found.density < _SPARSE_DENSITY):
+        first = take_rows(view, places[:_ROWS_JUDGED])
+        if is_sparse(view) != (statistics_of(first, absent_rows(first)).density < _SPARSE_DENSITY):
             view = blocks.place(densified(view)) if is_sparse(view) else _as_sparse(view)
-            found = statistics_of(view, absent_rows(view))
-        views.append(view)
-        statistics.append(found)
-    drawn = Drawn(rows, views, checksums[rows], statistics, rates)
+        views.append(take_rows(view, places))
+    drawn = Drawn(rows, views, checksums[rows], rates)
     if size == n_rows:
-        ranks = np.argsort(canonical_order(views, statistics))
+        ranks = np.argsort(canonical_order(views))
         drawn = drawn.pick(_smallest(uniforms(ranks + 1) * rates[rows], size))
     return drawn, gaps
 
 
-def canonical_order(views: list[Matrix], statistics: list[ViewStatistics]) -> np.ndarray:
+def canonical_order(views: list[Matrix]) -> np.ndarray:
     """An order of the rows that no order of views or columns, and no unit, changes.
 
     It is by the length of a row's z-scores, plus their product with a random sum of all rows,
     which parts rows of equal length. Rounding can only swap two rows that are next to each other.
     """
 
-    def z_scores(view: Matrix, of: ViewStatistics) -> Iterator[tuple[slice, Matrix, np.ndarray]]:
-        factors = np.divide(
-            of.width**-0.5, of.deviations, np.zeros(of.width), where=of.deviations > 0
-        )
-        scaler = Scaler("standard", of.means, centre=of.means, factors=factors)
-        for rows in row_spans(view, int(of.width * (of.density if is_sparse(view) else 1))):
-            tile = view[rows, :].astype(float) if is_sparse(view) else as_float64(view[rows, :])
+    def scaled(view: Matrix, scaler: Scaler) -> Iterator[tuple[slice, Matrix, np.ndarray]]:
+        for rows, tile in tiles_of(view):
+            tile = tile.astype(float) if is_sparse(view) else as_float64(tile)
             yield rows, scaler.apply(tile), ~absent_rows(tile)
 
     keys = np.zeros(views[0].shape[0])
-    for pair in zip(views, statistics, strict=True):
-        for rows, tile, has in z_scores(*pair):
-            keys[rows] += energies(tile) * has
+    pairs = [(view, statistics_of(view, absent_rows(view))) for view in views]
+    for view, of in pairs:
+        for rows, tile, has in scaled(view, first_scaler("standard", of)):
+            keys[rows] += energies(tile) * has / of.width
     weights = np.sin(keys / (keys.std() + 1e-6))[:, None] / len(keys)
-    for pair in zip(views, statistics, strict=True):
-        tiles = z_scores(*pair)
-        total = sum(cross_product(t, like(weights[r] * has[:, None], t)) for r, t, has in tiles)
-        for rows, tile, has in z_scores(*pair):
+    for view, of in pairs:
+        tiles = partial(scaled, view, first_scaler("centre", of))
+        total = sum(cross_product(t, like(weights[r] * has[:, None], t)) for r, t, has in tiles())
+        total *= like(inverse(of.deviations)[:, None] ** 2 / of.width, total)
+        for rows, tile, has in tiles():
             keys[rows] += to_host(tile @ total)[:, 0] * has
     return np.argsort(keys, stable=True)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from mvtensor.core.arrays import as_float64, take_rows, to_host
+from mvtensor.core.blocks import map_ordered
 from mvtensor.core.types import Matrix
 from mvtensor.methods.default.constants import FEWEST_ALIKE, OUTLIER_RATIO, OUTLIER_SHARE
 from mvtensor.methods.default.sampling import Drawn
@@ -60,11 +61,13 @@ class Scale:
         repeats = drawn.rows[is_repeat]
         if is_repeat.any():
             drawn = drawn.pick(np.flatnonzero(~is_repeat))
-        scalers = [
-            fit_scaler(view, name, len(scalings) > 1)
-            for view, name in zip(drawn.views, scalings, strict=True)
-        ]
-        views = [scaled_view(*pair, drawn.rows) for pair in zip(scalers, drawn.views, strict=True)]
+
+        def scale_one(index: int) -> tuple[Scaler, ScaledView]:
+            scaler = fit_scaler(drawn.views[index], scalings[index], len(scalings) > 1)
+            return scaler, scaled_view(scaler, drawn.views[index], drawn.rows)
+
+        fitted = map_ordered(scale_one, range(len(scalings)), drawn.views[0])
+        scalers, views = map(list, zip(*fitted, strict=True))
         is_outlier = np.any([outlying_rows(view) for view in views], axis=0)
         is_outlier |= ~np.any([view.present for view in views], axis=0)
         is_outlier &= np.sum(~is_outlier) >= fewest

@@ -62,7 +62,8 @@ class ViewMap:
 
 def view_map(view: ReducedView, rotation: np.ndarray, length: float = 1.0) -> ViewMap:
     """The map whose coordinates have the given root-mean-square `length` on the sample."""
-    scores = view.scores[view.present] @ rotation.astype(np.float32)
+    scores = view.scores if view.present.all() else view.scores[view.present]
+    scores = scores @ rotation.astype(np.float32)
     squares = squared_row_norms(scores).astype(float)
     total = squares.mean() + 1e-30
     floor = floor_for(scores)

@@ -1,6 +1,5 @@
 """Exact nearest neighbours, a block of queries at a time, on the device that holds the points."""
 
-import math
 from typing import NamedTuple
 
 import array_api_compat
@@ -11,7 +10,8 @@ from mvtensor.core.blocks import map_ordered, row_spans
 from mvtensor.core.types import Array
 from mvtensor.ops.linalg import squared_row_norms
 
-_SMALLEST_DEPTH = 4
+# With fewer groups, their minima take longer to find. The scores are read thrice, from cache.
+_FEWEST_GROUPS, _CACHED_CELLS = 384, 2**18
 
 
 class Neighbours(NamedTuple):
@@ -34,21 +34,26 @@ def nearest_neighbours(points: Array, count: int, queries: Array | None = None) 
     queries = points if queries is None else queries
     count = min(count, points.shape[0] - among_themselves)
     n_wanted = count + among_themselves
-    depth = max(1, math.isqrt(points.shape[0] // max(n_wanted, 1)))
+    depth = max(1, points.shape[0] // max(_FEWEST_GROUPS, 8 * n_wanted))
     targets = _targets(points, depth)
 
-    def search(rows: slice) -> Neighbours:
+    def search(rows: slice) -> tuple[Array, Array]:
         block = queries[rows, :]
         scores = xp.concat([block, xp.ones_like(block[:, :1])], axis=1) @ targets
-        indices = _smallest_by_groups(scores, n_wanted, depth)
-        indices = _picked(indices, xp.argsort(_picked(scores, indices), axis=1))
-        if among_themselves:
-            indices = _without_self(indices, rows)
-        distances = _picked(scores, indices) + squared_row_norms(block)[:, None]
-        return Neighbours(indices, xp.astype(xp.clip(distances, min=0.0), dtype, copy=False))
+        columns, values = _candidates(scores, n_wanted, depth)
+        order = xp.argsort(values, axis=1)[:, :n_wanted]
+        return _picked(columns, order), _picked(values, order) + squared_row_norms(block)[:, None]
 
-    found = list(map_ordered(search, row_spans(queries, points.shape[0]), points))
-    return Neighbours(*(xp.concat(pieces, axis=0) for pieces in zip(*found, strict=True)))
+    # Each product reads all the points, so wide ones need more queries than the cache holds.
+    cells = max(_CACHED_CELLS, points.shape[0] * min(points.shape[1] // 2, 128))
+    found = map_ordered(search, row_spans(queries, points.shape[0], cells), points)
+    indices, distances = (xp.concat(pieces, axis=0) for pieces in zip(*found, strict=True))
+    if among_themselves:
+        # Each point leaves its own list, or the last entry does where its repeats crowded it out.
+        own = xp.arange(points.shape[0], device=device_of(indices))[:, None]
+        passed = xp.cumulative_sum(xp.astype(indices[:, :-1] == own, xp.int32), axis=1) > 0
+        indices, distances = (xp.where(passed, x[:, 1:], x[:, :-1]) for x in (indices, distances))
+    return Neighbours(indices, xp.astype(xp.clip(distances, min=0.0), dtype, copy=False))
 
 
 def _targets(points: Array, depth: int) -> Array:
@@ -60,32 +65,26 @@ def _targets(points: Array, depth: int) -> Array:
     return xp.concat([targets, like(padding, points)]).T
 
 
-def _smallest_by_groups(scores: Array, count: int, depth: int) -> Array:
-    """The smallest scores lie in the groups with the smallest minima, which are quick to find."""
-    if count == 1 or depth < _SMALLEST_DEPTH:
-        return _smallest(scores, count)
-    xp, n_rows, n_groups = namespace(scores), scores.shape[0], scores.shape[1] // depth
-    groups = _smallest(xp.min(xp.reshape(scores, (n_rows, depth, n_groups)), axis=1), count)
-    steps = n_groups * xp.arange(depth, device=device_of(scores))
-    columns = xp.reshape(groups[:, None, :] + steps[:, None], (n_rows, -1))
-    return _picked(columns, _smallest(_picked(scores, columns), count))
-
-
-def _smallest(scores: Array, count: int) -> Array:
-    """The columns of each row's smallest scores, in any order. The array API has no top-k."""
-    xp = namespace(scores)
+def _candidates(scores: Array, count: int, depth: int) -> tuple[Array, Array]:
+    """A few columns of each row, with its `count` smallest scores among them; and their scores."""
+    xp, (n_rows, width) = namespace(scores), scores.shape
     if count == 1:
-        return xp.argmin(scores, axis=1)[:, None]
-    if array_api_compat.is_torch_array(scores):
-        return scores.topk(count, dim=1, largest=False, sorted=False).indices
-    if not hasattr(xp, "argpartition"):
-        return xp.argsort(scores, axis=1)[:, :count]
-    if xp is np:
-        # NumPy selects values three times faster than positions. Only ties need the latter.
-        cells = np.flatnonzero(scores <= np.partition(scores, count - 1)[:, count - 1 : count])
-        if len(cells) == count * len(scores):
-            return cells.reshape(-1, count) % scores.shape[1]
-    return xp.argpartition(scores, count - 1, axis=1)[:, :count]
+        columns = xp.argmin(scores, axis=1)[:, None]
+    elif xp is np:
+        # Of the minima of groups of columns, the `count`th bounds the wanted scores, and closely.
+        minima = scores.reshape(n_rows, depth, -1).min(axis=1)
+        cells = np.flatnonzero(scores <= np.partition(minima, count - 1)[:, count - 1 : count])
+        starts = np.searchsorted(cells, (firsts := width * np.arange(n_rows + 1)))
+        places = starts[:-1, None] + np.arange(np.diff(starts).max())
+        cells, is_own = cells.take(places, mode="clip"), places < starts[1:, None]
+        return cells - firsts[:-1, None], np.where(is_own, scores.take(cells), np.inf)
+    elif array_api_compat.is_torch_array(scores):  # The array API has no top-k.
+        columns = scores.topk(count, dim=1, largest=False, sorted=False).indices
+    elif hasattr(xp, "argpartition"):
+        columns = xp.argpartition(scores, count - 1, axis=1)[:, :count]
+    else:
+        columns = xp.argsort(scores, axis=1)[:, :count]
+    return columns, _picked(scores, columns)
 
 
 def _picked(table: Array, columns: Array) -> Array:
@@ -94,14 +93,6 @@ def _picked(table: Array, columns: Array) -> Array:
     starts = table.shape[1] * xp.arange(table.shape[0], device=device_of(table))[:, None]
     values = xp.take(xp.reshape(table, (-1,)), xp.reshape(columns + starts, (-1,)))
     return xp.reshape(values, columns.shape)
-
-
-def _without_self(indices: Array, rows: slice) -> Array:
-    """Drop each point from its own list, or the last entry where its repeats crowded it out."""
-    xp = namespace(indices)
-    own = xp.arange(rows.start, rows.stop, device=device_of(indices))[:, None]
-    passed = xp.cumulative_sum(xp.astype(indices[:, :-1] == own, xp.int32), axis=1) > 0
-    return xp.where(passed, indices[:, 1:], indices[:, :-1])
 
 
 def choose_landmarks(n_samples: int, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,9 @@ from mvtensor.core.types import Array, Matrix, is_sparse
 
 def squared_row_norms(matrix: Matrix) -> Array:
     if is_sparse(matrix):
-        return matrix.power(2).sum(axis=1)
+        matrix = matrix.tocsr()
+        squares = np.square(matrix.data), matrix.indices, matrix.indptr
+        return sparse.csr_array(squares, matrix.shape).sum(axis=1)
     xp = namespace(matrix)
     if xp is np:
         return np.einsum("...j,...j->...", matrix, matrix)

@@ -35,29 +35,34 @@ def gaps_in(block: Block, names: Sequence[str]) -> tuple[list[Gaps], Gathered]:
     for name, view in zip(names, block.views, strict=True):
         cells, n_missing = view.data if is_sparse(view) else view, 0
         absent = np.zeros(block.n_rows, bool)
-        if np.isnan(extent := _extent(cells)):
+        if not _length(cells) < _largest_usable(view):
             xp, absent = namespace(cells), absent_rows(view)
             missing = xp.isnan(cells)
-            extent = _extent(xp.where(missing, 0.0, cells))
+            extent = float(xp.max(xp.abs(xp.where(missing, 0.0, cells))))
+            check_magnitudes(name, view, extent, block.start)
             n_marks = np.diff(view.indptr) @ absent if is_sparse(view) else None
             n_marks = absent.sum() * view.shape[1] if n_marks is None else n_marks
             n_missing = int(xp.count_nonzero(missing)) - int(n_marks)
-        check_magnitudes(name, view, extent, block.start)
         gaps.append(Gaps(block.n_rows - int(absent.sum()), n_missing, view.shape[1]))
         viewless &= absent
     return gaps, Gathered([block.start + np.flatnonzero(viewless)])
 
 
-def _extent(cells: Matrix) -> float:
+def _length(cells: Matrix) -> float:
+    """It bounds every value, and is NaN if one is. BLAS finds it in a single pass."""
     xp = namespace(cells)
-    return float(xp.maximum(xp.max(cells), -xp.min(cells))) if cells.shape[0] else 0.0
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.linalg.norm(cells) if xp is np else xp.linalg.vector_norm(cells))
+
+
+def _largest_usable(view: Matrix) -> float:
+    """Beyond this, sums of squares overflow."""
+    return float(namespace(view).finfo(view.dtype).max) ** 0.4
 
 
 def check_magnitudes(name: str, view: Matrix, extent: float, start: int) -> None:
     """`extent` is the largest absolute value of a block, and `start` its first row's number."""
-    # Beyond this, sums of squares overflow.
-    limit = float(namespace(view).finfo(view.dtype).max) ** 0.4
-    if extent > limit:
+    if extent > (limit := _largest_usable(view)):
         values = densified(view) if is_sparse(view) else to_host(view)
         row, column = np.argwhere(np.abs(values) > limit)[0]
         value = values[row, column]

@@ -143,10 +143,15 @@ class Scaler:
 
 def zero_rows(view: Matrix) -> np.ndarray:
     if is_sparse(view):
-        return abs(view).sum(axis=1) == 0
+        return _sizes(view) == 0
     xp = namespace(view)
     zero = to_host(view[:, 0] == 0)
     return to_host(xp.all(view == 0, axis=1)) if zero.any() else zero
+
+
+def _sizes(view: sparse.csr_array) -> np.ndarray:
+    """Each row's sum of absolute values. SciPy's own `abs` checks and copies the indices."""
+    return _with_values(view, abs(view.data)).sum(axis=1)
 
 
 def _with_values(view: sparse.csr_array, values: np.ndarray) -> sparse.csr_array:
@@ -157,12 +162,12 @@ def _times_columns(view: Matrix, factors: np.ndarray | None) -> Matrix:
     if factors is None:
         return view
     if is_sparse(view):
-        product = _with_values(view, view.data * like(factors, view)[view.indices])
         if np.mean(factors == 0) > 0.5:
             # Most genes do not count, and later products need not visit them.
-            product = product.copy()
-            product.eliminate_zeros()
-        return product
+            cells = np.flatnonzero((factors != 0).take(view.indices))
+            starts = np.searchsorted(cells, view.indptr).astype(view.indptr.dtype)
+            view = sparse.csr_array((view.data[cells], view.indices[cells], starts), view.shape)
+        return _with_values(view, view.data * like(factors, view).take(view.indices))
     return view * like(factors, view)
 
 
@@ -179,7 +184,7 @@ def _compressed(view: Matrix, function: str) -> Matrix:
 def _shares(view: Matrix) -> Matrix:
     """Each row over the sum of its sizes. Zero rows stay zero."""
     xp = namespace(view)
-    totals = abs(view).sum(axis=1) if is_sparse(view) else xp.sum(xp.abs(view), axis=1)
+    totals = _sizes(view) if is_sparse(view) else xp.sum(xp.abs(view), axis=1)
     totals = xp.where(totals > 0, totals, xp.ones_like(totals))
     if is_sparse(view):
         return _with_values(view, view.data / np.repeat(totals, np.diff(view.indptr)))

@@ -1,5 +1,6 @@
 """One pass that checks every value and gathers what scaling needs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -10,7 +11,7 @@ from scipy import sparse
 from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
 from mvtensor.core.data import MultiViewData, absent_rows
-from mvtensor.core.types import Array, Matrix
+from mvtensor.core.types import Array, Matrix, is_sparse
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.scaling.gaps import check_each_has_a_view, check_magnitudes
 from mvtensor.ops.scaling.kept_rows import Kept, rows_in
@@ -99,15 +100,19 @@ def _survey(block: Block, names: list[str], kept: np.ndarray | None) -> Partial:
 
 def statistics_of(view: Matrix, absent: np.ndarray) -> ViewStatistics:
     """The statistics of a dense or CSR view in memory, given its `absent_rows`."""
-    if sparse.issparse(view):
-        return _sparse_statistics(view[~absent] if absent.any() else view)
-    spans = row_spans(view, view.shape[1], CACHED_CELLS)
-    return reduce(
-        add, (_dense_statistics(view[rows, :], int((~absent[rows]).sum())) for rows in spans)
-    )
+    of_tile = _sparse_statistics if is_sparse(view) else _dense_statistics
+    return reduce(add, (of_tile(tile, absent[rows]) for rows, tile in tiles_of(view)))
 
 
-def _dense_statistics(view: Array, n_present: int) -> ViewStatistics:
+def tiles_of(view: Matrix) -> Iterator[tuple[slice, Matrix]]:
+    """Stretches of rows that fit in cache, but have several times as many cells as columns."""
+    n_rows, width = view.shape
+    row_cells = view.nnz // max(n_rows, 1) if is_sparse(view) else width
+    spans = row_spans(view, row_cells, max(CACHED_CELLS, 8 * width))
+    return ((rows, view[rows, :]) for rows in spans) if spans[1:] else iter([(slice(None), view)])
+
+
+def _dense_statistics(view: Array, absent: np.ndarray) -> ViewStatistics:
     xp = namespace(view)
     counts = np.full(view.shape[1], view.shape[0])
     smallest, missing = float(xp.min(view)), None
@@ -123,7 +128,7 @@ def _dense_statistics(view: Array, n_present: int) -> ViewStatistics:
     if missing is not None:
         centred = xp.where(missing, 0.0, centred)
     return ViewStatistics(
-        n_present,
+        int((~absent).sum()),
         counts,
         to_host(xp.sum(xp.astype(view != 0, xp.int32), axis=0, dtype=xp.int32)).astype(int),
         means,
@@ -134,7 +139,8 @@ def _dense_statistics(view: Array, n_present: int) -> ViewStatistics:
     )
 
 
-def _sparse_statistics(view: sparse.csr_array) -> ViewStatistics:
+def _sparse_statistics(view: sparse.csr_array, absent: np.ndarray) -> ViewStatistics:
+    view = view[~absent] if absent.any() else view
     n_rows, width = view.shape
     columns, values = view.indices.astype(np.intp), as_float64(view.data)
     counts = n_rows - np.bincount(columns[missing := np.isnan(values)], minlength=width)
@@ -142,7 +148,7 @@ def _sparse_statistics(view: sparse.csr_array) -> ViewStatistics:
         columns, values = columns[~missing], values[~missing]
     means = np.bincount(columns, values, width) / np.maximum(counts, 1)
     n_unstored = counts - np.bincount(columns, minlength=width)
-    deviations = means[columns]
+    deviations = means.take(columns)
     deviations -= values
     deviations *= deviations
     return ViewStatistics(
