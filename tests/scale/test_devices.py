@@ -55,14 +55,14 @@ def test_embeddings_match_numpy(model, shape, to_device):
 
 @pytest.mark.parametrize("model", [MultiViewClustering(4), DTCMVSC(4, tol=0, max_iter=2)])
 def test_neighbours_are_searched_on_the_device(model, views, to_device, monkeypatch):
-    seen, smallest = set(), neighbours._smallest
+    seen, candidates = set(), neighbours._candidates
     monkeypatch.setattr(
-        neighbours, "_smallest", lambda scores, k: seen.add(type(scores)) or smallest(scores, k)
+        neighbours, "_candidates", lambda x, *rest: seen.add(type(x)) or candidates(x, *rest)
     )
 
     def unseen_kmeans(*arguments):
         with monkeypatch.context() as patch:
-            patch.setattr(neighbours, "_smallest", smallest)
+            patch.setattr(neighbours, "_candidates", candidates)
             return kmeans(*arguments)
 
     # These two stages work on the host, on a bounded number of rows.
