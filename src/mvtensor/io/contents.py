@@ -9,7 +9,7 @@ import pandas as pd
 from mvtensor.core.data.annotations import Facts
 from mvtensor.core.data.rows import ColumnSelection, loaded
 from mvtensor.core.types import Matrix, View, is_sparse
-from mvtensor.io.names import as_index, as_texts, made_unique
+from mvtensor.io.names import as_index, as_text, as_texts, made_unique
 from mvtensor.io.options import Axis
 
 
@@ -127,6 +127,12 @@ class TextGrid:
             cells = np.where(cells == "", None, cells)
             columns[name] = pd.Categorical(cells, levels[levels != ""], self.factors[name].ordered)
         return columns
+
+    @classmethod
+    def of_frame(cls, name: str, place: str, header: list[str], frame: pd.DataFrame) -> "TextGrid":
+        cells = frame.astype(object).map(as_text).to_numpy(dtype=object)
+        factors = {n: d for n, d in zip(header, frame.dtypes, strict=True) if d.name == "category"}
+        return cls(name, place, np.vstack([np.array(header, object), cells]), factors=factors)
 
     @classmethod
     def of_facts(cls, matrix: RawView) -> "TextGrid":

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 from mvtensor.core.data import Guess
 from mvtensor.core.data.categories import possible_sources
@@ -28,14 +28,6 @@ KEPT_OPTIONS = (
 )
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-
-class FittedView(NamedTuple):
-    """What a fitted model knows of one of its views."""
-
-    name: str
-    n_features: int
-    feature_names: list[str] | None
 
 
 def quoted(names: object) -> str:
@@ -72,8 +64,7 @@ class Reading:
     facts: Sequence[str] = ()
     kinds: Mapping[str, str] = field(default_factory=dict)
     lazy: bool | Literal["auto"] = False
-    model: Sequence[FittedView] = ()
-    fit_guesses: Sequence[Guess] = ()
+    model: Any = None
     # Options taken from a model may name what the new files lack.
     inherited: Sequence[str] = ()
     is_truth: bool = False
@@ -166,7 +157,7 @@ class Reading:
 
     def at_fit(self, place: str, flag: str) -> list[str]:
         """What the model's fit guessed: for a file of this name, or else for any."""
-        made = [guess for guess in self.fit_guesses if guess.flag == flag]
+        made = [guess for guess in getattr(self.model, "guesses_", ()) if guess.flag == flag]
         same = [guess for guess in made if Path(guess.place).name == Path(place).name]
         return list(dict.fromkeys(guess.value for guess in same or made))
 
@@ -174,9 +165,13 @@ class Reading:
         names = {name for listed in self.at_fit(place, "--ignore") for name in listed.split(",")}
         return names - self.fitted_features - {*self.keep}
 
+    def fitted(self, attribute: str) -> list[Any]:
+        """What the model, if there is one, has for each of its views."""
+        return [] if self.model is None else list(getattr(self.model, attribute))
+
     @property
     def fitted_features(self) -> set[str]:
-        return {name for view in self.model for name in view.feature_names or ()}
+        return {name for names in self.fitted("feature_names_") for name in names or ()}
 
     @property
     def fitted_categories(self) -> set[str]:
@@ -201,6 +196,12 @@ class Reading:
         self.offer(names, "views", "ignore")
         named = [name for name in self.views if name in names]
         return [n for n in named or (names if usual is None else usual) if n not in self.ignore]
+
+    def chosen_layer(self, place: str, layers: Collection[str]) -> str:
+        """The one that --layer names, or else that the fit read; empty if neither is there."""
+        self.offer(layers, "layer")
+        wanted = [self.layer] if self.layer in layers else self.at_fit(place, "--layer")
+        return next((layer for layer in layers if layer in wanted), "")
 
     def for_truth(self) -> "Reading":
         """The choices that bear on a label file, sharing the notices and the names offered."""

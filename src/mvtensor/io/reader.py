@@ -17,7 +17,7 @@ from mvtensor.io.contents import Contents
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.infer import labels as true_classes
 from mvtensor.io.infer.questionnaires import with_questionnaires
-from mvtensor.io.options import KEPT_OPTIONS, FittedView, Reading, as_names
+from mvtensor.io.options import KEPT_OPTIONS, Reading, as_names
 from mvtensor.io.sources import read_file
 
 if TYPE_CHECKING:
@@ -135,10 +135,7 @@ def read_views(
         return _read(files, truth, annotations, reading)
     if not hasattr(model, "view_names_"):
         raise InputError("model must be a fitted mvtensor estimator.")
-    reading.model = list(
-        map(FittedView, model.view_names_, model.n_features_, model.feature_names_)
-    )
-    reading.fit_guesses = getattr(model, "guesses_", ())
+    reading.model = model
     saved, changed = getattr(model, "reading_options_", {}), reading.options()
     kept = {name: saved[name] for name in KEPT_OPTIONS if name in saved and name not in changed}
     # New files may be laid out in another way. Those options that change values always apply.

@@ -12,10 +12,8 @@ from mvtensor.core.errors import InputError
 from mvtensor.core.types import View
 from mvtensor.io.contents import RawView
 from mvtensor.io.formats.files import open_bytes, view_name
-from mvtensor.io.formats.hierarchies import read_sparse
+from mvtensor.io.formats.hierarchies import Part
 from mvtensor.io.names import as_texts, text_index
-from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import Location, Node
 
 
 def read_biom_json(path: Path) -> RawView:
@@ -34,11 +32,10 @@ def read_biom_json(path: Path) -> RawView:
     return _view(path, values.reshape(len(features), len(samples)).T, samples, features, facts)
 
 
-def read_biom_hdf5(root: Node, location: Location, path: Path, reading: Reading) -> RawView:
-    samples, features = (text_index(root[f"{side}/ids"][:]) for side in ("sample", "observation"))
-    key, shape = "sample/matrix", (len(samples), len(features))
-    values = read_sparse(root[key], location.child(key), str(path), reading, shape, "csr")
-    facts = root["sample"].get("metadata", {})
+def read_biom_hdf5(root: Part, path: Path) -> RawView:
+    samples, features = (text_index(root.node[f"{s}/ids"][:]) for s in ("sample", "observation"))
+    values = root.child("sample/matrix").read_sparse((len(samples), len(features)), "csr")
+    facts = root.node["sample"].get("metadata", {})
     if hasattr(facts, "dtype"):  # Version 2.0 has one text of JSON.
         facts = pd.DataFrame([each or {} for each in json.loads(facts[0])])
     return _view(path, values, samples, features, facts)

@@ -1,7 +1,6 @@
 """The FCS files of flow and mass cytometers, with an event in each row."""
 
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +22,7 @@ def read_fcs(path: Path, reading: Reading) -> RawView:
     """The channels on their linear scale, compensated by the file's own spillover matrix."""
     # Many instruments misstate where the events end, so their number is checked instead.
     lenient = {"ignore_offset_error": True, "ignore_offset_discrepancy": True}
-    with warnings.catch_warnings(action="ignore"):
-        file = import_extra("flowio", "fcs").FlowData(path, nextdata_offset=0, **lenient)
+    file = import_extra("flowio", "fcs").FlowData(path, nextdata_offset=0, **lenient)
     values = file.as_array().reshape(file.event_count, file.channel_count)
     channels = as_index(file.pnn_labels)
     if int(file.text.get("nextdata", 0)):

@@ -1,7 +1,9 @@
 """The arrays of an HDF5 file or a Zarr store, loaded or left on disk."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -25,43 +27,64 @@ def is_sparse_group(node: Node) -> bool:
     return not is_array(node) and all(part in node for part in ("data", "indices", "indptr"))
 
 
-def read_matrix(node: Node, location: Location, place: str, reading: Reading) -> View:
-    if not is_array(node):
-        about = {key.removeprefix("h5sparse_"): value for key, value in node.attrs.items()}
-        height, width = map(int, about["shape"] if "shape" in about else node["shape"][:])
-        layout = as_text(about.get("encoding-type", about.get("format", "")))
-        return read_sparse(node, location, place, reading, (height, width), layout)
-    shape = tuple(node.shape)
-    n_bytes = limits.count_bytes(shape, node.dtype.itemsize)
-    if location.format == "Zarr" and n_bytes > limits.FREE_BYTES:
-        limits.check_declared(place, n_bytes, node.nbytes_stored())
-    is_table = len(shape) == 2 and min(shape) > 1 and node.dtype.kind in "biuf"
-    if is_table and reading.stays_on_disk(n_bytes):
-        return DenseRows(shape, usable_dtype(node.dtype), location, chunks=node.chunks)
-    limits.check_bytes(place, n_bytes)
-    return np.asarray(node[...])
+@dataclass
+class Part:
+    """An array or a group in an open file. `place` names it in messages."""
 
+    node: Node
+    location: Location
+    place: str
+    reading: Reading
 
-def read_sparse(
-    group: Node,
-    location: Location,
-    place: str,
-    reading: Reading,
-    shape: tuple[int, int],
-    layout: str,
-) -> View:
-    # 10x names no layout, and compresses columns.
-    by_rows = layout.startswith("csr") if layout else group["indptr"].shape[0] != shape[1] + 1
-    data = group["data"]
-    n_bytes = data.shape[0] * (data.dtype.itemsize + 4)
-    limits.check_sides(place, shape, data.shape[0])
-    if reading.stays_on_disk(n_bytes, is_slow_there=layout.startswith("csc")):
-        return SparseRows(shape, usable_dtype(data.dtype), location, by_rows)
-    limits.check_sparse(place, shape, data.shape[0])
-    cells = data[:].astype(usable_dtype(data.dtype), copy=False)
-    parts = cells, group["indices"][:], group["indptr"][:]
-    matrix = (sparse.csr_array if by_rows else sparse.csc_array)(parts, shape=shape)
-    return limits.check_indices(matrix, place)
+    def child(self, key: str, place: str = "") -> Self:
+        location = self.location.child(key)
+        return replace(self, node=self.node[key], location=location, place=place or self.place)
+
+    def read(self) -> View:
+        node = self.node
+        if not is_array(node):
+            about = {key.removeprefix("h5sparse_"): value for key, value in node.attrs.items()}
+            height, width = map(int, about["shape"] if "shape" in about else node["shape"][:])
+            layout = as_text(about.get("encoding-type", about.get("format", "")))
+            return self.read_sparse((height, width), layout)
+        shape = tuple(node.shape)
+        n_bytes = limits.count_bytes(shape, node.dtype.itemsize)
+        if self.location.format == "Zarr" and n_bytes > limits.FREE_BYTES:
+            limits.check_declared(self.place, n_bytes, node.nbytes_stored())
+        is_table = len(shape) == 2 and min(shape) > 1 and node.dtype.kind in "biuf"
+        if is_table and self.reading.stays_on_disk(n_bytes):
+            return DenseRows(shape, usable_dtype(node.dtype), self.location, chunks=node.chunks)
+        limits.check_bytes(self.place, n_bytes)
+        return np.asarray(node[...])
+
+    def read_sparse(self, shape: tuple[int, int], layout: str) -> View:
+        data, indices, starts = (self.node[key] for key in ("data", "indices", "indptr"))
+        # 10x names no layout, and compresses columns.
+        by_rows = layout.startswith("csr") if layout else starts.shape[0] != shape[1] + 1
+        n_bytes = data.shape[0] * (data.dtype.itemsize + 4)
+        limits.check_sides(self.place, shape, data.shape[0])
+        if self.reading.stays_on_disk(n_bytes, is_slow_there=layout.startswith("csc")):
+            return SparseRows(shape, usable_dtype(data.dtype), self.location, by_rows)
+        limits.check_sparse(self.place, shape, data.shape[0])
+        parts = data[:].astype(usable_dtype(data.dtype), copy=False), indices[:], starts[:]
+        matrix = (sparse.csr_array if by_rows else sparse.csc_array)(parts, shape=shape)
+        return limits.check_indices(matrix, self.place)
+
+    def walk(self) -> Iterator[tuple[str, View]]:
+        """Every array below the group, by its path."""
+        if "pandas_type" in self.node.attrs:
+            raise InputError(
+                f"{self.place} is a pandas HDF store, which holds pickles. Use to_parquet."
+            )
+        for key in self.node if self.location.format == "HDF5" else sorted(self.node):
+            inside = self.child(key)
+            if (name := inside.location.key) in self.reading.ignore:
+                self.reading.offer([name], "ignore")
+            elif is_array(inside.node) or is_sparse_group(inside.node):
+                if getattr(inside.node, "shape", True):
+                    yield name, replace(inside, place=f"{self.place}, variable {name!r}").read()
+            elif name.count("/") < _DEEPEST:
+                yield from inside.walk()
 
 
 def check_size(file: Node, path: Path) -> int:
@@ -75,21 +98,3 @@ def check_size(file: Node, path: Path) -> int:
     file.visititems(add)
     limits.check_declared(str(path), sum(sizes), path.stat().st_size)
     return sum(sizes)
-
-
-def walk(
-    group: Node, location: Location, place: str, reading: Reading
-) -> Iterator[tuple[str, View]]:
-    """Every array below the group, by its path."""
-    if "pandas_type" in group.attrs:
-        raise InputError(f"{place} is a pandas HDF store, which holds pickles. Use to_parquet.")
-    for key in group.keys() if location.format == "HDF5" else sorted(group.keys()):
-        node, inside = group[key], location.child(key)
-        if inside.key in reading.ignore:
-            reading.offer([inside.key], "ignore")
-        elif is_array(node) or is_sparse_group(node):
-            if getattr(node, "shape", True):
-                where = f"{place}, variable {inside.key!r}"
-                yield inside.key, read_matrix(node, inside, where, reading)
-        elif inside.key.count("/") < _DEEPEST:
-            yield from walk(node, inside, place, reading)

@@ -1,6 +1,5 @@
 """The tables of Stata, SPSS and SAS, whose numbers may be codes with labels."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,7 @@ _READERS = {".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat
 
 
 def read_stata(path: Path) -> pd.DataFrame:
-    with (
-        warnings.catch_warnings(action="ignore"),
-        pd.read_stata(path, convert_categoricals=False, iterator=True) as file,
-    ):
+    with pd.read_stata(path, convert_categoricals=False, iterator=True) as file:
         frame, labels = file.read(), file.value_labels()
         # pandas does not publish which labels a column has, and refuses to apply ones that repeat.
         keys = file._lbllist

@@ -1,6 +1,5 @@
 """What R's .rds and .rda files hold."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -26,8 +25,7 @@ def read_r(path: Path, reading: Reading) -> dict[str, Member]:
     from mvtensor.io.formats.r_parser import parse
 
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parsed = parse(unpacked_bytes(path))
+        parsed = parse(unpacked_bytes(path))
     except (NotImplementedError, KeyError) as error:
         raise InputError(
             f"{path} is of another kind, or has a part that only R can read ({error}). Save "

@@ -1,9 +1,8 @@
 """Single-cell layouts inside HDF5 files and Zarr stores: AnnData, MuData, 10x and Loom."""
 
 import html
-import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,22 +11,16 @@ import pandas as pd
 from mvtensor.core.data.rows import loaded
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io.contents import RawView, transpose
-from mvtensor.io.formats.hierarchies import is_array, is_sparse_group, read_matrix
+from mvtensor.io.formats.hierarchies import Part, is_array, is_sparse_group
 from mvtensor.io.names import as_text, as_texts, in_numbered_order, text_index
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import Location, Node
+from mvtensor.io.stored.arrays import Node
 
 _LOOM_GENES = "Gene", "var_names", "Accession"
 
 
-@dataclass
-class AnnotatedMatrix:
+class AnnotatedMatrix(Part):
     """An AnnData in an open file, whose parts are read when asked for."""
-
-    node: Node
-    location: Location
-    place: str
-    reading: Reading
 
     @cached_property
     def obs(self) -> pd.DataFrame:
@@ -47,8 +40,7 @@ class AnnotatedMatrix:
         return sorted(self.node[part].keys()) if is_group else []
 
     def matrix(self, name: str, layer: str | None) -> RawView:
-        key = "X" if layer is None else f"layers/{layer}"
-        values = read_matrix(self.node[key], self.location.child(key), self.place, self.reading)
+        values = self.child("X" if layer is None else f"layers/{layer}").read()
         return RawView(name, self.place, values, None, text_index(self.var.index), is_settled=True)
 
     def outline(self, key: str) -> tuple[str, int | None]:
@@ -66,7 +58,7 @@ class AnnotatedMatrix:
         part = "obsm" if key in self.keys("obsm") else "obsp"
         table, place = self.node[part][key], f"{self.place}, {part}[{key!r}]"
         if is_array(table) or is_sparse_group(table):
-            values = read_matrix(table, self.location.child(f"{part}/{key}"), place, self.reading)
+            values = self.child(f"{part}/{key}", place).read()
             if len(values.shape) != 2 or values.dtype.kind not in "biuf":
                 raise InputError(f"{place} is not a table of numbers. Choose others with --views.")
             if part == "obsp":
@@ -81,32 +73,26 @@ class AnnotatedMatrix:
         names = list(self.node["mod"].keys())
         order = list(map(as_text, self.node["mod"].attrs.get("mod-order", [])))
         names = in_numbered_order(order if sorted(order) == sorted(names) else names, str)
-        return {name: self._modality(name) for name in names}
-
-    def _modality(self, name: str) -> "AnnotatedMatrix":
-        key, place = f"mod/{name}", f"{self.place}, modality {name!r}"
-        return AnnotatedMatrix(self.node[key], self.location.child(key), place, self.reading)
+        return {
+            name: self.child(f"mod/{name}", f"{self.place}, modality {name!r}") for name in names
+        }
 
 
 def read_frame(node: Node) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore"):  # Old versions read well, but loudly.
-        frame = import_extra("anndata.io", "mudata").read_elem(node)
+    frame = import_extra("anndata.io", "mudata").read_elem(node)
     if isinstance(frame, np.ndarray):
         return pd.DataFrame(frame).set_index(frame.dtype.names[0])
     return frame
 
 
-def read_10x(
-    root: Node, location: Location, name: str, place: str, reading: Reading
-) -> list[RawView]:
+def read_10x(root: Part, name: str) -> list[RawView]:
     """Cell Ranger has one group from version 3, and before that a group for each genome."""
-    genomes, views = [key for key in root if is_10x(root[key])], []
+    genomes, views, reading = [key for key in root.node if is_10x(root.node[key])], [], root.reading
     for key in genomes:
-        group, own = root[key], key if genomes[1:] else name
-        values = transpose(read_matrix(group, location.child(key), place, reading))
+        group, own = root.node[key], key if genomes[1:] else name
         features = group["gene_names" if "gene_names" in group else "features/name"]
         names = text_index(group["barcodes"][:]), text_index(features[:])
-        matrix = RawView(own, place, values, *names, format="10x")
+        matrix = RawView(own, root.place, transpose(root.child(key).read()), *names, format="10x")
         views += split_feature_types(matrix, group.get("features/feature_type", [])[:], reading)
     return chosen_views(views, reading) if genomes[1:] else views
 
@@ -115,19 +101,20 @@ def is_10x(node: Node) -> bool:
     return is_sparse_group(node) and "barcodes" in node and ("features" in node or "genes" in node)
 
 
-def read_loom(root: Node, location: Location, name: str, place: str, reading: Reading) -> RawView:
+def read_loom(root: Part, name: str) -> RawView:
     """Genes by cells. Loom only has conventions for their names, and anndata has others."""
-    layers = list(root.get("layers", ()))
-    reading.offer(layers, "layer")
-    key = f"layers/{reading.layer}" if reading.layer in layers else "matrix"
-    values = read_matrix(root[key], location.child(key), place, reading)
+    layers, layer = list(root.node.get("layers", ())), root.reading.layer
+    root.reading.offer(layers, "layer")
+    values = root.child(f"layers/{layer}" if layer in layers else "matrix").read()
     genes, cells = (
-        {k: _loom_cells(array) for k, array in root[side].items() if array.shape == (length,)}
-        for side, length in zip(("row_attrs", "col_attrs"), values.shape, strict=True)
+        {k: _loom_cells(array) for k, array in root.node[side].items() if array.shape == (n,)}
+        for side, n in zip(("row_attrs", "col_attrs"), values.shape, strict=True)
     )
     features = next((text_index(genes[k]) for k in _LOOM_GENES if k in genes), None)
     ids = next((text_index(cells.pop(k)) for k in ("CellID", "obs_names") if k in cells), None)
-    return RawView(name, place, values, features, ids, "columns", format="Loom", text_rows=cells)
+    return RawView(
+        name, root.place, values, features, ids, "columns", format="Loom", text_rows=cells
+    )
 
 
 def _loom_cells(array: Node) -> np.ndarray:

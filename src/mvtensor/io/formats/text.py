@@ -1,7 +1,6 @@
 """Delimited text. Given the separator and the first line of data, pandas parses it."""
 
 import csv
-import warnings
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -122,7 +121,7 @@ class Lines:
 
     def _read_csv(self, **arguments: object) -> pd.DataFrame:
         separator = r"\s+" if self.separator == SPACES else self.separator
-        with self._opened() as text, warnings.catch_warnings(action="ignore"):
+        with self._opened() as text:
             try:
                 return pd.read_csv(
                     _LimitedText(text, str(self.path)),

@@ -118,7 +118,7 @@ def _without_unnamed_classes(matrix: RawView, reading: Reading) -> RawView:
 
 
 def _is_fitted(matrix: RawView, reading: Reading) -> bool:
-    return any(view.n_features == matrix.values.shape[1] for view in reading.model)
+    return matrix.values.shape[1] in reading.fitted("n_features_")
 
 
 def without_copies_of_labels(

@@ -167,8 +167,8 @@ def _by_leaning(leaning: int, needed: int, *, is_weak: bool) -> _Choice:
 
 
 def _by_model(matrix: RawView, matrices: list[RawView], reading: Reading) -> _Choice | None:
-    features = [pd.Index(view.feature_names) for view in reading.model if view.feature_names]
-    widths = sorted(view.n_features for view in reading.model)
+    features = [pd.Index(names) for names in reading.fitted("feature_names_") if names]
+    widths = sorted(reading.fitted("n_features_"))
     found = (
         [axis for axis in AXES if _most(matrix.names_along(axis), features, reading) > 0.5]
         # With as many samples as some view has features, only all the views together can tell.

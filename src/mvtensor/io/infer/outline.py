@@ -235,7 +235,7 @@ def find_id_column(
     if given and (is_number_given or given in (NONE, *names)):
         return None if given == NONE else int(given) - 1 if is_number_given else names.index(given)
     features, ranks = reading.fitted_features | reading.fitted_categories, {}
-    is_one_wider = any(view.n_features == width - 1 for view in reading.model)
+    is_one_wider = width - 1 in reading.fitted("n_features_")
     at_fit = reading.at_fit(place, "--id-column") if header or is_one_wider else []
     for column in edges(width):
         name = header[column] if header else None

@@ -1,5 +1,6 @@
 """What one file holds: its format gives raw tables or arrays, and inference gives them roles."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,24 +8,20 @@ from pathlib import Path
 import pandas as pd
 
 from mvtensor.core.errors import InputError
-from mvtensor.io import limits
 from mvtensor.io.contents import Contents, RawView, TextGrid
-from mvtensor.io.formats import biom, hierarchies, market, omics, single_cell
-from mvtensor.io.formats.excel import read_sheets
+from mvtensor.io.formats import biom, hierarchies, market, single_cell
 from mvtensor.io.formats.fcs import read_fcs
 from mvtensor.io.formats.files import failing_as, find_format, view_name
 from mvtensor.io.formats.labelled import read_spss_or_sas, read_stata
 from mvtensor.io.formats.matlab import read_matlab
 from mvtensor.io.formats.numpy_files import join_compressed, read_npy, read_npz
-from mvtensor.io.formats.parquet import ParquetTable
 from mvtensor.io.formats.r import read_r
 from mvtensor.io.formats.r_studies import Study
-from mvtensor.io.formats.text import first_lines
 from mvtensor.io.formats.weka import read_arff
 from mvtensor.io.infer.arrays.roles import single_array, sort_variables
 from mvtensor.io.infer.vocabulary import names_features
 from mvtensor.io.options import Reading
-from mvtensor.io.sources import tables
+from mvtensor.io.sources import omics, tables
 from mvtensor.io.sources.single_cell import from_anndata, from_mudata, from_study
 from mvtensor.io.sources.structs import flatten
 from mvtensor.io.stored.arrays import Location
@@ -32,23 +29,13 @@ from mvtensor.io.stored.arrays import Location
 
 def read_file(path: Path, reading: Reading) -> Contents:
     format_name = find_format(path)
-    with failing_as(path, format_name):
+    # The libraries read old and odd files well, but loudly.
+    with failing_as(path, format_name), warnings.catch_warnings(action="ignore"):
         contents = _READERS[format_name](path, reading)
     if reading.is_truth:
         contents.grids += [TextGrid.of_facts(m) for m in contents.matrices if m.format]
     matrices = [omics.without_pedigree(omics.without_counters(m)) for m in contents.matrices]
     return replace(contents, matrices=matrices)
-
-
-def _text(path: Path, reading: Reading) -> Contents:
-    limits.check_bytes(str(path), path.stat().st_size)
-    head = first_lines(path, reading.codec, reading.header_row or 0)
-    return omics.read_named(path, head, reading) or tables.from_text(path, head, reading)
-
-
-def _workbook(path: Path, reading: Reading) -> Contents:
-    sheets = read_sheets(path, Reading() if reading.is_truth else reading)
-    return tables.from_sheets(path, list(sheets), reading)
 
 
 def _variables(path: Path, arrays: Mapping[str, object], reading: Reading) -> Contents:
@@ -108,27 +95,26 @@ def _frame(path: Path, frame: pd.DataFrame, reading: Reading) -> Contents:
 
 def _hierarchy(path: Path, reading: Reading) -> Contents:
     location = Location("Zarr" if path.is_dir() else "HDF5", str(path.absolute()))
-    name, place = view_name(path), str(path)
+    name = view_name(path)
     with location.open() as root:
         if location.format == "HDF5":
             hierarchies.check_size(root, path)
+        whole = single_cell.AnnotatedMatrix(root, location, str(path), reading)
         if hierarchies.is_array(root) or hierarchies.is_sparse_group(root):
-            values = hierarchies.read_matrix(root, location, place, reading)
-            return single_array(path, values, reading)
-        cells = single_cell.AnnotatedMatrix(root, location, place, reading)
+            return single_array(path, whole.read(), reading)
         if "mod" in root:
-            return from_mudata(cells, reading)
+            return from_mudata(whole, reading)
         if "obs" in root and "var" in root:
-            return from_anndata(cells, name, reading)
+            return from_anndata(whole, name, reading)
         if all(part in root for part in ("matrix", "row_attrs", "col_attrs")):
-            return Contents([single_cell.read_loom(root, location, name, place, reading)])
+            return Contents([single_cell.read_loom(whole, name)])
         if "sample/matrix" in root and "observation/ids" in root:
-            return Contents([biom.read_biom_hdf5(root, location, path, reading)])
+            return Contents([biom.read_biom_hdf5(whole, path)])
         if any(single_cell.is_10x(root[key]) for key in root):
-            return Contents(single_cell.read_10x(root, location, name, place, reading))
+            return Contents(single_cell.read_10x(whole, name))
         if path.suffix.lower() in (".h5ad", ".h5mu", ".loom"):
             raise InputError(f"{path} is HDF5, but no AnnData, MuData or Loom. Rename it to .h5.")
-        arrays = dict(hierarchies.walk(root, location, place, reading))
+        arrays = dict(whole.walk())
     contents = _variables(path, arrays, reading)
     if len(contents.matrices) == 1 and contents.matrices[0].name not in reading.views:
         contents.matrices[0].name = name
@@ -136,9 +122,9 @@ def _hierarchy(path: Path, reading: Reading) -> Contents:
 
 
 _READERS: dict[str, Callable[[Path, Reading], Contents]] = {
-    "text": _text,
-    "Excel": _workbook,
-    "Parquet": lambda path, reading: tables.from_parquet(ParquetTable(path), reading),
+    "text": tables.from_text,
+    "Excel": tables.from_workbook,
+    "Parquet": tables.from_parquet,
     "MATLAB": lambda path, reading: _variables(path, read_matlab(path, reading), reading),
     ".npy": lambda path, reading: single_array(path, read_npy(path, reading), reading),
     ".npz": _npz,

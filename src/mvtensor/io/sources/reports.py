@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -19,13 +18,16 @@ from mvtensor.io.infer.single_samples import sample_name
 from mvtensor.io.names import as_index, tidied
 from mvtensor.io.options import Reading
 
+# The lines that may stand above a header.
+MOST_TITLES = 4
 _NO_MATRIX = {
     r"^Hugo_Symbol\t.*\tTumor_Sample_Barcode": "mutations one to a line (MAF)",
     r"(?i)\tchrom.*\t(seg\.mean|Segment_Mean)\b": "segments that differ between samples (SEG)",
 }
 
 
-class Report(NamedTuple):
+@dataclass
+class Report:
     """`read` gives the cells below the header, and leaves the columns that it is given as text."""
 
     name: str
@@ -33,6 +35,15 @@ class Report(NamedTuple):
     header: list[str]
     read: Callable[[list[int]], pd.DataFrame]
     locate: Callable[[int], str] = RawView.locate
+
+    def view(
+        self, tool: str, frame: pd.DataFrame, names: pd.Series | None, reading: Reading
+    ) -> RawView:
+        """The columns of `frame` as samples, and its rows as features with these `names`."""
+        ids = None if names is None else names.to_numpy(object)
+        outline, lines = Outline(0, len(self.header), self.header, None), frame.index
+        body = Body(self.name, self.place, outline, frame, ids, lambda r: self.locate(lines[r]))
+        return replace(to_matrix(body, reading), samples_in="columns", format=tool, is_table=False)
 
 
 def from_report(report: Report, reading: Reading) -> list[RawView]:
@@ -59,12 +70,11 @@ def _read(tool: Tool, report: Report, reading: Reading) -> list[RawView]:
     names = pd.DataFrame({key: tidied(frame[key].to_numpy(object)) for key in keys}, dtype=object)
     for key, following in zip(keys[-2::-1], keys[::-1], strict=False):
         names[key] = names[key].where(names[key] != "", names[following])
-    reading.offer(quantities, "layer")
     filled = (
         q for q, own in quantities.items() if frame[list(own)][:5000].fillna(0).any(axis=None)
     )
-    quantity = (
-        reading.layer if reading.layer in quantities else next(filled, next(iter(quantities)))
+    quantity = reading.chosen_layer(report.place, quantities) or next(
+        filled, next(iter(quantities))
     )
     if quantity:
         reason = f"the quantity {quantity!r} was read"
@@ -73,10 +83,8 @@ def _read(tool: Tool, report: Report, reading: Reading) -> list[RawView]:
         reading.note(f"{tool.name}: {reason}." + f" --layer can name {others}." * bool(others))
     headings = [quantities[quantity].get(column) or name for column, name in enumerate(header)]
     columns = [c for c in quantities[quantity] if c not in keys]
-    ids, lines = None if sample else names[keys[0]].to_numpy(), frame.index
-    outline = Outline(0, len(header), headings, None)
-    body = Body(*report[:2], outline, frame[columns], ids, lambda row: report.locate(lines[row]))
-    matrix = to_matrix(body, reading)
+    ids = None if sample else names[keys[0]]
+    matrix = replace(report, header=headings).view(tool.name, frame[columns], ids, reading)
     # Other tables borrow a tool's headings.
     if not matrix.values.size or (ids is not None and 2 * len(set(ids)) <= len(ids)):
         return []
@@ -90,8 +98,7 @@ def _read(tool: Tool, report: Report, reading: Reading) -> list[RawView]:
         return _spread(tool, table, roles, replace(matrix, locate=report.locate), reading)
     if not any(quantities[quantity].values()):
         matrix.column_names = as_index([sample_name(Path(report.place))])
-    turned = replace(matrix, samples_in="columns", format=tool.name)
-    return [replace(turned, is_table=tool.is_often_edited)]
+    return [replace(matrix, is_table=tool.is_often_edited)]
 
 
 def _without_marked(

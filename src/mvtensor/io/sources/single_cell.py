@@ -75,7 +75,7 @@ def _slots(cells: AnnotatedMatrix) -> list[str]:
 
 def _declared(reading: Reading) -> list[str]:
     """A table that is given a kind, or that the model was fitted on, is read beside the others."""
-    names = [*reading.kinds, *(view.name for view in reading.model)]
+    names = [*reading.kinds, *reading.fitted("view_names_")]
     return [name for name in names if name not in reading.ignore]
 
 
@@ -99,11 +99,9 @@ def _main_matrix(name: str, cells: AnnotatedMatrix, reading: Reading) -> RawView
 
 def _layer(layers: list[str], usual: str, place: str, reading: Reading) -> str:
     """`usual` is the one that the format puts first, if it does."""
-    reading.offer(layers, "layer")
-    if reading.layer and reading.layer in layers:
-        return reading.layer
-    layer = next((name for name in reading.at_fit(place, "--layer") if name in layers), usual)
-    layer = layer or main_layer(layers)
+    layer = reading.chosen_layer(place, layers) or usual or main_layer(layers)
+    if layer == reading.layer:
+        return layer
     undo = f"--layer with one of {name_some(layers)}" if layers[1:] else ""
     reason, is_weak = f"the layer {layer!r} was read", bool(undo) and not usual
     reading.guess(place, "--layer", layer, reason, undo=undo, is_weak=is_weak)

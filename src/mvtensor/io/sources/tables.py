@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mvtensor.core.errors import InputError
+from mvtensor.io import limits
 from mvtensor.io.contents import Contents, RawView, TextGrid
-from mvtensor.io.formats.excel import Sheet
+from mvtensor.io.formats.excel import Sheet, read_sheets
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.formats.numbers import is_missing
-from mvtensor.io.formats.omics import table_below
 from mvtensor.io.formats.parquet import ParquetTable
-from mvtensor.io.formats.text import Lines
+from mvtensor.io.formats.text import Lines, first_lines
 from mvtensor.io.infer import outline as outlines
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
@@ -24,18 +24,20 @@ from mvtensor.io.infer.orientation import leaning_of
 from mvtensor.io.infer.outline import Outline, edges, find_id_column, find_outline, usual_width
 from mvtensor.io.names import as_index, as_text, as_texts
 from mvtensor.io.options import NONE, Reading
-from mvtensor.io.sources.reports import Report, from_report
+from mvtensor.io.sources.omics import read_omics
+from mvtensor.io.sources.reports import MOST_TITLES, Report, from_report
 
-_HEAD_CELLS, _MOST_TITLES, _MOST_FACTS, _CLEAR = 50_000, 4, 60, 3
-_STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
+_HEAD_CELLS, _MOST_FACTS, _CLEAR = 50_000, 60, 3
 _DEFAULT_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
 
 
-def from_text(path: Path, first_lines: list[str], reading: Reading) -> Contents:
+def from_text(path: Path, reading: Reading) -> Contents:
     name, place = view_name(path), str(path)
-    if views := _report_in(path, first_lines, reading):
-        return Contents(views)
-    separator, head = split_head(first_lines, path, reading)
+    limits.check_bytes(place, path.stat().st_size)
+    top = first_lines(path, reading.codec, reading.header_row or 0)
+    if known := read_omics(path, top, reading):
+        return known
+    separator, head = split_head(top, path, reading)
     rows, ends = [row for _, row in head], [0, *(line for line, _ in head)]
     if not (width := usual_width(rows)):
         raise InputError(f"{path} is empty. Export or download it again.")
@@ -65,27 +67,8 @@ def from_text(path: Path, first_lines: list[str], reading: Reading) -> Contents:
     return Contents([to_matrix(body, reading)])
 
 
-def _report_in(path: Path, head: list[str], reading: Reading) -> list[RawView]:
-    """A tool's header may be its last comment, or stand below a title."""
-    n_comments = next((n for n, line in enumerate(head) if not re.match('"?#', line)), 0)
-    for n in range(max(0, n_comments - 1), min(n_comments + _MOST_TITLES, len(head) - 1)):
-        if not re.search("[A-Za-z]{3}.*[\t,;]", head[n][:200]):
-            continue
-        table = table_below(path, head[n], n + 1, reading)
-        if not n and table.header[0] == "N_unmapped" and len(table.header) == len(_STAR):
-            table.header, table.lines.n_above = _STAR, 0
-        elif table.header[0].endswith(" REF") and len(set(table.header)) < len(table.header):
-            below = table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
-            names = map(" ".join, zip(table.header[1:], below.header[1:], strict=False))
-            table = replace(below, header=[table.header[0], *names])
-        report = Report(view_name(path), str(path), table.header, table.read, table.lines.locate)
-        if views := from_report(report, reading):
-            return views
-    return []
-
-
-def from_sheets(path: Path, sheets: list[Sheet], reading: Reading) -> Contents:
-    if not sheets:
+def from_workbook(path: Path, reading: Reading) -> Contents:
+    if not (sheets := list(read_sheets(path, Reading() if reading.is_truth else reading))):
         raise InputError(f"{path} has no sheet with data.")
     if reading.is_truth:
         sheets = [max(sheets, key=lambda sheet: (sheet.name == reading.labels, len(sheet.rows)))]
@@ -125,8 +108,8 @@ def _is_lesser(table: RawView | InputError | None, view: RawView) -> bool:
 def _describes(sheet: Sheet, view: RawView) -> bool:
     """Whether a sheet has a row for each of the view's features, and no column for its samples."""
     leaning = _CLEAR * (view.samples_in == "columns" or -1) if view.is_settled else leaning_of(view)
-    top = [cell for row in sheet.rows[:_MOST_TITLES] for cell in row if cell != ""]
-    columns = zip(*(row[:_MOST_TITLES] for row in sheet.rows), strict=True)
+    top = [cell for row in sheet.rows[:MOST_TITLES] for cell in row if cell != ""]
+    columns = zip(*(row[:MOST_TITLES] for row in sheet.rows), strict=True)
     headings, *keys = (as_index(as_texts(cells)).str.lower() for cells in (top, *columns))
     sides = [n if n is None else n.str.lower() for n in (view.row_names, view.column_names)]
     for sign, (features, samples) in ((1, sides), (-1, sides[::-1])):
@@ -140,7 +123,7 @@ def _describes(sheet: Sheet, view: RawView) -> bool:
 
 def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
     name, place, rows = sheet
-    for n, row in enumerate(rows[:_MOST_TITLES], 1):
+    for n, row in enumerate(rows[:MOST_TITLES], 1):
         locate = partial(lambda above, row: f"row {above + row + 1}", n)
         read = partial(lambda above, _: pd.DataFrame(rows[above:]), n)
         for view in from_report(Report(name, place, [*as_texts(row)], read, locate), reading):
@@ -172,27 +155,22 @@ def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> 
         return Contents(views)
     is_classes = reading.is_truth or name == reading.labels
     if is_classes or frame.select_dtypes(["number", "bool"]).columns.empty:
-        return Contents(grids=[_as_grid(name, place, header, frame)])
+        return Contents(grids=[TextGrid.of_frame(name, place, header, frame)])
     head = [list(as_texts(row)) for row in frame[:100].to_numpy(dtype=object)]
     outline = Outline(0, len(header), header, find_id_column(header, head, place, reading))
     ids = None if outline.id_column is None else as_texts(frame.pop(outline.id_column))
     return Contents([to_matrix(Body(name, place, outline, frame, ids, RawView.locate), reading)])
 
 
-def _as_grid(name: str, place: str, header: list[str], frame: pd.DataFrame) -> TextGrid:
-    cells = frame.astype(object).map(as_text).to_numpy(dtype=object)
-    factors = {n: d for n, d in zip(header, frame.dtypes, strict=True) if d.name == "category"}
-    return TextGrid(name, place, np.vstack([np.array(header, object), cells]), factors=factors)
-
-
-def from_parquet(table: ParquetTable, reading: Reading) -> Contents:
-    name, place, header, kinds = view_name(table.path), str(table.path), table.names, table.kinds
+def from_parquet(path: Path, reading: Reading) -> Contents:
+    table = ParquetTable(path)
+    name, place, header, kinds = view_name(path), str(path), table.names, table.kinds
     flat = [column for column, kind in enumerate(kinds) if kind not in "vn"]
     report = Report(name, place, header, lambda _: table.cells(flat).infer_objects())
     if len(flat) == len(header) and (views := from_report(report, reading)):
         return Contents(views)
     if reading.is_truth:
-        grid = _as_grid(name, place, [header[c] for c in flat], table.cells(flat))
+        grid = TextGrid.of_frame(name, place, [header[c] for c in flat], table.cells(flat))
         return Contents(grids=[grid])
     outline = Outline(0, len(header), header, _parquet_ids(table, reading))
     aside = {outline.id_column, *columns_set_aside(outline, reading)}
@@ -217,7 +195,7 @@ def from_parquet(table: ParquetTable, reading: Reading) -> Contents:
         view = RawView(own, place, table.numbers([column], [], reading), matrix.row_names)
         text = {} if matrices else matrix.text_columns
         matrices.append(replace(view, is_settled=True, text_columns=text))
-    return Contents(matrices) if matrices else from_parquet(table, reading.for_truth())
+    return Contents(matrices) if matrices else from_parquet(path, reading.for_truth())
 
 
 def _parquet_ids(table: ParquetTable, reading: Reading) -> int | None:

@@ -103,7 +103,7 @@ def single_array(path: Path, values: View, reading: Reading) -> Contents:
 
 def _as_one_sample(variables: list[Variable], reading: Reading) -> list[Variable]:
     """The views of a single new sample are vectors, as long as the model's views are wide."""
-    widths = {view.n_features for view in reading.model}
+    widths = reading.fitted("n_features_")
     if not all(variable.is_vector for variable in variables):
         return variables
     return [

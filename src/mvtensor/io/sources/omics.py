@@ -1,89 +1,71 @@
 """The text files of omics tools. Each is known by its first lines, whatever it is called."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from mvtensor.core.data.vocabulary import tallies_in
 from mvtensor.core.errors import InputError
 from mvtensor.io.contents import Contents, RawView, TextGrid
-from mvtensor.io.formats import numbers
 from mvtensor.io.formats.files import open_text, view_name
 from mvtensor.io.formats.text import Lines, records
-from mvtensor.io.names import as_index, as_text, text_index
+from mvtensor.io.names import as_text, text_index
 from mvtensor.io.options import Reading
+from mvtensor.io.sources.reports import MOST_TITLES, Report, from_report
 
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+_UNKNOWN = {"PAT": "0", "MAT": "0", "SEX": "0", "PHENOTYPE": "-9"}
+_STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
 
 
-@dataclass
-class _Table:
-    """A header, and the lines below it."""
-
-    path: Path
-    header: list[str]
-    lines: Lines
-    reading: Reading
-
-    def read(self, text: Iterable[int]) -> pd.DataFrame:
-        """The cells, of which the `text` columns stay as they are written."""
-        converters = dict.fromkeys(text, str.strip)
-        frame = self.lines.parse(converters=converters, decimal=self.reading.decimal or ".")
-        unnamed = frame[frame[0].isna() | (frame[0] == "")]
-        blank = unnamed.index[unnamed.map(as_text).eq("").all(axis=1)]
-        return frame.drop(index=blank) if len(blank) else frame
-
-    def to_numbers(self, frame: pd.DataFrame) -> np.ndarray:
-        parsed = numbers.parse_cells(frame, self.reading.decimal or ".", self.reading)
-        faulty = np.isinf(parsed.values)
-        faulty[:, parsed.worded] |= parsed.is_word
-        for row, column in np.argwhere(faulty)[:1]:
-            raise InputError(
-                f"{self.path}, {self.lines.locate(frame.index[row])}, column "
-                f"{self.header[frame.columns[column]]!r}: {str(frame.iat[row, column])[:60]!r} is "
-                "not a finite number. Correct it, pass it to --missing, or check --decimal."
-            )
-        return parsed.values
-
-    def view(
-        self, format_name: str, frame: pd.DataFrame, names: pd.Series, columns: Sequence[int]
-    ) -> RawView:
-        """The `columns` as samples, and the rows as features with these `names`."""
-        self.reading.offer([self.header[column] for column in columns], "ignore")
-        columns = [column for column in columns if self.header[column] not in self.reading.ignore]
-        sides = text_index(names), as_index(self.header[column] for column in columns)
-        view = RawView(
-            view_name(self.path), str(self.path), self.to_numbers(frame[columns]), *sides
-        )
-        return replace(view, samples_in="columns", format=format_name, locate=self.lines.locate)
+def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None:
+    """What the file holds, if its first lines have the signature of a format or a tool."""
+    if re.fullmatch(r'"?#1\.[23][",;\s]*', head[0]) and len(head) > 2:
+        return Contents([_read_gct(path, head, reading)])
+    if head[0].startswith("!Series_") and (series := _read_series(path, reading)):
+        return series
+    n_comments = len(list(takewhile(lambda line: re.match('"?#', line), head[:-1])))
+    table, lines = _table_below(path, head[n_comments], n_comments + 1, reading)
+    if types := _attribute_types(head[:n_comments], table.header):
+        return _read_clinical(table, lines.texts(), types, reading)
+    if table.header[:6] == _PEDIGREE:
+        frame = table.read(list(range(len(_PEDIGREE))))
+        return Contents([table.view("", frame, None, replace(reading, facts=_PEDIGREE))])
+    # A tool's header may be its last comment, or stand below a title.
+    for n in range(max(0, n_comments - 1), min(n_comments + MOST_TITLES, len(head) - 1)):
+        if not re.search("[A-Za-z]{3}.*[\t,;]", head[n][:200]):
+            continue
+        table, lines = _table_below(path, head[n], n + 1, reading)
+        if not n and table.header[0] == "N_unmapped" and len(table.header) == len(_STAR):
+            table.header, lines.n_above = _STAR, 0
+        elif table.header[0].endswith(" REF") and len(set(table.header)) < len(table.header):
+            below, _ = _table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
+            names = map(" ".join, zip(table.header[1:], below.header[1:], strict=False))
+            table = replace(below, header=[table.header[0], *names])
+        if views := from_report(table, reading):
+            return Contents(views)
+    return None
 
 
-def table_below(path: Path, line: str, n_lines: int, reading: Reading) -> _Table:
+def _table_below(path: Path, line: str, n_lines: int, reading: Reading) -> tuple[Report, Lines]:
     """The table whose header is `line`, which is the last of the file's first `n_lines`."""
     separator = "\t" if "\t" in line else max(",;", key=line.count)
     separator = separator if separator in line else " "
     header = next(records([line.rstrip("\t,;\r\n")], separator, path), (0, []))[1]
     lines = Lines(path, reading, separator, n_lines, len(header), is_width_sure=True)
-    return _Table(path, header, lines, reading)
 
+    def read(text: list[int]) -> pd.DataFrame:
+        converters = dict.fromkeys(text, str.strip)
+        frame = lines.parse(converters=converters, decimal=reading.decimal or ".")
+        unnamed = frame[frame[0].isna() | (frame[0] == "")]
+        blank = unnamed.index[unnamed.map(as_text).eq("").all(axis=1)]
+        return frame.drop(index=blank) if len(blank) else frame
 
-def read_named(path: Path, head: list[str], reading: Reading) -> Contents | None:
-    """What the file holds, if its first lines have the signature of a named format."""
-    if re.fullmatch(r'"?#1\.[23][",;\s]*', head[0]) and len(head) > 2:
-        return Contents([_read_gct(path, head, reading)])
-    if head[0].startswith("!Series_") and (series := _read_series(path, reading)):
-        return series
-    comments = list(takewhile(lambda line: re.match('"?#', line), head[:-1]))
-    table = table_below(path, head[len(comments)], len(comments) + 1, reading)
-    if types := _attribute_types(comments, table.header):
-        return _read_clinical(table, types)
-    return Contents([_read_plink(table)]) if table.header[:6] == _PEDIGREE else None
+    return Report(view_name(path), str(path), header, read, lines.locate), lines
 
 
 def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
@@ -92,11 +74,11 @@ def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
     if len(sizes) != (2 if version == "1.2" else 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(f"{path}, line 2 does not give the sizes that GCT {version} requires.")
     n_rows, n_samples, n_about_rows, n_about_samples = [*map(int, sizes), 1, 0][:4]
-    table = table_below(path, head[2], 3, reading)
+    table, lines = _table_below(path, head[2], 3, reading)
     with open_text(path, reading.codec) as text:
-        rows = (row for line, row in records(text, table.lines.separator, path) if line > 3)
+        rows = (row for line, row in records(text, lines.separator, path) if line > 3)
         about = [row for _, row in zip(range(n_about_samples), rows, strict=False)]
-    table.lines.n_above += len(about)
+    lines.n_above += len(about)
     frame, first = table.read([0]), 1 + n_about_rows
     if (len(frame), len(table.header) - first) != (n_rows, n_samples):
         raise InputError(
@@ -104,7 +86,7 @@ def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
             f"{len(frame):,} and {len(table.header) - first:,}. It is truncated or was edited: "
             "download it again, or correct that line."
         )
-    view = table.view(f"GCT {version}", frame, frame[0], range(first, first + n_samples))
+    view = table.view(f"GCT {version}", frame.iloc[:, first:], frame[0], reading)
     facts = {row[0]: ["" if cell == "-666" else cell for cell in row[first:]] for row in about}
     return _with_facts(view, table.header[first:], facts)
 
@@ -121,7 +103,7 @@ def _read_series(path: Path, reading: Reading) -> Contents | None:
     with open_text(path, reading.codec) as text:
         for n_above, line in enumerate(text, 2):
             if line.startswith("!series_matrix_table_begin"):
-                table = table_below(path, next(text, ""), n_above, reading)
+                table, lines = _table_below(path, next(text, ""), n_above, reading)
                 break
             if line.startswith("!Sample_"):
                 _add_field(facts, *next(records([line], "\t", path))[1])
@@ -130,8 +112,8 @@ def _read_series(path: Path, reading: Reading) -> Contents | None:
         is_empty = next(text, "!").startswith("!")
     samples = table.header[1:]
     if reading.is_truth:
-        rows = [[name, *cells[: len(samples)]] for name, cells in facts.items()]
-        return Contents(grids=[_grid(path, np.array([table.header, *rows], dtype=object).T)])
+        rows = [table.header, *([name, *cells[: len(samples)]] for name, cells in facts.items())]
+        return Contents(grids=[TextGrid(table.name, table.place, np.array(rows, dtype=object).T)])
     if is_empty:
         raise InputError(
             f"{path} describes {len(samples):,} samples but holds no values, as is usual for "
@@ -139,9 +121,9 @@ def _read_series(path: Path, reading: Reading) -> Contents | None:
         )
     frame = table.read([0])
     is_end = frame[0] == "!series_matrix_table_end"
-    if not table.lines.remarks and not is_end.any():
+    if not lines.remarks and not is_end.any():
         raise InputError(f"{path} is truncated: its table has no end marker. Download it again.")
-    view = table.view("GEO series matrix", frame[~is_end], frame[0][~is_end], frame.columns[1:])
+    view = table.view("GEO series matrix", frame.loc[~is_end, 1:], frame[0][~is_end], reading)
     return Contents([_with_facts(view, samples, facts)])
 
 
@@ -159,10 +141,6 @@ def _add_field(facts: dict[str, list[str]], field: str, *cells: str) -> None:
                 row[position] = f"{row[position]}; {value}" if row[position] else value
 
 
-def _grid(path: Path, cells: np.ndarray) -> TextGrid:
-    return TextGrid(view_name(path), str(path), cells)
-
-
 def _attribute_types(comments: list[str], header: list[str]) -> list[str] | None:
     """In a cBioPortal clinical file, the third line gives each column's type."""
     types = re.findall(r"\w+", comments[2]) if len(comments) > 2 else []
@@ -170,36 +148,20 @@ def _attribute_types(comments: list[str], header: list[str]) -> list[str] | None
     return types if is_typed and {"PATIENT_ID", "SAMPLE_ID"} & {*header} else None
 
 
-def _read_clinical(table: _Table, types: list[str]) -> Contents:
-    header, reading = table.header, table.reading
-    frame = pd.DataFrame(table.lines.texts(), dtype=object)
+def _read_clinical(
+    table: Report, cells: np.ndarray, types: list[str], reading: Reading
+) -> Contents:
+    header, frame = table.header, pd.DataFrame(cells, dtype=object)
     frame = frame.replace(r"(?i)^\s*(\[.*\]|not available)\s*$", "", regex=True).astype(object)
     ids = "SAMPLE_ID" if "SAMPLE_ID" in header else "PATIENT_ID"
     aside = (ids, "PATIENT_ID", *reading.no_features)
     numeric = [i for i, kind in enumerate(types) if kind == "NUMBER" and header[i] not in aside]
     if reading.is_truth or not numeric:
-        return Contents(grids=[_grid(table.path, np.vstack([np.array(header, object), frame]))])
-    view = table.view("cBioPortal clinical", frame, frame[header.index(ids)], numeric)
-    text = {name: frame[i].to_numpy() for i, name in enumerate(header) if i not in numeric}
-    del text[ids]
-    return Contents([replace(view, samples_in="rows", corner=ids, text_columns=text)])
-
-
-def _read_plink(table: _Table) -> RawView:
-    frame = table.read(range(6))
-    view = table.view("PLINK .raw", frame, frame[1], frame.columns[6:])
-    return _with_pedigree(view, {name: frame[i] for i, name in enumerate(_PEDIGREE)})
-
-
-def _with_pedigree(view: RawView, columns: Mapping[str, ArrayLike]) -> RawView:
-    """An IID need only be unique within its family. A sex of 0 or a phenotype of -9 is unknown."""
-    unknown = {"PAT": "0", "MAT": "0", "SEX": "0", "PHENOTYPE": "-9"}
-    texts = {name: text_index(cells) for name, cells in columns.items()}
-    ids = texts.pop("IID")
-    ids = texts["FID"] + "_" + ids if "FID" in texts and not ids.is_unique else ids
-    facts = {name: np.where(text == unknown.get(name), "", text) for name, text in texts.items()}
-    view = replace(view, samples_in="rows", format="PLINK .raw")
-    return replace(view, row_names=ids, corner="IID", text_columns=facts)
+        return Contents(grids=[TextGrid.of_frame(table.name, table.place, header, frame)])
+    text = [name for column, name in enumerate(header) if column not in numeric]
+    names = frame.pop(header.index(ids))
+    view = table.view("cBioPortal clinical", frame, names, replace(reading, facts=text))
+    return Contents([replace(view, samples_in="rows", corner=ids)])
 
 
 def without_pedigree(matrix: RawView) -> RawView:
@@ -214,7 +176,13 @@ def without_pedigree(matrix: RawView) -> RawView:
     numeric = [column for column, name in enumerate(start) if name in fields]
     beside |= {start[column]: matrix.column(column) for column in numeric}
     rest = matrix.keeping_columns(~np.isin(range(matrix.values.shape[1]), numeric))
-    return _with_pedigree(rest, {fields.get(name, name): c for name, c in beside.items() if name})
+    texts = {fields.get(name, name): text_index(cells) for name, cells in beside.items() if name}
+    # An IID need only be unique within its family.
+    ids = texts.pop("IID")
+    ids = texts["FID"] + "_" + ids if "FID" in texts and not ids.is_unique else ids
+    facts = {name: np.where(text == _UNKNOWN.get(name), "", text) for name, text in texts.items()}
+    rest = replace(rest, samples_in="rows", format="PLINK .raw")
+    return replace(rest, row_names=ids, corner="IID", text_columns=facts)
 
 
 def without_counters(matrix: RawView) -> RawView:
