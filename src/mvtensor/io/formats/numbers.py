@@ -4,13 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
-
-import numpy as np
-import pandas as pd
-
-from mvtensor.io.names import as_text
-from mvtensor.io.options import Reading
 
 _MISSING = frozenset(
     [
@@ -19,7 +12,6 @@ _MISSING = frozenset(
         *["#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"],
     ]
 )
-_MOST_BOUNDS = 1000
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _INFINITE = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
 _BOUND = re.compile(r"(?:[<>]=?|[≤≥])\s*(.+)|(\d+)\+")
@@ -63,52 +55,6 @@ def parse_bound(text: str, decimal: str) -> float | None:
     if _BEYOND_LIMIT.fullmatch(text):
         return math.nan
     return (bound := _BOUND.fullmatch(text)) and parse_number(bound[1] or bound[2], decimal)
-
-
-class Parsed(NamedTuple):
-    """Cells as numbers. `is_word` marks those that are none, in the `worded` columns."""
-
-    values: np.ndarray
-    worded: np.ndarray
-    is_word: np.ndarray
-
-
-def unparsed_columns(frame: pd.DataFrame) -> np.ndarray:
-    return np.array([dtype.kind not in "biuf" for dtype in frame.dtypes], dtype=bool)
-
-
-def parse_cells(frame: pd.DataFrame, decimal: str, reading: Reading) -> Parsed:
-    """Read the columns that pandas did not, each distinct cell once."""
-    is_unparsed, missing = unparsed_columns(frame), reading.missing
-    cells = frame.loc[:, is_unparsed].to_numpy(dtype=object)
-    codes, distinct = pd.factorize(cells.ravel(), use_na_sentinel=False)
-    for code, cell in enumerate(distinct):
-        if not isinstance(cell, float | int | np.number):
-            text = as_text(cell)
-            distinct[code] = np.nan if is_missing(text, missing) else parse_number(text, decimal)
-    codes = codes.reshape(cells.shape)
-    is_word = np.array([value is None for value in distinct], dtype=bool)[codes]
-    parsed = distinct.astype(np.float64)[codes]
-    for column in np.flatnonzero(is_word.any(axis=0)):
-        rows = is_word[:, column]
-        words, texts = pd.factorize(cells[rows, column])
-        bounds = [parse_bound(as_text(text), decimal) for text in texts[:_MOST_BOUNDS]]
-        # Such as <50 and >=50, which are groups.
-        are_groups = len(bounds) > 1 == len(set(bounds)) and np.isnan(parsed[:, column]).all()
-        if len(bounds) == len(texts) and None not in bounds and not are_groups:
-            parsed[rows, column] = np.array(bounds)[words]
-            is_word[:, column] = False
-            reading.note("Values such as >8 were read as their bounds, and <LOD as missing.")
-    if is_unparsed.any():
-        values = np.empty(frame.shape, order="F")
-        values[:, ~is_unparsed] = frame.loc[:, ~is_unparsed].to_numpy(np.float64, na_value=np.nan)
-        values[:, is_unparsed] = parsed
-    else:
-        values = frame.to_numpy(np.float64, na_value=np.nan)
-    if numeric := [n for text in missing if (n := parse_number(text, ".")) is not None]:
-        values = np.where(np.isin(values, numeric), np.nan, values)
-    is_worded = is_word.any(axis=0)
-    return Parsed(values, np.flatnonzero(is_unparsed)[is_worded], is_word[:, is_worded])
 
 
 def whole_number(text: str) -> int | None:

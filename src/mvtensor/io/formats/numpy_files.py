@@ -18,7 +18,7 @@ from mvtensor.io.stored.arrays import DenseRows, Location, usable_dtype
 
 def read_npy(path: Path, reading: Reading) -> View:
     with path.open("rb") as file:
-        shape, dtype = _read_header(file)
+        shape, dtype = read_header(file)
         n_bytes = limits.count_bytes(shape, dtype.itemsize)
         n_absent = file.tell() + n_bytes - path.stat().st_size
     if dtype.hasobject:
@@ -43,7 +43,7 @@ def read_npz(path: Path, reading: Reading) -> Matrix | dict[str, np.ndarray]:
         for member in archive.namelist():
             if member.endswith(".npy"):
                 with archive.open(member) as file:
-                    headers[member.removesuffix(".npy")] = _read_header(file)
+                    headers[member.removesuffix(".npy")] = read_header(file)
     if {"header", "labels", "confidence", "embedding"} <= headers.keys():
         raise InputError(
             f"{path} is a saved model, not data. It goes first after `mvtensor predict`."
@@ -67,7 +67,7 @@ def read_npz(path: Path, reading: Reading) -> Matrix | dict[str, np.ndarray]:
     return sparse.load_npz(path)
 
 
-def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
     is_first = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
     return shape, dtype

@@ -1,6 +1,7 @@
 """Delimited text. Given the separator and the first line of data, pandas parses it."""
 
 import csv
+import io
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -214,17 +215,14 @@ class Lines:
         )
 
 
-class _LimitedText:
+class _LimitedText(io.TextIOBase):
     """Text that stops at the size limit, since a compressed file does not state its size."""
 
     def __init__(self, text: IO[str], place: str):
         self._text, self._place, self._n_characters = text, place, 0
 
-    def read(self, size: int = -1) -> str:
-        chunk = self._text.read(size)
+    def read(self, size: int | None = -1) -> str:
+        chunk = self._text.read(size or -1)
         self._n_characters += len(chunk)
         limits.check_bytes(self._place, 2 * self._n_characters)
         return chunk.replace("\0", "")
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._text)

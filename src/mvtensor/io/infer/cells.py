@@ -9,7 +9,7 @@ import pandas as pd
 
 from mvtensor.core.errors import InputError
 from mvtensor.io.contents import RawView, empty_rows
-from mvtensor.io.formats import numbers
+from mvtensor.io.formats.numbers import is_missing, is_number, parse_bound, parse_number
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.dialect import decimal_mark, reads_both_ways
 from mvtensor.io.infer.outline import Outline, edges
@@ -18,7 +18,7 @@ from mvtensor.io.options import Reading
 
 # A column with fewer numbers than this among its cells is text, not numbers with a slip.
 _TEXT_COLUMN_SHARE = 0.2
-_MOST_LEVELS = 10
+_MOST_LEVELS, _MOST_BOUNDS = 10, 1000
 # Such as $5 or 12%: meant as a measurement, but with no one value.
 _WITH_SYMBOL = re.compile(r"[~$€£]\s*-?[\d.,]+|-?[\d.,]+\s*[%€]")
 
@@ -56,7 +56,7 @@ def columns_set_aside(outline: Outline, reading: Reading) -> list[int]:
 
 
 def unparsed_texts(frame: pd.DataFrame) -> list[str]:
-    cells = frame.loc[:, numbers.unparsed_columns(frame)].to_numpy(dtype=object).ravel()
+    cells = frame.loc[:, _unparsed(frame)].to_numpy(dtype=object).ravel()
     return [cell.strip() for cell in pd.unique(cells) if isinstance(cell, str)]
 
 
@@ -66,12 +66,11 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
     aside = frame.columns.intersection([*columns_set_aside(outline, reading), *factors]).tolist()
     frame = frame.drop(columns=aside) if aside else frame
     columns = frame.columns.to_numpy()
-    parsed = numbers.parse_cells(frame, body.decimal or _decimal(frame, body, reading), reading)
-    values, limits = parsed.values, _limit_rows(body.ids, reading)
-    if limits:
+    values, is_word = _parse(frame, body.decimal or _decimal(frame, body, reading), reading)
+    if limits := _limit_rows(body.ids, reading):
         values = np.array(values)
-        values[limits], parsed.is_word[limits] = np.nan, False
-    is_text_row, is_text_column = _sort_words(parsed._replace(values=values), frame, body)
+        values[limits], is_word[limits] = np.nan, False
+    is_text_row, is_text_column = _sort_words(values, is_word, frame, body)
     is_text_row[limits] = True
     is_feature = ~is_text_column
     if outline.header is None or "" in outline.header:
@@ -104,6 +103,45 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
     return matrix.keeping_rows(~is_text_row) if is_text_row.any() else matrix
 
 
+def _unparsed(frame: pd.DataFrame) -> np.ndarray:
+    return np.array([dtype.kind not in "biuf" for dtype in frame.dtypes], dtype=bool)
+
+
+def _parse(frame: pd.DataFrame, decimal: str, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers, and a mark on each cell that is none. Each distinct text is read once."""
+    is_unparsed, missing = _unparsed(frame), reading.missing
+    cells = frame.loc[:, is_unparsed].to_numpy(dtype=object)
+    codes, distinct = pd.factorize(cells.ravel(), use_na_sentinel=False)
+    for code, cell in enumerate(distinct):
+        if not isinstance(cell, float | int | np.number):
+            text = as_text(cell)
+            distinct[code] = np.nan if is_missing(text, missing) else parse_number(text, decimal)
+    codes = codes.reshape(cells.shape)
+    is_word = np.array([value is None for value in distinct], dtype=bool)[codes]
+    parsed = distinct.astype(np.float64)[codes]
+    for column in np.flatnonzero(is_word.any(axis=0)):
+        rows = is_word[:, column]
+        words, texts = pd.factorize(cells[rows, column])
+        bounds = [parse_bound(as_text(text), decimal) for text in texts[:_MOST_BOUNDS]]
+        # Such as <50 and >=50, which are groups.
+        are_groups = len(bounds) > 1 == len(set(bounds)) and np.isnan(parsed[:, column]).all()
+        if len(bounds) == len(texts) and None not in bounds and not are_groups:
+            parsed[rows, column] = np.array(bounds)[words]
+            is_word[:, column] = False
+            reading.note("Values such as >8 were read as their bounds, and <LOD as missing.")
+    if is_unparsed.any():
+        values = np.empty(frame.shape, order="F")
+        values[:, ~is_unparsed] = frame.loc[:, ~is_unparsed].to_numpy(np.float64, na_value=np.nan)
+        values[:, is_unparsed] = parsed
+    else:
+        values = frame.to_numpy(np.float64, na_value=np.nan)
+    if numeric := [n for text in missing if (n := parse_number(text, ".")) is not None]:
+        values = np.where(np.isin(values, numeric), np.nan, values)
+    marks = np.zeros(frame.shape, dtype=bool, order="F")
+    marks[:, is_unparsed] = is_word
+    return values, marks
+
+
 def _as_cells(column: pd.Series) -> np.ndarray:
     return column.array if column.dtype.name == "category" else column.to_numpy(object)
 
@@ -127,10 +165,11 @@ def _decimal(frame: pd.DataFrame, body: Body, reading: Reading) -> str:
 
 
 def _sort_words(
-    parsed: numbers.Parsed, frame: pd.DataFrame, body: Body
+    values: np.ndarray, is_word: np.ndarray, frame: pd.DataFrame, body: Body
 ) -> tuple[np.ndarray, np.ndarray]:
     """Mark the rows and the columns that are text throughout. Any other text is an error."""
-    values, worded, is_word = parsed
+    worded = np.flatnonzero(is_word.any(axis=0))
+    is_word = is_word[:, worded]
     is_text_row, is_text_column = (np.zeros(length, dtype=bool) for length in values.shape)
     if not worded.size:
         return is_text_row, is_text_column
@@ -161,7 +200,7 @@ def _sort_words(
             column, text = frame.columns[worded[position]], as_text(cells[row, position])
             fix = (
                 "The other numbers have another decimal mark: correct it, or pass --decimal."
-                if numbers.is_number(text)
+                if is_number(text)
                 else "Correct the cell, pass it to --missing if it means a missing value, or leave "
                 f"the column out with --ignore {names[position]!r}."
             )

@@ -3,17 +3,16 @@
 import inspect
 import json
 import os
-import tokenize
 import warnings
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mvtensor import __version__
-from mvtensor.core.errors import InputError, MvtensorWarning, name_some
+from mvtensor.core.errors import InputError, MvtensorError, MvtensorWarning, name_some
+from mvtensor.io.formats.numpy_files import read_header
 from mvtensor.io.models.slim import check_directions, refuse, slimmed, without_paths
 from mvtensor.io.results import ResultFile
 from mvtensor.methods.base import MultiViewEstimator
@@ -23,20 +22,6 @@ from mvtensor.methods.state import FORMAT_VERSION, Cursor, FormatError, NotSlimE
 _FORMAT = "mvtensor-model"
 _HEADER = "header"
 _NAMES_IN_VERSION_1 = {"MultiViewClustering": "auto", "DTCMVSC": "dtcmvsc", "SLRMVTC": "slrmvtc"}
-# What zipfile, NumPy and json raise for bytes that are not what they should be.
-_DAMAGE = (
-    FormatError,
-    zipfile.BadZipFile,
-    zlib.error,
-    tokenize.TokenError,
-    EOFError,
-    OSError,
-    OverflowError,
-    RuntimeError,
-    SyntaxError,
-    TypeError,
-    ValueError,
-)
 
 
 def save(
@@ -144,9 +129,9 @@ def load(path: str | os.PathLike[str]) -> MultiViewEstimator:
         try:
             with zipfile.ZipFile(file) as archive:
                 return _read_model(path, archive)
-        except InputError:
+        except (MvtensorError, MemoryError):
             raise
-        except _DAMAGE as error:
+        except Exception as error:  # zipfile, NumPy and json each have their own.
             cut_short = isinstance(error, EOFError) or "not a zip" in str(error)
             cause = "its end is missing" if cut_short else str(error).rstrip(".")
             raise InputError(
@@ -185,8 +170,7 @@ def _read_model(path: Path, archive: zipfile.ZipFile) -> MultiViewEstimator:
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     # The stated shape is checked first, so that a wrong one cannot ask for all the memory there is.
     with archive.open(name) as member:
-        np.lib.format.read_magic(member)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        shape, dtype = read_header(member)
         n_bytes = archive.getinfo(name).file_size - member.tell()
         if dtype.hasobject or np.prod(shape, dtype=object) * dtype.itemsize != n_bytes:
             raise FormatError(f"{name} is not a plain array of the size that it states")

@@ -19,11 +19,11 @@ from mvtensor.io.formats.r import read_r
 from mvtensor.io.formats.r_studies import Study
 from mvtensor.io.formats.weka import read_arff
 from mvtensor.io.infer.arrays.roles import single_array, sort_variables
+from mvtensor.io.infer.arrays.variables import flatten
 from mvtensor.io.infer.vocabulary import names_features
 from mvtensor.io.options import Reading
 from mvtensor.io.sources import omics, tables
 from mvtensor.io.sources.single_cell import from_anndata, from_mudata, from_study
-from mvtensor.io.sources.structs import flatten
 from mvtensor.io.stored.arrays import Location
 
 

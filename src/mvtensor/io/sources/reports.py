@@ -9,10 +9,10 @@ import pandas as pd
 
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import RawView
-from mvtensor.io.formats.long import spread
 from mvtensor.io.formats.tools import TOOLS, Tool, positions
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, to_matrix
+from mvtensor.io.infer.long import spread
 from mvtensor.io.infer.outline import Outline
 from mvtensor.io.infer.single_samples import sample_name
 from mvtensor.io.names import as_index, tidied

@@ -1,53 +1,102 @@
 """Presence masks: tables of samples × views that mark which views each sample has."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy import sparse
 
+from mvtensor.core.data.rows import ABSENT, select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import View
-from mvtensor.io.contents import RawView, to_dense
-from mvtensor.io.infer.arrays.indices import as_positions, cells_of
-from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable
+from mvtensor.io.contents import RawView
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, is_whole
 from mvtensor.io.options import NONE, Reading
 
 _BLOCK_CELLS = 2**22
 _FEWEST_MEASURED, _MOST_PROBED = 4, 2000
+# Indices that reach far beyond the rows held are something else, such as catalogue numbers.
+_MOST_SAMPLES_A_ROW = 2
 
 
-@dataclass(frozen=True)
+@dataclass
 class Mask:
-    """`marks` is samples × views, and came from `variables`."""
+    """`positions` has the samples of each view, in the order that `variables` list them."""
 
     name: str
     variables: list[Variable]
-    marks: np.ndarray
+    positions: list[np.ndarray]
+    n_samples: int
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        return np.column_stack([np.isin(np.arange(self.n_samples), p) for p in self.positions])
 
 
-def possible_masks(variables: list[Variable], n_samples: int) -> list[Mask]:
+def possible_masks(variables: list[Variable], n_samples: int | None = None) -> list[Mask]:
     """Each narrow matrix of 0 and 1, and each series of such vectors or of sample numbers."""
-    masks = []
-    series: dict[str, list[Variable]] = {}
-    for variable in variables:
-        if n_samples not in variable.shape or not variable.is_binary:
-            continue
+    masks, series = [], dict[tuple[str, int], list[Variable]]()
+    for variable in (v for v in variables if n_samples in (None, *v.shape) and v.is_binary):
         if variable.is_vector:
             stem = variable.group or variable.name.rstrip("0123456789")
-            series.setdefault(stem, []).append(variable)
-        elif min(variable.shape) <= MOST_VIEWS and max(variable.shape) == n_samples:
-            marks = to_dense(variable.values) == 1
-            marks = marks if len(marks) == n_samples else marks.T
-            masks.append(Mask(variable.name, [variable], marks))
-    for stem, members in series.items():
-        if len(members) > 1:
-            masks.append(Mask(stem, members, np.column_stack([v.values == 1 for v in members])))
-    for name, cell in cells_of(variables).items():
-        positions = as_positions(cell)
-        if positions and max(rows.max() for rows in positions) == n_samples - 1:
-            marks = np.column_stack([np.isin(np.arange(n_samples), rows) for rows in positions])
-            masks.append(Mask(name, cell, marks))
-    return masks
+            series.setdefault((stem, len(variable.values)), []).append(variable)
+        elif min(variable.shape) <= MOST_VIEWS:
+            positions = list(map(np.flatnonzero, variable.tall.T == 1))
+            masks.append(Mask(variable.name, [variable], positions, len(variable.tall)))
+    for (stem, length), members in series.items():
+        masks.append(Mask(stem, members, [np.flatnonzero(v.values == 1) for v in members], length))
+    for name, cell in _cells(variables).items():
+        if listed := _as_positions(cell):
+            masks.append(Mask(name, cell, listed, 1 + max(rows.max() for rows in listed)))
+    return [m for m in masks if len(m.positions) > 1 and n_samples in (None, m.n_samples)]
+
+
+def _cells(variables: list[Variable]) -> dict[str, list[Variable]]:
+    groups = dict.fromkeys(v.group for v in variables if v.group)
+    return {group: [v for v in variables if v.group == group] for group in groups}
+
+
+def _as_positions(cell: list[Variable]) -> list[np.ndarray] | None:
+    """The positions, from 0, if each member lists some of the samples once."""
+    if not all(v.is_vector and is_whole(v.values) and np.isfinite(v.values).all() for v in cell):
+        return None
+    listed = np.concatenate([variable.values for variable in cell])
+    if listed.min() not in (0, 1) or listed.max() > _MOST_SAMPLES_A_ROW * len(listed):
+        return None
+    positions = [variable.values.astype(np.int64) - int(listed.min()) for variable in cell]
+    return positions if all(len(np.unique(rows)) == len(rows) for rows in positions) else None
+
+
+def place_by_mask(variables: list[Variable], place: str, reading: Reading) -> list[Variable]:
+    """Give views that hold only their own samples a row for every sample."""
+    cells = _cells(variables) if reading.mask != NONE else {}
+    # Lists come first, since only they can give the rows another order.
+    masks = sorted(
+        possible_masks(variables) if cells else [], key=lambda m: m.variables[0].is_binary
+    )
+    for mask, views in product(masks, cells.values()):
+        first, pairs = mask.variables[0], list(zip(views, mask.positions, strict=False))
+        if first.is_binary and not (
+            mask.marks.any(axis=1).all() and mask.marks.sum() > mask.n_samples
+        ):
+            continue  # Classes, or marks of something else.
+        are_listed = all(not v.is_vector and len(rows) in v.shape for v, rows in pairs)
+        are_short = any(mask.n_samples not in view.shape for view in views)
+        if len(views) == len(mask.positions) and are_listed and are_short:
+            placed = {view: _placed(view, rows, mask.n_samples) for view, rows in pairs}
+            reason = f"{mask.name!r} lists the samples that each view has"
+            reading.guess(place, "--mask", mask.name, reason, undo="--mask none")
+            return [placed.get(v, v) for v in variables if v not in mask.variables]
+    return variables
+
+
+def _placed(view: Variable, positions: np.ndarray, n_samples: int) -> Variable:
+    values = view.values if view.shape[0] == len(positions) else view.values.T
+    rows = np.full(n_samples, ABSENT)
+    rows[positions] = np.arange(len(positions))
+    placed = select_rows(sparse.csr_array(values) if sparse.issparse(values) else values, rows)
+    return replace(view, values=placed)
 
 
 def presence(mask: Mask, blank: list[np.ndarray]) -> list[np.ndarray] | None:

@@ -13,7 +13,7 @@ from mvtensor.io.formats.files import view_name
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays import masks
 from mvtensor.io.infer.arrays.choice import choose_views
-from mvtensor.io.infer.arrays.indices import expand_triplets, place_by_indices
+from mvtensor.io.infer.arrays.triplets import expand_triplets
 from mvtensor.io.infer.arrays.variables import Variable, from_array, named
 from mvtensor.io.names import as_index, text_index
 from mvtensor.io.options import NONE, Reading
@@ -24,7 +24,7 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     names = [name for variable in variables for name in variable.names]
     reading.offer(names, "views", "labels", "id_column", "ignore", "mask")
     variables = [v for v in variables if not set(v.names) & set(reading.ignore)]
-    variables = place_by_indices(expand_triplets(variables, place, reading), place, reading)
+    variables = masks.place_by_mask(expand_triplets(variables, place, reading), place, reading)
     variables = _as_one_sample(variables, reading)
     named_labels = named(variables, [reading.labels])
     named_views = [v for v in named(variables, reading.views) if v not in named_labels]

@@ -12,6 +12,7 @@ from scipy import sparse
 from mvtensor.core.data.rows import is_stored
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.io.contents import to_dense
+from mvtensor.io.formats.matlab import scalar
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.names import as_texts, text_index
 from mvtensor.io.options import Axis
@@ -74,7 +75,7 @@ class Variable:
         return to_dense(self.values[: max(1, _PROBE_CELLS // self.shape[1])])[:, :_PROBE_CELLS]
 
     @cached_property
-    def _tall(self) -> np.ndarray:
+    def tall(self) -> np.ndarray:
         values = to_dense(self.values)
         return values if self.shape[0] >= self.shape[1] else values.T
 
@@ -85,7 +86,7 @@ class Variable:
             return self.values if looks_like_classes(self.values, self.label_rank) else None
         if not self._is_narrow or not is_whole(self._probe):
             return None
-        tall = self._tall
+        tall = self.tall
         if self.is_binary:
             n_marks = (tall == 1).sum(axis=1)
             if n_marks.max() == 1 and n_marks.mean() > 0.75:  # Some samples may have no class.
@@ -112,7 +113,7 @@ class Variable:
         """Whether it is a vector or a narrow matrix of only 0 and 1, or -1 and 1."""
         if self.is_text or not (self.is_vector or self._is_narrow):
             return False
-        return _is_binary(self._probe) and _is_binary(self.values if self.is_vector else self._tall)
+        return _is_binary(self._probe) and _is_binary(self.values if self.is_vector else self.tall)
 
     @property
     def holds_few_whole_numbers(self) -> bool:
@@ -136,7 +137,7 @@ class Variable:
         probe = self._probe
         if not is_whole(probe) or not 0 <= probe.min() <= probe.max() <= n_samples:
             return False
-        tall = self._tall
+        tall = self.tall
         if len(tall) >= _FEWEST_INDICES and _all_differ(tall[:, :1].T) and _all_differ(tall.T):
             return bool(tall.max() <= n_samples)
         if len(tall) != n_samples or not _all_differ(tall[:100]) or tall.shape[1] < 3:
@@ -222,3 +223,38 @@ def from_frame(name: str, frame: pd.DataFrame, group: str | None = None) -> list
     values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
     table = Variable(name, values, group, ids, text_index(numbers.columns))
     return [table, *vectors] if is_feature.any() else vectors
+
+
+def flatten(name: str, value: object, group: str | None = None) -> list[Variable]:
+    if isinstance(value, dict):
+        return [each for field in value for each in flatten(f"{name}.{field}", value[field])]
+    if isinstance(value, pd.DataFrame):
+        return from_frame(name, value, group)
+    if not isinstance(value, np.ndarray) or value.dtype != object or _is_text(value):
+        return from_array(name, value, group) if hasattr(value, "shape") else []
+    members = list(value.ravel(order="F"))
+    shapes = {getattr(member, "shape", ()) for member in members}
+    if any(isinstance(member, dict) for member in members):
+        shapes = set()
+    elif all(np.prod(shape) <= 1 for shape in shapes):
+        return _from_scalars(name, value, group)
+    if value.ndim == 2 and len(value) > MOST_VIEWS >= value.shape[1] > 1:
+        members, shapes = list(value.T), set()  # A row for each sample, a column for each view.
+    if len(members) > MOST_VIEWS and len(shapes) == 1 and np.prod(max(shapes)) == max(max(shapes)):
+        return from_array(name, np.array([np.ravel(member) for member in members]), group)
+    stem = name + "_" * name[-1].isdigit()
+    return [v for i, member in enumerate(members, 1) for v in flatten(f"{stem}{i}", member, name)]
+
+
+def _is_text(cells: np.ndarray) -> bool:
+    return all(isinstance(cell, str | bytes | None) for cell in cells.flat)
+
+
+def _from_scalars(name: str, cell: np.ndarray, group: str | None) -> list[Variable]:
+    """A cell with one number or string in each place is an array."""
+    scalars = list(map(scalar, cell.ravel()))
+    is_numeric = all(isinstance(each, float | np.number | np.bool_) for each in scalars)
+    if not is_numeric and not all(isinstance(each, str | float) for each in scalars):
+        return []
+    values = np.array(scalars, dtype=np.float64 if is_numeric else object)
+    return from_array(name, values.reshape(cell.shape), group)
