@@ -1,5 +1,6 @@
 """Instruments' and portals' reports, with made-up values under the tools' own headings."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -229,6 +230,61 @@ def test_where_names_and_levels_conflict_the_flag_is_asked_for(counts):
     with pytest.raises(InputError, match="--samples-in rows or --samples-in columns"):
         read_views("a.csv")
     assert_holds(read_views("a.csv", samples_in="columns"), turned)
+
+
+@pytest.mark.parametrize("form", ["S{}", "Mouse{}", "{1}_{0}"])
+@pytest.mark.parametrize("corner", [None, "", "ID"])
+@pytest.mark.parametrize("files", [["a.csv"], ["a.csv", "b.csv"]])
+def test_numbered_rows_at_many_levels_raise_the_question(form, corner, files, counts):
+    names = [form.format(n + 1, ["ctrl", "treated"][n % 2]) for n in range(30)]
+    table = (counts**1.5).round().set_axis(names, axis=1).set_axis(range(1, 61))
+    for name in files:
+        table.to_csv(name, index=corner is not None, index_label=corner)
+    with pytest.raises(InputError, match=r"may be the samples.*--samples-in columns"):
+        read_views(*files)
+    assert list(read_views(*files, samples_in="columns").sample_ids) == names
+
+
+@pytest.mark.parametrize("form", ["band_{}", "t{}", "V{}", "S{}"])
+def test_numbered_samples_may_differ_in_level(form, counts):
+    table = np.log(counts).set_axis([form.format(n + 1) for n in range(30)], axis=1)
+    (table.assign(label=[1, 2] * 30) if form == "S{}" else table).to_csv("a.csv", index=False)
+    assert read_views("a.csv").n_samples == 60
+
+
+def with_words(form, parts):
+    """A column for each sample and word."""
+    tables = [table.rename(columns=partial(form.format, word)) for word, table in parts.items()]
+    pd.concat(tables, axis=1).to_csv("a.csv", index_label="gene")
+
+
+@pytest.mark.parametrize("form", ["{1} {0}", "{1}_{0}", "{0}.{1}"])
+@pytest.mark.parametrize("other", [lambda c: c * 1.01, lambda c: c * 100, lambda c: c % 3])
+def test_of_unknown_quantities_that_differ_in_kind_one_is_read(form, other, counts):
+    with_words(form, {"Foo": counts, "Bar": other(counts)})
+    data = read_views("a.csv")
+    assert_holds(data, counts)
+    assert told(data, "only 'Foo' was read")
+    assert_holds(read_views("a.csv", layer="Bar"), other(counts))
+    assert read_views("a.csv", layer="none").n_samples == 60
+
+
+def test_words_beside_alike_values_stay_samples(counts):
+    with_words("{1} {0}", {"liver": counts, "lung": counts * 2})
+    data = read_views("a.csv")
+    assert data.n_samples == 60
+    assert told(data, "--layer liver")
+    assert_holds(read_views("a.csv", layer="lung"), counts * 2)
+    with_words("{1}_{0}", {"tumour": counts * 100, "normal": counts})
+    data = read_views("a.csv")
+    assert data.n_samples == 60
+    assert not told(data, "--layer")
+
+
+def test_names_that_another_table_has_are_samples(counts):
+    with_words("{1} {0}", {"liver": counts * 100, "lung": counts})
+    pd.read_csv("a.csv", index_col=0).T.to_csv("b.csv", index_label="sample")
+    assert read_views("a.csv", "b.csv").n_samples == 60
 
 
 def test_groups_of_samples_at_several_levels_are_not_turned(counts):

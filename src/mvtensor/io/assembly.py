@@ -121,7 +121,8 @@ def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading
         without_counter(m, reading).transposed() if m.samples_in == "columns" else m
         for m in matrices
     ]
-    matrices = [without_margins(with_one_quantity(m, reading), listed, reading) for m in matrices]
+    matrices = [with_one_quantity(matrix, listed, reading) for matrix in matrices]
+    matrices = [without_margins(matrix, listed, reading) for matrix in matrices]
     matrices = [identifiers.with_matching_ids(matrix, matrices, reading) for matrix in matrices]
     return identifiers.without_row_numbers(matrices, reading)
 

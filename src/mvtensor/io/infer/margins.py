@@ -3,26 +3,28 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import takewhile
+from itertools import permutations, product, takewhile
 
 import numpy as np
 import pandas as pd
 
 from mvtensor.core.errors import name_some
-from mvtensor.io.contents import RawView
+from mvtensor.io.contents import RawView, to_dense
 from mvtensor.io.formats.tools import Tool
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.outline import edges
 from mvtensor.io.names import as_index
-from mvtensor.io.options import Reading, quoted
+from mvtensor.io.options import NONE, Reading, quoted
 
-_QUANTITY_FORMS = r"(?P<sample>.+?)[\W_]+{quantity}", r"{quantity}[\W_]+(?P<sample>.+)"
+_AFTER, _BEFORE = r"(?P<sample>.+?)[\W_]+{quantity}", r"{quantity}[\W_]+(?P<sample>.+)"
+# Any word after a sample's number, or before its name, may be a quantity.
+_WORD = {_AFTER: r"^.*\d[\W_]+(\D+)$", _BEFORE: r"^([^\W\d_]+)[\W_]+(?!(?i:rep))[^\W\d_].*\d"}
 _QUANTITIES = (
     *("count", "counts", "read count", "raw count", "raw counts", "expected count", "reads", "TPM"),
     *("FPKM", "RPKM", "CPM", "LFQ intensity", "LFQ", "intensity", "iBAQ", "peak area", "area"),
     *("peak height", "height", "AVG Signal", "AVG Beta", "signal", "Detection Pval", "peptides"),
 )
-_MOST_STATISTICS, _MOST_SUMMED, _MOST_PROBED = 10, 30, 2000
+_MOST_STATISTICS, _MOST_SUMMED, _MOST_PROBED, _SIZE_GAP = 10, 30, 2000, 3
 
 
 def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) -> RawView:
@@ -52,20 +54,54 @@ def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) 
     return matrix.keeping_rows(~np.isin(np.arange(len(ids)), list(found))) if found else matrix
 
 
-def with_one_quantity(matrix: RawView, reading: Reading) -> RawView:
+def with_one_quantity(matrix: RawView, samples: list[pd.Index], reading: Reading) -> RawView:
     """A table that was turned may have a column for each sample and quantity, such as S1_TPM."""
-    ids = matrix.row_names
-    is_open = matrix.is_table and matrix.samples_in == "columns"
-    for form in _QUANTITY_FORMS if is_open else ():
-        found = Tool(quantities=_QUANTITIES, columns=form).values_in([] if ids is None else [*ids])
-        if len(found) > 1 and len(set.intersection(*({*s.values()} for s in found.values()))) > 1:
-            reading.offer(found, "layer")
-            quantity = reading.layer if reading.layer in found else next(iter(found))
+    ids, place = matrix.row_names, matrix.place
+    if ids is None or not matrix.is_table or matrix.samples_in == "rows" or reading.layer == NONE:
+        return matrix
+    for is_known, form in product((True, False), _WORD):
+        words = _QUANTITIES if is_known else _unknown_words(ids, form, samples)
+        found = Tool(quantities=words, columns=form).values_in([*ids]) if words else {}
+        if len(found) < 2 or len(set.intersection(*({*s.values()} for s in found.values()))) < 2:
+            continue
+        chosen, first = reading.chosen_layer(place, found), next(iter(found))
+        if is_known or chosen or _differ_in_kind(matrix, found, reading):
+            quantity, undo = chosen or first, "--layer with another, or none"
             reason = f"of each sample's {name_some(found)}, only {quantity!r} was read"
-            reading.guess(matrix.place, "--layer", quantity, reason, undo="--layer")
-            matrix = matrix.keeping_rows(np.isin(range(len(matrix.values)), [*found[quantity]]))
-            return replace(matrix, row_names=as_index(found[quantity].values()))
+            reading.guess(
+                place, "--layer", quantity, reason, undo=undo, is_weak=not (is_known or chosen)
+            )
+            # Beside unknown quantities, the other columns are judged as in any table.
+            others = set() if is_known else {*range(len(ids))}.difference(*found.values())
+            rows = sorted({*found[quantity], *others})
+            names = as_index(found[quantity].get(row, ids[row]) for row in rows)
+            return replace(matrix.keeping_rows(np.isin(range(len(ids)), rows)), row_names=names)
+        if form == _AFTER:  # Before a name, such words are mostly groups.
+            reason = f"the columns of {name_some(found)} were taken as different samples"
+            reading.guess(
+                place, "--layer", NONE, reason, undo=f"--layer {quoted(first)}", is_weak=True
+            )
     return matrix
+
+
+def _unknown_words(ids: pd.Index, form: str, samples: list[pd.Index]) -> list[str]:
+    words = ids.str.extract(_WORD[form], expand=False).dropna().unique()
+    if len(words) > _MOST_STATISTICS or any(ids.isin(own).mean() > 0.5 for own in samples):
+        return []
+    are_conditions = any(map(vocabulary.names_condition, words))
+    return [] if are_conditions else sorted(words, key=lambda word: word not in _QUANTITIES)
+
+
+def _differ_in_kind(matrix: RawView, found: dict[str, dict[int, str]], reading: Reading) -> bool:
+    """A sample's tissues or visits are alike. Its quantities differ in size, or in being whole."""
+    block = to_dense(matrix.values)[:, :: max(1, matrix.values.shape[1] // _MOST_PROBED)]
+    frame = pd.DataFrame(abs(block.T)).replace(0, np.nan)
+    sizes, is_whole = frame.median(), (frame.fillna(0) % 1 == 0).all()
+    return NONE not in reading.at_fit(matrix.place, "--layer") and any(
+        sizes[[*a]].min() > _SIZE_GAP * sizes[[*b]].max()
+        or is_whole[[*a]].all() > is_whole[[*b]].any()
+        for a, b in permutations(found.values(), 2)
+    )
 
 
 def _without_totals(matrix: RawView, reading: Reading) -> RawView:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap
@@ -55,6 +55,8 @@ def orient(contents: Contents, reading: Reading) -> None:
             settle(matrix, _by_leaning(leaning, needed, is_weak=is_weak or 0 <= leaning <= _SURE))
     for matrix, choice in _by_lengths(contents).items():
         settle(matrix, choice)
+    if not (contents.labels or contents.grids or reading.model):
+        _check_numbered_rows(matrices, made)
 
     for choice in dict.fromkeys(made.values()):
         places = [matrix.place for matrix in matrices if made.get(matrix) == choice]
@@ -79,16 +81,41 @@ def _is_contradicted(matrix: RawView, needed: int) -> bool:
     names, levels = _evidence(matrix)
     is_against = (levels == _SURE and names < -1) or (levels == -_SURE and names >= needed + 2)
     if is_against and abs(names) < _ACCESSIONS:
-        raise InputError(
-            f"{matrix.place}: by their names the samples are in {AXES[names > 0]}, but those "
-            "differ in level as features do. Pass --samples-in rows or --samples-in columns."
-        )
+        raise _conflict(matrix, f"by their names the samples are in {AXES[names > 0]}, but those")
     return is_against
+
+
+def _check_numbered_rows(matrices: list[RawView], made: dict[RawView, _Choice]) -> None:
+    """Numbered rows may be sensors' readings as well as genes, so the user is asked."""
+    header = matrices[0].column_names
+    if header is None or vocabulary.sample_likeness(header) != vocabulary.PATTERN:
+        return
+    if _are_times(header) or any(map(vocabulary.names_classes, header[edges(len(header))])):
+        return
+    # A plain series such as band_1, band_2 is features, unless the rows lie tenfold apart.
+    is_series = len({re.sub(r"\d+", "", name) for name in header}) == 1
+    is_series &= not _SAMPLE_NUMBER.fullmatch(header[0])
+    for matrix in matrices:
+        is_open = matrix in made and matrix.samples_in == "rows" and _has_bare_rows(matrix)
+        is_open &= not (matrix.text_columns or vocabulary.names_samples(matrix.corner))
+        if not (is_open and header.equals(matrix.column_names)) or _by_levels(matrix) != _SURE:
+            return
+        low, high = pd.DataFrame(matrix.values).abs().mean(axis=1).quantile([0.15, 0.85])
+        if is_series and high < 10 * low:
+            return
+    raise _conflict(matrices[0], f"{name_some(header, 2)} may be the samples, since the rows")
+
+
+def _conflict(matrix: RawView, doubt: str) -> InputError:
+    return InputError(
+        f"{matrix.place}: {doubt} differ in level as features do. Pass --samples-in rows or "
+        "--samples-in columns."
+    )
 
 
 def _evidence(matrix: RawView) -> tuple[int, int]:
     """Of names and of levels. Levels alone do not make features of rows such as S1 and S2."""
-    rows, levels = matrix.row_names, _by_levels(matrix)
+    rows, levels = matrix.row_names, _by_levels(matrix, may_be_sure=_may_go_by_levels(matrix))
     are_numbered = rows is not None and all(map(_SAMPLE_NUMBER.fullmatch, rows[:20]))
     return _by_names(matrix) - 2 * (are_numbered and levels == _SURE), levels
 
@@ -111,7 +138,7 @@ def _by_names(matrix: RawView) -> int:
     return columns - rows + corner + _LIKELY * has_groups
 
 
-def _by_levels(matrix: RawView) -> int:
+def _by_levels(matrix: RawView, *, may_be_sure: bool = True) -> int:
     """Features differ in level far more than samples do, unless they were centred."""
     if not isinstance(values := matrix.values, np.ndarray) or min(values.shape) < 4:
         return 0
@@ -136,26 +163,37 @@ def _by_levels(matrix: RawView) -> int:
         is_plain &= max(spreads[side], 0 if side else means[0].var()) > 0.4 * block.var()
         is_plain &= are_amounts or spreads[1 - side] > 3 * by_chance[1 - side]
         is_plain &= len(np.unique(sizes)) > _FEWEST_BARE_IDS
-        if is_plain and _could_be_levels(means[side], matrix):
+        if is_plain and may_be_sure and _are_spread_evenly(means[side]):
             return _SURE if leaning > 0 else -_SURE
         if is_clear and not is_centred:
             return leaning
     return 0
 
 
-def _could_be_levels(means: np.ndarray, matrix: RawView) -> bool:
-    """Samples differ in level too, but then in a few steps, or along a series or unnamed."""
+def _are_spread_evenly(means: np.ndarray) -> bool:
+    """Groups of samples differ in level too, but in a few steps."""
     levels, reach = np.sort(means), max(5, len(means) // 12)
     spans = levels[2 * reach + 1 :] - levels[: -2 * reach - 1]
     steps = np.diff(levels)[reach:-reach]
-    if len(spans) < 3 or ((2 * steps > spans) & (steps > np.ptp(levels) / 20)).any():
-        return False
-    rows, columns = matrix.row_names, matrix.column_names
+    return len(spans) > 2 and not ((2 * steps > spans) & (steps > np.ptp(levels) / 20)).any()
+
+
+def _may_go_by_levels(matrix: RawView) -> bool:
+    """Samples along a series, or without names, may differ in level as features do."""
+    columns = matrix.column_names
     if columns is None or vocabulary.is_numbering(columns):
         return False
-    if rows is None or vocabulary.is_counter(rows):
+    if _has_bare_rows(matrix):
         return vocabulary.sample_likeness(columns) == vocabulary.CODES
-    return not any(all(map(_TIME.fullmatch, names[:20])) for names in (rows, columns))
+    return not any(map(_are_times, (matrix.row_names, columns)))
+
+
+def _has_bare_rows(matrix: RawView) -> bool:
+    return matrix.row_names is None or vocabulary.is_counter(matrix.row_names)
+
+
+def _are_times(names: pd.Index) -> bool:
+    return all(map(_TIME.fullmatch, names[:20]))
 
 
 def _by_leaning(leaning: int, needed: int, *, is_weak: bool) -> _Choice:
@@ -232,7 +270,7 @@ def _could_be_in_columns(matrix: RawView, others: list[RawView], leaning: int) -
     likeness = vocabulary.sample_likeness(header)
     is_series = header is not None and (likeness > 0 or all(map(str.isdecimal, header)))
     is_series = is_series and matrix.length_along("columns") >= _FEWEST_BARE_IDS
-    if matrix.row_names is None or vocabulary.is_counter(matrix.row_names):
+    if _has_bare_rows(matrix):
         is_unlike = any(m.length_along("rows") != matrix.length_along("rows") for m in others)
         return likeness == vocabulary.CODES or (is_unlike and is_series)
     # Tables turned in a spreadsheet keep "sample" in their corner.

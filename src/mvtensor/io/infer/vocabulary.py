@@ -56,6 +56,9 @@ names_locus = _spelt(_LOCUS)
 names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time|{_LIMIT}")
 names_limit = _spelt(_LIMIT)
 names_control = _spelt(r".*(control|ctrl|blank|pool).*|(qc|ipc|nc|sc)(\b|\d).*")
+names_condition = _spelt(
+    r"(.* )?(.|tumou?r|normal|pre|post|before|after|ctrl|control|(un)?treated|input|left|right)"
+)
 names_feature_sheet = _spelt(
     rf"peaks?|taxonomy|row ?data|({_FEATURE}|metabolite|compound)s? ?(info|meta|annot|desc).*"
 )
