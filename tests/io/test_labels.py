@@ -203,3 +203,11 @@ def test_clusters_that_were_written_back_are_no_true_classes(rna, classes):
     cells.obs["mvtensor"] = pd.Categorical(classes.astype(str))
     cells.write("cells.h5ad")
     assert read_views("cells.h5ad").labels is None
+
+
+@pytest.mark.parametrize("slip", ["Late", "late.", "ｌａｔｅ"])
+def test_classes_that_are_spelt_alike_are_pointed_out(slip, rna):
+    rna.assign(label=[slip, "early", *["late", "early"] * 14]).to_csv("a.csv")
+    data = read_views("a.csv")
+    assert len(set(data.labels)) == 3
+    assert any(f"{slip!r}, 'late' are spelt alike" in notice for notice in data.notices)

@@ -338,3 +338,12 @@ def test_named_views_in_mixed_orientations_without_labels(flags):
 def test_a_flag_that_fits_only_some_views_leaves_none_out(arrays):
     with pytest.raises(InputError, match="--samples-in"):
         read({"rna": arrays[1], "adt": arrays[0].T}, samples_in="columns")
+
+
+def test_a_vector_of_marks_for_each_view_places_the_rows_that_it_holds(arrays):
+    marks = [np.arange(30) % 5 != n for n in range(3)]
+    views = np.empty(3, dtype=object)
+    views[:] = [view[rows] for view, rows in zip(arrays, marks, strict=True)]
+    savemat("a.mat", {"X": views} | {f"has{n}": rows * 1 for n, rows in enumerate(marks, 1)})
+    for found, view, rows in zip(read_views("a.mat").views, arrays, marks, strict=True):
+        assert_allclose(found, np.where(rows[:, None], view, np.nan))

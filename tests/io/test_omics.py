@@ -313,3 +313,10 @@ def test_a_tools_file_after_a_spreadsheet(tool, counts):
         text = table.add_prefix("LFQ intensity ").to_csv(sep=";", index_label="Protein IDs")
     Path("a.csv").write_text(text)
     assert_holds(read_views("a.csv"), counts)
+
+
+def test_a_specified_format_leaves_nothing_to_guess():
+    Path("a.gct").write_text("#1.2\n2\t2\nName\tDescription\tA\tB\nloq\t\t1.125\t2\nw\t\tND\t3\n")
+    data = read_views("a.gct")
+    assert data.feature_names == [["loq", "w"]]
+    assert_allclose(data.views[0], [[1.125, np.nan], [2, 3]])

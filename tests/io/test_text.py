@@ -306,3 +306,14 @@ def test_row_numbers_beside_the_ids_are_no_feature(name, step, is_feature, rna):
     table.insert(0, name, 100 + step * np.arange(30))
     table.to_csv("rna.csv", index=False)
     assert read_views("rna.csv").feature_names == [[name] * is_feature + list(rna)]
+
+
+@pytest.mark.parametrize("separator", ["\t", ";"])
+def test_points_among_whole_numbers_may_mark_thousands(separator, protein):
+    table = protein * 25
+    table.map(lambda count: f"{count:,}".replace(",", ".")).to_csv("a.txt", sep=separator)
+    with pytest.raises(InputError, match=r"could mark thousands.*--decimal"):
+        read_views("a.txt")
+    assert_allclose(read_views("a.txt", decimal=",").views[0], table)
+    protein.assign(dose=[f"{1 + n / 8:.3f}" for n in range(30)]).to_csv("a.txt", sep=separator)
+    assert read_views("a.txt").views[0][1, -1] == 1.125

@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 
-from mvtensor.core.errors import InputError
+from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import Labels, RawView
 from mvtensor.io.formats.numbers import whole_number
 from mvtensor.io.names import as_index, as_texts, shared_part, text_index
@@ -158,6 +158,13 @@ def line_up(
         raise InputError(
             f"{labels.place}: {labels.name!r} differs for every sample, so it holds no classes. "
             "Name their column with --labels."
+        )
+    folded = (
+        pd.Index(as_texts(classes), object).str.normalize("NFKC").str.casefold().str.rstrip(".")
+    )
+    if len(alike := classes[folded.duplicated(keep=False)]):
+        reading.note(
+            f"{labels.place}: {name_some(alike)} are spelt alike, but are separate classes."
         )
     if (codes >= 0).all():
         return classes[codes]

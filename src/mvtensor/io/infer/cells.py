@@ -67,7 +67,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
     frame = frame.drop(columns=aside) if aside else frame
     columns = frame.columns.to_numpy()
     values, is_word = _parse(frame, body.decimal or _decimal(frame, body, reading), reading)
-    if limits := _limit_rows(body.ids, reading):
+    if limits := _limit_rows(body, reading):
         values = np.array(values)
         values[limits], is_word[limits] = np.nan, False
     is_text_row, is_text_column = _sort_words(values, is_word, frame, body)
@@ -146,10 +146,12 @@ def _as_cells(column: pd.Series) -> np.ndarray:
     return column.array if column.dtype.name == "category" else column.to_numpy(object)
 
 
-def _limit_rows(ids: np.ndarray | None, reading: Reading) -> list[int]:
+def _limit_rows(body: Body, reading: Reading) -> list[int]:
     """An instrument's lines about each feature, such as its limit of detection."""
-    found = {} if ids is None else {r: ids[r] for r in edges(len(ids))}
-    found = {row: name for row, name in found.items() if vocabulary.names_limit(name)}
+    ids = body.ids
+    if ids is None or body.outline.id_column is None:  # A known format's rows are all data.
+        return []
+    found = {row: ids[row] for row in edges(len(ids)) if vocabulary.names_limit(ids[row])}
     reading.offer(found.values(), "keep")
     return [row for row, name in found.items() if name not in reading.keep]
 

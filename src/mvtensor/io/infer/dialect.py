@@ -68,6 +68,18 @@ def reads_both_ways(text: str) -> bool:
     return len(values) == 2 and None not in values
 
 
+def check_points(columns: Iterable[list[str]], place: str) -> None:
+    """In a column such as 950, 1.200 and 870, the points hardly mark decimals."""
+    for cells in columns:
+        pointed = [cell for cell in cells if "." in cell and reads_both_ways(cell)]
+        wholes = [cell for cell in cells if cell.isdecimal() and cell != "0"]
+        if pointed and len(wholes) > 2 and max(map(len, wholes)) <= 3:
+            raise InputError(
+                f"{place}: {pointed[0]!r} stands among whole numbers, so its point could mark "
+                'thousands. If it does, pass --decimal ",", and else --decimal ".".'
+            )
+
+
 def decimal_mark(cells: list[str], place: str, separator: str, reading: Reading) -> str | None:
     """The mark that the flag, the cells, the model's fit or a semicolon points to, if any."""
     if reading.decimal:

@@ -24,17 +24,18 @@ _STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
 
 def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None:
     """What the file holds, if its first lines have the signature of a format or a tool."""
+    specified = replace(reading, decimal=reading.decimal or ".")
     if re.fullmatch(r'"?#1\.[23][",;\s]*', head[0]) and len(head) > 2:
-        return Contents([_read_gct(path, head, reading)])
-    if head[0].startswith("!Series_") and (series := _read_series(path, reading)):
+        return Contents([_read_gct(path, head, specified)])
+    if head[0].startswith("!Series_") and (series := _read_series(path, specified)):
         return series
     n_comments = len(list(takewhile(lambda line: re.match('"?#', line), head[:-1])))
     table, lines = _table_below(path, head[n_comments], n_comments + 1, reading)
     if types := _attribute_types(head[:n_comments], table.header):
-        return _read_clinical(table, lines.texts(), types, reading)
+        return _read_clinical(table, lines.texts(), types, specified)
     if table.header[:6] == _PEDIGREE:
         frame = table.read(list(range(len(_PEDIGREE))))
-        return Contents([table.view("", frame, None, replace(reading, facts=_PEDIGREE))])
+        return Contents([table.view("", frame, None, replace(specified, facts=_PEDIGREE))])
     # A tool's header may be its last comment, or stand below a title.
     for n in range(max(0, n_comments - 1), min(n_comments + MOST_TITLES, len(head) - 1)):
         if not re.search("[A-Za-z]{3}.*[\t,;]", head[n][:200]):

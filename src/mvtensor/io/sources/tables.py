@@ -19,7 +19,7 @@ from mvtensor.io.formats.text import Lines, first_lines
 from mvtensor.io.infer import outline as outlines
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
-from mvtensor.io.infer.dialect import decimal_mark, find_decimal, split_head
+from mvtensor.io.infer.dialect import check_points, decimal_mark, find_decimal, split_head
 from mvtensor.io.infer.orientation import leaning_of
 from mvtensor.io.infer.outline import Outline, edges, find_id_column, find_outline, usual_width
 from mvtensor.io.names import as_index, as_text, as_texts
@@ -53,7 +53,8 @@ def from_text(path: Path, reading: Reading) -> Contents:
 
     lines = Lines(path, reading, separator, ends[outline.first_row], outline.width)
     columns = [column for column in edges(outline.width) if column != outline.id_column]
-    sample = [row[c] for row in rows[outline.first_row :][:50] for c in columns if c < len(row)]
+    starts = [[row[c] for row in rows[outline.first_row :][:50] if c < len(row)] for c in columns]
+    sample = [cell for cells in starts for cell in cells]
     missing = sorted({*filter(is_missing, sample), *reading.missing})
     first_mark = reading.decimal or find_decimal(sample)
     frame, ids = lines.cells(outline.id_column, first_mark or ".", missing)
@@ -61,10 +62,18 @@ def from_text(path: Path, reading: Reading) -> Contents:
     decimal = decimal_mark([*later, *sample], place, separator, reading)
     if decimal == "," and not first_mark:
         frame, ids = lines.cells(outline.id_column, decimal, missing)
+    elif not (first_mark or reading.at_fit(place, "--decimal") or _has_fractions(frame)):
+        check_points(starts, place)
     for _, row in lines.remarks[:1]:
         reading.note(f"{path}: the text below the table ({row[0][:40]!r}) was skipped.")
     body = Body(name, place, outline, frame, ids, lines.locate, decimal)
     return Contents([to_matrix(body, reading)])
+
+
+def _has_fractions(frame: pd.DataFrame) -> bool:
+    """Whether a number further down has decimals that could not be a group of thousands."""
+    values = abs(frame.select_dtypes("float").to_numpy())
+    return bool(((values > 0) & (values < 1)).any() or (abs(values - values.round(3)) > 1e-9).any())
 
 
 def from_workbook(path: Path, reading: Reading) -> Contents:
