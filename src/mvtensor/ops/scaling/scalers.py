@@ -167,7 +167,9 @@ def _times_columns(view: Matrix, factors: np.ndarray | None) -> Matrix:
             cells = np.flatnonzero((factors != 0).take(view.indices))
             starts = np.searchsorted(cells, view.indptr).astype(view.indptr.dtype)
             view = sparse.csr_array((view.data[cells], view.indices[cells], starts), view.shape)
-        return _with_values(view, view.data * like(factors, view).take(view.indices))
+        factors = like(factors, view)
+        each = factors.take(view.indices) if np.ptp(factors) else factors[0]
+        return _with_values(view, view.data * each)
     return view * like(factors, view)
 
 
