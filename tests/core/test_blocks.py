@@ -1,6 +1,8 @@
 """The sweep, and the threads under it."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,7 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from mvtensor import DTCMVSC, Compute
-from mvtensor.core.blocks import Largest, Partial, map_ordered, open_blocks, parse_memory
+from mvtensor.core.blocks import (
+    Largest,
+    Partial,
+    allocator,
+    map_ordered,
+    open_blocks,
+    parse_memory,
+    threads,
+)
 from mvtensor.core.blocks.threads import n_threads, serial_blas
 from mvtensor.ops.linalg import product
 from mvtensor.ops.partition import prototypes_of
@@ -63,6 +73,17 @@ def test_an_interrupted_map_stops_early_and_restores_blas():
             list(map_ordered(work, range(1000)))
         assert blas_threads() == {2}
     assert len(started) < 10
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="glibc's heaps")
+def test_threads_return_freed_pages_only_for_views_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr(allocator, "_libc", Mock(return_value=(libc := Mock())))
+    monkeypatch.setattr(threads, "n_threads", lambda: 2)
+    np.save(tmp_path / "view.npy", view := np.ones((4, 2)))
+    for stored in (view, np.load(tmp_path / "view.npy", mmap_mode="r")):
+        with open_blocks([stored]):
+            list(map_ordered(abs, [1, 2]))
+        assert libc.malloc_trim.called == (stored is not view)
 
 
 def test_fits_may_run_side_by_side(views):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 
+from mvtensor.core.blocks.allocator import thrift
 from mvtensor.core.blocks.base import Blocks
 from mvtensor.core.blocks.cluster import ClusterBlocks, connect
 from mvtensor.core.blocks.compute import Compute, parse_memory
@@ -12,6 +13,7 @@ from mvtensor.core.blocks.local import LocalBlocks
 from mvtensor.core.blocks.sources import reopenable
 from mvtensor.core.blocks.state import state_store
 from mvtensor.core.blocks.threads import blas_for, map_ordered, row_spans, serial_blas
+from mvtensor.core.data import is_stored
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import View
 
@@ -32,7 +34,7 @@ def open_blocks(
     if not isinstance(compute, Compute):
         raise InputError(f"compute must be a mvtensor.Compute, not {compute!r}.")
     views = [reopenable(view) for view in views]
-    with serial_blas, connect(views, compute) as client:
+    with serial_blas, thrift(any(map(is_stored, views))), connect(views, compute) as client:
         layout = plan_layout(views, compute, state_width)
         if client is not None:
             with closing(ClusterBlocks(views, layout, client)) as blocks:

@@ -14,6 +14,7 @@ import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller
 from threadpoolctl import ThreadpoolController
 
 from mvtensor.core.arrays import namespace
+from mvtensor.core.blocks.allocator import release_freed_pages
 from mvtensor.core.types import Array
 
 Item = TypeVar("Item")
@@ -85,6 +86,7 @@ def map_ordered(
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
+    release_freed_pages()
     with serial_blas, ThreadPoolExecutor(threads, _POOL_NAME) as pool:
         try:
             for item in items:
@@ -95,6 +97,7 @@ def map_ordered(
                 yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+            release_freed_pages()
 
 
 def row_spans(model: Array, row_cells: int, host_cells: int = _HOST_CELLS) -> list[slice]:
