@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from mvtensor import InputError
-from mvtensor.io.results import results_folder
+from mvtensor.io.results.destinations import results_folder
 
 NAMES = ["a.txt", "b.txt", "c.txt"]
 OLD, NEW = {"a.txt": "old a", "c.txt": "old c"}, {"a.txt": "new a", "b.txt": "new b"}

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvtensor.io.results import write_csv
+from mvtensor.io.results.tables import write_csv
 
 
 def read_rows(path):
@@ -48,7 +48,7 @@ def test_numbers_read_back_exactly(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
-    monkeypatch.setattr("mvtensor.io.results.csv._BLOCK_CELLS", 1000)
+    monkeypatch.setattr("mvtensor.io.results.tables._BLOCK_CELLS", 1000)
     values = np.random.default_rng(0).normal(size=50_001)
     peaks = []
     for n_rows in (5_001, 50_001):

@@ -11,8 +11,10 @@ from mvtensor.bench.labelled import LabelledSet
 from mvtensor.bench.summary import summarize
 from mvtensor.bench.tables import accuracy_matrix, as_latex, as_markdown, tables_of
 from mvtensor.core.errors import InputError
-from mvtensor.io.results import Staging, results_folder, write_csv
 from mvtensor.io.results.checksums import verify_times
+from mvtensor.io.results.destinations import results_folder
+from mvtensor.io.results.staging import Staging
+from mvtensor.io.results.tables import write_csv
 
 FILES = ["results.csv", "summary.csv", "results.md", "results.tex", "results.html"]
 

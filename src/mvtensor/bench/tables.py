@@ -17,7 +17,7 @@ from mvtensor.bench.summary import (
     ranked_order,
 )
 from mvtensor.core.errors import name_some
-from mvtensor.io.results.latex import latex_text
+from mvtensor.io.results.tables import latex_text
 
 _SHOWN = {"acc": "ACC", "nmi": "NMI", "ari": "ARI", "macro_f1": "Macro F1", "pair_f": "Pair F"}
 _PICKS = {"": "", BY_LABELS: " (chosen with labels)", BY_CRITERION: " (chosen without labels)"}

@@ -29,7 +29,8 @@ def demo(*, output: OutputFolder = Path("mvtensor-demo"), overwrite: bool = Fals
     from sklearn.datasets import load_digits
 
     from mvtensor.cli.cluster import cluster
-    from mvtensor.io.results import results_folder, write_csv
+    from mvtensor.io.results.destinations import results_folder
+    from mvtensor.io.results.tables import write_csv
 
     digits = load_digits()
     tables = {f"{name}.csv": columns for name, columns in digit_views(digits.images).items()}

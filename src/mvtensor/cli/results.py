@@ -19,11 +19,10 @@ from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 from mvtensor.explain.provenance import versions
 from mvtensor.explain.study import Plan, Study, cox_model, log_rank, survival_tables
 from mvtensor.explain.validation.study import Validation
-from mvtensor.io import results as folders
 from mvtensor.io.models import save
-from mvtensor.io.results import write_csv, write_parquet
-from mvtensor.io.results.checksums import read_record, verify_times
-from mvtensor.io.results.page import write_page
+from mvtensor.io.results import destinations
+from mvtensor.io.results.checksums import read_record, verify_times, write_page
+from mvtensor.io.results.tables import write_csv, write_parquet
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.traits import row_order_notices
 from mvtensor.ops import metrics
@@ -109,7 +108,7 @@ def results_folder(
     folder: Path, names: Sequence[str], inputs: Sequence[Path], overwrite: bool = False
 ) -> Iterator[Path]:
     """Where to write the results. Once they are in `folder`, this says what they replaced."""
-    with folders.results_folder(
+    with destinations.results_folder(
         folder, names, record=SUMMARY, inputs=inputs, overwrite=overwrite, unrecorded=_unrecorded
     ) as staging:
         yield staging.path

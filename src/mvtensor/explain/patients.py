@@ -11,7 +11,7 @@ from mvtensor.explain.clustering import UNCLUSTERED, Clustering
 from mvtensor.explain.columns import typed
 from mvtensor.explain.labels import Clusters, clustering_of
 from mvtensor.explain.wording import amount_text, class_name, p_text
-from mvtensor.io.results.latex import latex_text
+from mvtensor.io.results.tables import latex_text
 
 _MOST_LEVELS = 12
 _CAPTION = (

@@ -11,9 +11,8 @@ from mvtensor.explain.clustering import FittedModel
 from mvtensor.explain.outcomes import Survival
 from mvtensor.explain.sampling import fitted_data
 from mvtensor.explain.study import Plan, Study
-from mvtensor.io.results import ResultFile
-from mvtensor.io.results.folder import made_folder
-from mvtensor.io.results.page import is_unchanged_page, write_page
+from mvtensor.io.results.checksums import is_unchanged_page, write_page
+from mvtensor.io.results.destinations import made_folder, result_file
 
 
 def write_report(
@@ -66,8 +65,7 @@ def write_report(
     from mvtensor.explain.report.page import render
 
     path, data = Path(path).expanduser(), fitted_data(model, views)
-    file = ResultFile(path, "an unedited report", is_unchanged_page, overwrite)
-    file.check()
-    with made_folder(path.parent), file.writing() as unfinished:
+    file = result_file(path, "an unedited report", is_unchanged_page, overwrite)
+    with made_folder(path.parent), file as unfinished:
         done = Study(model, data, Plan(study, n_resamples), annotations, survival)
         write_page(unfinished, render(Findings(done, truth), draw_study(done)))

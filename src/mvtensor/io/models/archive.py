@@ -13,8 +13,8 @@ import numpy as np
 from mvtensor import __version__
 from mvtensor.core.errors import InputError, MvtensorError, MvtensorWarning, name_some
 from mvtensor.io.formats.numpy_files import read_header
-from mvtensor.io.models.slim import check_directions, refuse, slimmed, without_paths
-from mvtensor.io.results import ResultFile
+from mvtensor.io.models.slim import check_directions, slimmed, without_paths
+from mvtensor.io.results.destinations import result_file
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.registry import BUILT_IN, ENTRY_POINT_GROUP, get, name_of, names
 from mvtensor.methods.state import FORMAT_VERSION, Cursor, FormatError, NotSlimError, Record
@@ -79,7 +79,11 @@ def save(
         if slim:
             check_directions(model, arrays)
     except NotSlimError as error:
-        refuse(model, error)
+        remedy = f"{error.remedy}, or save" if error.remedy else "Save"
+        raise InputError(
+            f"This {name} cannot be saved slim: {error.reason}. {remedy} the whole model (leave "
+            "out --slim-model or slim=True) and share it only with those who may see the data."
+        ) from None
     header = {
         "format": _FORMAT,
         "version": FORMAT_VERSION,
@@ -91,8 +95,8 @@ def save(
     }
     text = json.dumps(header)
     arrays[_HEADER] = np.array(without_paths(text, model.view_names_) if slim else text)
-    target = ResultFile(Path(path).expanduser(), "a saved model", _is_model, overwrite)
-    with target.writing() as unfinished, unfinished.open("wb") as file:
+    target = result_file(Path(path).expanduser(), "a saved model", _is_model, overwrite)
+    with target as unfinished, unfinished.open("wb") as file:
         np.savez(file, **arrays)
 
 

@@ -4,11 +4,9 @@ import copy
 import json
 from dataclasses import replace
 from pathlib import PurePath, PureWindowsPath
-from typing import NoReturn
 
 import numpy as np
 
-from mvtensor.core.errors import InputError
 from mvtensor.methods.base import MultiViewEstimator
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.methods.state import NotSlimError
@@ -72,15 +70,6 @@ def without_paths(header: str, view_names: list[str]) -> str:
                 json.dumps(name)[1:-1], json.dumps(f"{path.name}{number}")[1:-1]
             )
     return header
-
-
-def refuse(model: MultiViewEstimator, error: NotSlimError) -> NoReturn:
-    remedy = f"{error.remedy}, or save" if error.remedy else "Save"
-    raise InputError(
-        f"This {type(model).__name__} cannot be saved slim: {error.reason}. {remedy} the whole "
-        "model (leave out --slim-model or slim=True) and share it only with those who may see the "
-        "data."
-    ) from None
 
 
 def _own_file(place: str, view_names: list[str]) -> str:

@@ -16,32 +16,34 @@ from pathlib import Path
 _WORK = ".mvtensor-run"
 
 
-class Switch:
-    """The hidden folder in which a run writes `new`. Only the holder of the lock may use it."""
+class Staging:
+    """The hidden folder in whose `path` a run writes. Only the holder of the lock may use it.
+
+    Once the files are in place, `changes` has sentences on what they replaced and removed.
+    """
 
     def __init__(self, folder: Path) -> None:
         # Inside the destination, so that moving a file is a rename and needs no free space.
         self._folder, self.work = folder, folder / _WORK
-        self.new, self._earlier = self.work / "new", self.work / "earlier"
+        self.path, self._earlier = self.work / "new", self.work / "earlier"
         self._current = self.work / "current"
+        self.changes: list[str] = []
 
     def turn(self, names: Collection[str]) -> None:
-        """Give `names` the files in `new`, and remove those that it lacks. `settle` must follow."""
-        for path in self.new.iterdir():
-            # Some file systems report a full disk only now.
-            with path.open("r+b") as file:
-                os.fsync(file.fileno())
+        """Give `names` the new files, and remove those that have none. `settle` must follow."""
+        for path in self.path.iterdir():
+            flush(path)
         self._earlier.mkdir()
         present = [name for name in names if os.path.lexists(self._folder / name)]
         if self._link_earlier(present):
             for name in names:
                 self._point(self._folder / name, self._link_to(name))
-            self._point(self._current, Path(self.new.name))
+            self._point(self._current, Path(self.path.name))
         else:
             for name in present:
                 (self._earlier / name).unlink(missing_ok=True)
                 (self._folder / name).replace(self._earlier / name)
-            self.new.replace(self._current)
+            self.path.replace(self._current)
 
     def settle(self) -> None:
         """Leave plain files and no hidden folder, from whichever step a run had reached."""
@@ -79,3 +81,9 @@ class Switch:
 
     def _is_our_link(self, path: Path) -> bool:
         return path.is_symlink() and path.readlink() == self._link_to(path.name)
+
+
+def flush(path: Path) -> None:
+    """Some file systems report a full disk only now."""
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -1,6 +1,5 @@
-"""CSV files that are quick to write at any length and safe to open in a spreadsheet."""
+"""Tables that are quick to write at any length, and in which a user's words are never commands."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -10,32 +9,66 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from mvtensor.core.errors import import_extra
 from mvtensor.core.progress import report
 
 Column = np.ndarray | Sequence[object]
 
-_BLOCK_CELLS = 250_000
+_BLOCK_CELLS, _GROUP_CELLS = 250_000, 4_000_000
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|-inf")
 # Semicolons and tabs split cells too, in some locales.
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+_LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    **{"±": r"$\pm$", "≤": r"$\le$", "≥": r"$\ge$"},
+    # After a row's end, LaTeX would read these as options of the line break.
+    **{"[": "{[}", "*": "{*}"},
+}
 
 
-def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Column] | pd.DataFrame) -> None:
+def write_csv(path: Path, columns: Mapping[str, Column] | pd.DataFrame) -> None:
     """Write equally long columns as UTF-8, a block of rows at a time.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe. All other text, and
     every number, reads back unchanged. Missing values are empty, and an index is not written.
     """
-    names = list(columns)
     arrays = [_from_pandas(column) for _, column in columns.items()]
-    n_rows, step = len(arrays[0]), max(1, _BLOCK_CELLS // len(arrays))
-    with Path(path).open("wb") as file:
-        file.write(b",".join(map(_text_cell, names)) + b"\n")
-        for start in range(0, n_rows, step):
-            block = [_as_array(column[start : start + step]) for column in arrays]
+    with path.open("wb") as file:
+        file.write(b",".join(map(_text_cell, columns)) + b"\n")
+        for block in _blocks(path, arrays, _BLOCK_CELLS):
             file.write(b"\n".join(map(b",".join, zip(*_pieces(block), strict=True))) + b"\n")
-            report(f"Writing {Path(path).name}", min(start + step, n_rows), n_rows)
+
+
+def write_parquet(path: Path, columns: Mapping[str, Column]) -> None:
+    """Write equally long columns, a group of rows at a time. Anything but numbers becomes text."""
+    arrow, parquet = (import_extra(name, "parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    arrays = [np.asarray(column) for column in columns.values()]
+    types = [a.dtype.name if a.dtype.kind in "biuf" else "string" for a in arrays]
+    schema = arrow.schema(zip(columns, types, strict=True))
+    with parquet.ParquetWriter(path, schema, use_dictionary=False) as writer:
+        for block in _blocks(path, arrays, _GROUP_CELLS):
+            cells = [
+                column
+                if column.dtype.kind in "biuf"
+                else [v if v is None else str(v) for v in column]
+                for column in block
+            ]
+            writer.write_table(arrow.table(cells, schema=schema))
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(char, char) for char in " ".join(text.split()))
+
+
+def _blocks(path: Path, columns: Sequence[Column], n_cells: int) -> Iterator[list[np.ndarray]]:
+    """The columns of about `n_cells` at a time, with a report of progress after each."""
+    n_rows, step = len(columns[0]), max(1, n_cells // len(columns))
+    for start in range(0, n_rows, step):
+        yield [_as_array(column[start : start + step]) for column in columns]
+        report(f"Writing {path.name}", min(start + step, n_rows), n_rows)
 
 
 def _from_pandas(column: Column | pd.Series) -> Column:
