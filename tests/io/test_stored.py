@@ -75,6 +75,17 @@ def test_a_stored_view_pickles_and_reads_any_rows(name, values, monkeypatch):
         assert_array_equal(to_dense(view[start:stop]), values[start:stop])
 
 
+@pytest.mark.parametrize("name", ["csc.h5ad", "a.parquet", "lists.parquet"])
+def test_rows_may_span_the_stretches_in_which_a_file_is_decoded(name, values, monkeypatch):
+    monkeypatch.setattr("mvtensor.io.stored.STRETCH_CELLS", 100)
+    monkeypatch.setattr("mvtensor.io.formats.parquet.STRETCH_CELLS", 100)
+    values[:, [0, 4, 7]] = 0
+    SAVERS[name](name, values)
+    (view,) = read_views(name, lazy=True).views
+    for start, stop in [(0, 3), (3, 10), (20, 21), (5, 45), (44, 50), (7, 7), (60, 90)]:
+        assert_array_equal(to_dense(view[start:stop]), values[start:stop])
+
+
 @pytest.mark.parametrize("name", ["a.npy", "a.h5"])
 def test_samples_in_columns_stay_on_disk(name, values):
     SAVERS[name](name, values.T.copy())

@@ -24,7 +24,7 @@ from mvtensor.io.infer.orientation import orient
 from mvtensor.io.infer.questionnaires import are_answers
 from mvtensor.io.infer.single_samples import join_single_samples
 from mvtensor.io.options import AXES, NONE, Reading, quoted
-from mvtensor.io.stored.arrays import checked_csr, usable_dtype
+from mvtensor.io.stored import checked_csr, usable_dtype
 
 
 def no_views(place: str) -> InputError:

@@ -14,9 +14,10 @@ from mvtensor.io.contents import RawView
 from mvtensor.io.formats.files import open_bytes, view_name
 from mvtensor.io.formats.hierarchies import Part
 from mvtensor.io.names import as_texts, text_index
+from mvtensor.io.options import Reading
 
 
-def read_biom_json(path: Path) -> RawView:
+def read_biom_json(path: Path, _: Reading) -> RawView:
     with open_bytes(path) as file:
         table = json.load(file)
     if not {"rows", "columns", "matrix_type", "data"} <= {*table}:

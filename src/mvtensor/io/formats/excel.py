@@ -1,5 +1,6 @@
 """Workbooks: the cells of each sheet."""
 
+import fnmatch
 import re
 import zipfile
 from collections.abc import Iterator
@@ -23,7 +24,8 @@ class Sheet(NamedTuple):
 def read_sheets(path: Path, reading: Reading) -> Iterator[Sheet]:
     """The sheets that the flags name, or else the visible ones that hold anything."""
     calamine = import_extra("python_calamine", "excel")
-    _check_size(path)
+    if zipfile.is_zipfile(path):
+        _check_corners(path)
     with calamine.CalamineWorkbook.from_path(str(path)) as workbook:
         reading.offer(workbook.sheet_names, "views", "labels", "ignore")
         chosen = [name for name in workbook.sheet_names if name in reading.views]
@@ -42,16 +44,11 @@ def read_sheets(path: Path, reading: Reading) -> Iterator[Sheet]:
                 yield Sheet(name, place, [[""] * len(rows[0])] * cells.start[0] + rows)
 
 
-def _check_size(path: Path) -> None:
-    if not zipfile.is_zipfile(path):
-        return
+def _check_corners(path: Path) -> None:
+    """The library holds every cell up to a sheet's last one, however few are filled."""
     with zipfile.ZipFile(path) as archive:
-        n_bytes = sum(member.file_size for member in archive.infolist())
-        limits.check_unpacked(str(path), n_bytes, path.stat().st_size)
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                with archive.open(name) as sheet:
-                    corner = _DIMENSION.search(sheet.read(4096))
-                if corner:
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                if corner := _DIMENSION.search(sheet.read(4096)):
                     width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
                     limits.check_dense(str(path), (int(corner[2]), width), _BYTES_PER_CELL)

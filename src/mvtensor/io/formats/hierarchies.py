@@ -13,7 +13,7 @@ from mvtensor.core.types import View
 from mvtensor.io import limits
 from mvtensor.io.names import as_text
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import DenseRows, Location, Node, SparseRows, usable_dtype
+from mvtensor.io.stored import DenseRows, Location, Node, SparseRows, usable_dtype
 
 # Links can make a tree endless.
 _DEEPEST = 6
@@ -37,7 +37,7 @@ class Part:
     reading: Reading
 
     def child(self, key: str, place: str = "") -> Self:
-        location = self.location.child(key)
+        location = replace(self.location, key=f"{self.location.key}/{key}".lstrip("/"))
         return replace(self, node=self.node[key], location=location, place=place or self.place)
 
     def read(self) -> View:

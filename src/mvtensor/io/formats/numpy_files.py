@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Nothing in them is unpickled."""
+"""The arrays of NumPy and SciPy: .npy, .npz and Matrix Market. Nothing in them is unpickled."""
 
 import zipfile
 from collections.abc import Mapping
@@ -12,8 +12,9 @@ from scipy import sparse
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix, View
 from mvtensor.io import limits
+from mvtensor.io.formats.files import open_bytes, plain_name
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import DenseRows, Location, usable_dtype
+from mvtensor.io.stored import DenseRows, Location, usable_dtype
 
 
 def read_npy(path: Path, reading: Reading) -> View:
@@ -23,13 +24,12 @@ def read_npy(path: Path, reading: Reading) -> View:
         n_absent = file.tell() + n_bytes - path.stat().st_size
     if dtype.hasobject:
         raise _pickled(str(path), "")
-    is_lazy = len(shape) == 2 and dtype.kind in "biuf" and reading.stays_on_disk(n_bytes)
     if n_absent > 0:
         raise InputError(
             f"{path} is truncated, or its header is too large: an array of shape {shape} needs "
             f"{n_absent:,} more bytes. Save or download it again."
         )
-    if is_lazy:
+    if len(shape) == 2 and dtype.kind in "biuf" and reading.stays_on_disk(n_bytes):
         location = Location(".npy", str(path.absolute()))
         return DenseRows((shape[0], shape[1]), usable_dtype(dtype), location)
     limits.check_bytes(str(path), n_bytes)
@@ -65,6 +65,22 @@ def read_npz(path: Path, reading: Reading) -> Matrix | dict[str, np.ndarray]:
             return {name: arrays[name] for name in plain}
         limits.check_sparse(str(path), arrays["shape"], plain["data"][0])
     return sparse.load_npz(path)
+
+
+def read_matrix_market(path: Path) -> Matrix:
+    from scipy.io import mminfo, mmread
+
+    # SciPy reads fastest from a name, but unpacks only these two.
+    by_name = path.suffix in (".gz", ".bz2") or plain_name(path) == path.name
+    with open_bytes(path) as file:
+        n_rows, n_columns, n_stored, layout, *_ = mminfo(path if by_name else file)
+    limits.check_declared(str(path), 8 * n_stored, path.stat().st_size)
+    if layout == "array":
+        limits.check_dense(str(path), (n_rows, n_columns))
+    else:
+        limits.check_sparse(str(path), (n_rows, n_columns), n_stored)
+    with open_bytes(path) as file:
+        return mmread(path if by_name else file, spmatrix=False)
 
 
 def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:

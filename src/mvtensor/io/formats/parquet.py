@@ -1,23 +1,28 @@
 """Parquet files and folders of parts: columns of numbers, or a list of numbers in each cell."""
 
+import threading
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.rows import STRETCH_CELLS, ColumnSelection
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.core.types import View
 from mvtensor.io import limits
 from mvtensor.io.formats.numbers import is_number
 from mvtensor.io.names import as_texts, natural_order
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.parquet import ParquetRows, to_array
+from mvtensor.io.stored import DiskView, changed_on_disk, reopening
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_HEAD_ROWS = 100
+# A file, the columns, and when the file last changed.
+_Source = tuple[str, tuple[str, ...], int]
+_HEAD_ROWS, _BUFFER_BYTES, _MOST_PAUSED = 100, 2**16, 8
 
 
 class ParquetTable:
@@ -95,7 +100,7 @@ class ParquetTable:
         dtype, shape = np.dtype(np.float32 if is_single else np.float64), (self.n_rows, width)
         if not reading.stays_on_disk(limits.count_bytes(shape, dtype.itemsize)):
             limits.check_dense(str(self.path), shape, dtype.itemsize)
-            return to_array(self._read(columns), width, dtype, str(self.path))
+            return _to_array(self._read(columns), width, dtype, str(self.path))
         groups = tuple(
             (str(part.absolute()), group, about.row_group(group).num_rows)
             for part, about in self._parts.items()
@@ -111,3 +116,108 @@ class ParquetTable:
             with self._parquet.ParquetFile(part, metadata=about) as file:
                 tables.append(file.read(names))
         return self._arrow.concat_tables(tables, promote_options="permissive")
+
+
+def _to_array(table: "pa.Table", width: int, dtype: np.dtype, place: str) -> np.ndarray:
+    """Columns of numbers, or one column of lists, with NaN for every null."""
+    if table.num_columns == 1 and hasattr(table.column(0).type, "value_field"):
+        return _from_lists(table.column(0), width, dtype, place)
+    values = np.empty((table.num_rows, width), dtype=dtype, order="F")
+    for position, column in enumerate(table.columns):
+        start = 0
+        for chunk in getattr(column, "chunks", [column]):
+            values[start : start + len(chunk), position] = chunk.to_numpy(zero_copy_only=False)
+            start += len(chunk)
+    return values
+
+
+def _from_lists(column: "pa.ChunkedArray", width: int, dtype: np.dtype, place: str) -> np.ndarray:
+    compute = import_extra("pyarrow.compute", "parquet")
+    lengths = compute.list_value_length(column).fill_null(0).to_numpy()
+    if (wrong := lengths[(lengths != width) & (lengths != 0)]).size:
+        raise InputError(
+            f"{place} has lists of {width} and of {wrong[0]} numbers in one column. "
+            "Give every sample the same number of features."
+        )
+    cells = compute.list_flatten(column).to_numpy(zero_copy_only=False)
+    values = np.full((len(lengths), width), np.nan, dtype=dtype)
+    values[lengths != 0] = cells.reshape(-1, width) if width else 0
+    return values
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParquetRows(DiskView):
+    """Rows that are decoded a batch at a time, however large their groups are.
+
+    `row_groups` holds each group's file, its number there, and its length.
+    """
+
+    row_groups: tuple[tuple[str, int, int], ...]
+    columns: tuple[str, ...]
+
+    def take_columns(self, columns: np.ndarray) -> View:
+        if len(self.columns) != self.shape[1]:
+            return ColumnSelection(self, columns)
+        names = tuple(self.columns[column] for column in columns)
+        return replace(self, shape=(self.shape[0], len(names)), columns=names)
+
+    def read_rows(self, start: int, stop: int) -> np.ndarray:
+        out = np.empty((stop - start, self.shape[1]), dtype=self.dtype)
+        offset = 0
+        for path, group, n_rows in self.row_groups:
+            first, last = max(start, offset), min(stop, offset + n_rows)
+            if first < last:
+                with reopening(path, "Parquet"):
+                    source = path, self.columns, Path(path).stat().st_mtime_ns
+                    cursor = _resume(source, group, first - offset)
+                    cursor = cursor or _Cursor(source, group, n_rows, self.shape[1])
+                    cursor.read_into(out[first - start : last - start], first - offset)
+                if last < offset + n_rows:
+                    _pause(cursor)
+            offset += n_rows
+        return out
+
+
+class _Cursor:
+    """A place in a row group. Parquet cannot seek to a row, so reading on is worth much."""
+
+    def __init__(self, source: _Source, group: int, n_rows: int, width: int):
+        self.source, self.group, self.position = source, group, 0
+        self._path, columns, _ = source
+        parquet = import_extra("pyarrow.parquet", "parquet")
+        file = parquet.ParquetFile(self._path, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        if group >= file.num_row_groups or file.metadata.row_group(group).num_rows != n_rows:
+            raise changed_on_disk(self._path)
+        batch_rows = max(1, STRETCH_CELLS // 4 // width)
+        self._batches = file.iter_batches(batch_rows, [group], columns, use_threads=False)
+        self._batch: pa.RecordBatch = ()
+
+    def read_into(self, out: np.ndarray, start: int) -> None:
+        """Fill `out` from row `start` of the group, which is not before `position`."""
+        while len(out):
+            while start >= (end := self.position + len(self._batch)):
+                self.position, self._batch = end, next(self._batches)
+            rows = self._batch.slice(start - self.position, len(out))
+            out[: len(rows)] = _to_array(rows, out.shape[1], out.dtype, self._path)
+            out, start = out[len(rows) :], end
+
+
+# Shared by the process, since a Dask worker unpickles a new view for each task.
+_paused: list[_Cursor] = []
+_paused_lock = threading.Lock()
+
+
+def _resume(source: _Source, group: int, start: int) -> _Cursor | None:
+    with _paused_lock:
+        same = (c for c in _paused if c.source == source and c.group == group)
+        behind = (cursor for cursor in same if cursor.position <= start)
+        if nearest := max(behind, key=lambda cursor: cursor.position, default=None):
+            _paused.remove(nearest)
+        return nearest
+
+
+def _pause(cursor: _Cursor) -> None:
+    with _paused_lock:
+        # A cursor left in another group of the same view will not be read on.
+        useful = [c for c in _paused if c.source != cursor.source or c.group == cursor.group]
+        _paused[:] = [*useful, cursor][-_MOST_PAUSED:]

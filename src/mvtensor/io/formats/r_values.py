@@ -18,7 +18,7 @@ from mvtensor.core.errors import InputError
 from mvtensor.core.types import Matrix
 from mvtensor.io import limits
 from mvtensor.io.contents import RawView
-from mvtensor.io.formats.labelled import with_value_labels
+from mvtensor.io.formats.packages import with_value_labels
 from mvtensor.io.names import text_index
 from mvtensor.io.options import Reading
 

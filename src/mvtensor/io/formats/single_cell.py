@@ -1,20 +1,25 @@
-"""Single-cell layouts inside HDF5 files and Zarr stores: AnnData, MuData, 10x and Loom."""
+"""Single-cell layouts: AnnData, MuData, Loom, and 10x's HDF5 files and folders."""
 
+import csv
 import html
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from mvtensor.core.data.rows import loaded
 from mvtensor.core.errors import InputError, import_extra
+from mvtensor.core.types import Matrix
 from mvtensor.io.contents import RawView, transpose
+from mvtensor.io.formats import files
 from mvtensor.io.formats.hierarchies import Part, is_array, is_sparse_group
+from mvtensor.io.formats.numpy_files import read_matrix_market
 from mvtensor.io.names import as_text, as_texts, in_numbered_order, text_index
 from mvtensor.io.options import Reading
-from mvtensor.io.stored.arrays import Node
+from mvtensor.io.stored import Node
 
 _LOOM_GENES = "Gene", "var_names", "Accession"
 
@@ -99,6 +104,42 @@ def read_10x(root: Part, name: str) -> list[RawView]:
 
 def is_10x(node: Node) -> bool:
     return is_sparse_group(node) and "barcodes" in node and ("features" in node or "genes" in node)
+
+
+def read_mtx(path: Path, reading: Reading) -> Matrix | list[RawView]:
+    """The bare matrix, or the views of a 10x run if its barcodes and features lie beside it."""
+    values, stem = read_matrix_market(path), files.view_name(path)
+    prefix = stem.removesuffix("matrix")
+    beside = files.one_of_each(path.parent) if stem.endswith("matrix") else {}
+    barcodes = beside.get(f"{prefix}barcodes.tsv")
+    features = beside.get(f"{prefix}features.tsv", beside.get(f"{prefix}genes.tsv"))
+    if not (barcodes or features):
+        return values
+    if not (barcodes and features):
+        absent = "features" if barcodes else "barcodes"
+        raise InputError(f"{path} has no {prefix}{absent}.tsv beside it. Copy the whole folder.")
+
+    cells, genes = _read_list(barcodes, reading), _read_list(features, reading)
+    if values.shape == (len(genes), len(cells)):
+        values = values.T
+    elif values.shape != (len(cells), len(genes)):
+        raise InputError(
+            f"{path} is {values.shape[0]:,} × {values.shape[1]:,}, but {features.name} has "
+            f"{len(genes):,} lines and {barcodes.name} has {len(cells):,}. "
+            "Use the three files of one run, each whole."
+        )
+    name = prefix.strip("_.-") or path.absolute().parent.name
+    sides = text_index(cells[0]), text_index(genes.get(1, genes[0]))
+    matrix = RawView(name, str(path), values, *sides, format="10x")
+    return split_feature_types(matrix, genes.get(2), reading)
+
+
+def _read_list(path: Path, reading: Reading) -> pd.DataFrame:
+    files.check_packing(path)
+    with files.failing_as(path, "10x"), files.open_text(path, reading.codec) as text:
+        return pd.read_csv(
+            text, sep="\t", header=None, dtype=object, na_filter=False, quoting=csv.QUOTE_NONE
+        )
 
 
 def read_loom(root: Part, name: str) -> RawView:

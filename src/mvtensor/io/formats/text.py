@@ -4,7 +4,7 @@ import csv
 import io
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -137,12 +137,8 @@ class Lines:
             except pd.errors.ParserError as error:
                 raise _unclosed_quote(self.path) if "EOF inside" in str(error) else error from None
 
-    @contextmanager
-    def _opened(self) -> Iterator[IO[str]]:
-        with open_text(self.path, self.reading.codec) as text:
-            for _ in range(self.n_above):
-                text.readline()
-            yield text
+    def _opened(self) -> AbstractContextManager[IO[str]]:
+        return open_text(self.path, self.reading.codec, self.n_above)
 
     def _records(self) -> Iterator[Record]:
         with self._opened() as text:

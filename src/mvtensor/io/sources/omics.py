@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -76,9 +76,8 @@ def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
         raise InputError(f"{path}, line 2 does not give the sizes that GCT {version} requires.")
     n_rows, n_samples, n_about_rows, n_about_samples = [*map(int, sizes), 1, 0][:4]
     table, lines = _table_below(path, head[2], 3, reading)
-    with open_text(path, reading.codec) as text:
-        rows = (row for line, row in records(text, lines.separator, path) if line > 3)
-        about = [row for _, row in zip(range(n_about_samples), rows, strict=False)]
+    with open_text(path, reading.codec, lines.n_above) as text:
+        about = [row for _, row in islice(records(text, lines.separator, path), n_about_samples)]
     lines.n_above += len(about)
     frame, first = table.read([0]), 1 + n_about_rows
     if (len(frame), len(table.header) - first) != (n_rows, n_samples):

@@ -7,7 +7,7 @@ import pandas as pd
 from mvtensor.core.data.single_cell import assay_types, is_measured, main_layer
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import Contents, Labels, RawView
-from mvtensor.io.formats.r_studies import Study
+from mvtensor.io.formats.r import Study
 from mvtensor.io.formats.single_cell import AnnotatedMatrix, split_feature_types
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import looks_like_classes

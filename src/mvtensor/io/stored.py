@@ -1,8 +1,14 @@
-"""Dense and compressed-sparse arrays in .npy files, HDF5 files and Zarr stores."""
+"""Views that stay on disk and are read by row slices.
 
+Each holds a path and no open file, so it pickles to a few bytes, and any number of threads and
+processes can read it at once.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,16 +16,63 @@ import numpy as np
 from scipy import sparse
 
 from mvtensor.core.data.rows import STRETCH_CELLS
-from mvtensor.core.errors import import_extra
+from mvtensor.core.errors import InputError, import_extra
+from mvtensor.core.types import Matrix, View
 from mvtensor.io import limits
 from mvtensor.io.formats.files import failing_as
-from mvtensor.io.stored.base import DiskView, changed_on_disk, unreachable
 
 if TYPE_CHECKING:
     import h5py
     import zarr
 
 Node: TypeAlias = "h5py.Group | h5py.Dataset | zarr.Group | zarr.Array"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DiskView(ABC):
+    """A samples × features matrix on disk. ``view[a:b]`` reads an ndarray or a CSR matrix."""
+
+    shape: tuple[int, int]
+    dtype: np.dtype
+
+    ndim = 2
+
+    @abstractmethod
+    def read_rows(self, start: int, stop: int) -> Matrix:
+        """Rows from `start` up to `stop`, both within the shape."""
+
+    @property
+    def T(self) -> View:
+        """The transpose. A format that cannot be read by columns is loaded whole."""
+        return self[:].T
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> Matrix:
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise TypeError("A view on disk is read by a range of rows, as view[start:stop].")
+        start, stop, _ = rows.indices(self.shape[0])
+        return self.read_rows(start, max(start, stop))
+
+    def __repr__(self) -> str:
+        return f"<{self.shape[0]:,} × {self.shape[1]:,} {self.dtype} view on disk>"
+
+
+@contextmanager
+def reopening(path: str, format_name: str) -> Iterator[None]:
+    """Name the file if it has gone, or if its library gives up on it."""
+    if not Path(path).exists():
+        raise InputError(
+            f"{path} cannot be found. A view on disk must stay in place while it is used, and the "
+            "workers of a cluster must see it at the same path."
+        )
+    with failing_as(Path(path), format_name):
+        yield
+
+
+def changed_on_disk(path: str) -> InputError:
+    return InputError(f"{path} has changed since it was opened. Read it again.")
 
 
 @dataclass(frozen=True)
@@ -30,14 +83,9 @@ class Location:
     path: str
     key: str = ""
 
-    def child(self, name: str) -> "Location":
-        return replace(self, key=f"{self.key}/{name}".lstrip("/"))
-
     @contextmanager
     def open(self) -> Iterator[Node]:
-        if not Path(self.path).exists():
-            raise unreachable(self.path)
-        with failing_as(Path(self.path), self.format):
+        with reopening(self.path, self.format):
             if self.format == ".npy":
                 # A fresh map for each slice, so that pages already read leave the process.
                 yield np.load(self.path, mmap_mode="r", allow_pickle=False)
@@ -85,8 +133,9 @@ class SparseRows(DiskView):
         with self.location.open() as group:
             if group["indptr"].shape[0] != self.shape[not self.by_rows] + 1:
                 raise changed_on_disk(self.location.path)
-            read = self._slice if self.by_rows else self._scan
-            return checked_csr(read(group, start, stop), self.location.path)
+            rows = (self._slice if self.by_rows else self._scan)(group, start, stop).tocsr()
+        rows.sum_duplicates()
+        return rows
 
     def _slice(self, group: Node, start: int, stop: int) -> sparse.csr_array:
         pointers = group["indptr"][start : stop + 1].astype(np.int64)
@@ -95,23 +144,15 @@ class SparseRows(DiskView):
         pointers -= pointers[0]
         if pointers[-1] < 2**31:
             pointers = pointers.astype(np.int32)
-        return sparse.csr_array(
-            (data, group["indices"][span], pointers), shape=(stop - start, self.shape[1])
-        )
+        parts, shape = (data, group["indices"][span], pointers), (stop - start, self.shape[1])
+        return limits.check_indices(sparse.csr_array(parts, shape=shape), self.location.path)
 
-    def _scan(self, group: Node, start: int, stop: int) -> sparse.csr_array:
-        """Any column may have a cell in these rows, so the whole index goes by in stretches."""
-        pointers = group["indptr"][:].astype(np.int64)
-        data, rows, columns = [], [], []
-        for first in range(0, max(1, int(pointers[-1])), STRETCH_CELLS):
-            span = slice(first, first + STRETCH_CELLS)
-            indices = group["indices"][span]
-            wanted = np.flatnonzero((indices >= start) & (indices < stop))
-            data.append(group["data"][span][wanted].astype(self.dtype, copy=False))
-            rows.append((indices[wanted] - start).astype(np.int32))
-            columns.append(np.searchsorted(pointers, wanted + first, "right").astype(np.int32) - 1)
-        cells = np.concatenate(data), (np.concatenate(rows), np.concatenate(columns))
-        return sparse.csr_array(cells, shape=(stop - start, self.shape[1]))
+    def _scan(self, group: Node, start: int, stop: int) -> sparse.csc_array:
+        """Any column may have a cell in these rows, so all of them go by in stretches."""
+        pointers = group["indptr"][:]
+        inner = np.searchsorted(pointers, np.arange(0, pointers[-1], STRETCH_CELLS))
+        edges = pairwise(np.unique([0, *inner, self.shape[1]]))
+        return sparse.vstack([self.T._slice(group, *span)[:, start:stop] for span in edges]).T
 
 
 def usable_dtype(dtype: np.dtype) -> np.dtype:
@@ -121,14 +162,6 @@ def usable_dtype(dtype: np.dtype) -> np.dtype:
 
 
 def checked_csr(matrix: sparse.sparray, place: str) -> sparse.csr_array:
-    limits.check_indices(matrix, place)
-    if matrix.format == "coo" and (matrix.row[1:] >= matrix.row[:-1]).all():
-        # Most files list their cells row by row, and then nothing needs to move.
-        pointers = np.zeros(
-            matrix.shape[0] + 1, dtype=np.min_scalar_type(-max(matrix.nnz + 1, 2**16))
-        )
-        np.cumsum(np.bincount(matrix.row, minlength=matrix.shape[0]), out=pointers[1:])
-        matrix = sparse.csr_array((matrix.data, matrix.col, pointers), shape=matrix.shape)
-    matrix = sparse.csr_array(matrix)
+    matrix = sparse.csr_array(limits.check_indices(matrix, place))
     matrix.sum_duplicates()
     return matrix
