@@ -1,27 +1,26 @@
 """From the matrices and labels that the files hold to one set of lined-up views."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from mvtensor.core.data import MultiViewData, Table, join_tables, select_rows
+from mvtensor.core.data.annotations import Facts, id_column, merge_annotations
 from mvtensor.core.data.columns import MIXED, TEXT, encoded_columns, kinds_by_name, sort_columns
 from mvtensor.core.data.rows import ABSENT
 from mvtensor.core.data.vocabulary import names_tags
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io import matching
-from mvtensor.io.annotations import gather_annotations
 from mvtensor.io.contents import Contents, Labels, RawView
-from mvtensor.io.infer import identifiers
-from mvtensor.io.infer import labels as true_classes
+from mvtensor.io.infer import grids, identifiers
 from mvtensor.io.infer.features import separate_features, without_copies_of_labels, without_counter
-from mvtensor.io.infer.habits import respell
+from mvtensor.io.infer.habits import overlap, respell
 from mvtensor.io.infer.long import pivot
 from mvtensor.io.infer.margins import with_one_quantity, without_margins
 from mvtensor.io.infer.orientation import orient
-from mvtensor.io.infer.questionnaires import are_answers
 from mvtensor.io.infer.single_samples import join_single_samples
 from mvtensor.io.options import AXES, NONE, Reading, quoted
 from mvtensor.io.stored import checked_csr, usable_dtype
@@ -39,15 +38,12 @@ def assemble(
 ) -> MultiViewData:
     source = truth or contents
     matrices = _with_samples_in_rows(contents.matrices, source, reading)
-    headings = [name for grid in source.grids for name in true_classes.headings(grid)]
+    headings = [name for grid in source.grids for name in grids.headings(grid)]
     has_labels, separated = bool(source.labels or source.grids), Contents()
     for matrix in matrices:
         separated.extend(separate_features(matrix, headings, reading, has_labels=has_labels))
-    matrices = [
-        m
-        for m in separated.matrices
-        if m.values.shape[1] or are_answers(m.name, m.text_columns, len(matrices) == 1, reading)
-    ]
+    is_alone = len(matrices) == 1
+    matrices = [m for m in separated.matrices if grids.has_features(m, is_alone, reading)]
     if not matrices:
         raise no_views(", ".join(matrix.place for matrix in separated.matrices))
     for matrix in matrices:
@@ -65,7 +61,7 @@ def assemble(
     # A category that is a feature is neither an annotation nor the true classes.
     encoded = {table.name: encoded_columns(table) for table in tables}
     facts = [(name, own.drop(columns=encoded.get(name, []))) for name, own in separated.facts]
-    data.annotations = gather_annotations(annotations, [*contents.facts, *facts], data, reading)
+    data.annotations = _annotations(annotations, [*contents.facts, *facts], data, reading)
     taken = {(m.place, name) for m in matrices for name in encoded[m.name]}
     inner = [labels for labels in separated.labels if (labels.place, labels.name) not in taken]
 
@@ -143,6 +139,24 @@ def _as_table(matrix: RawView) -> Table:
     return replace(table, is_pairwise=matrix.is_pairwise, is_sorted=matrix.is_pairwise)
 
 
+def _annotations(
+    given: Contents, found: list[Facts], data: MultiViewData, reading: Reading
+) -> pd.DataFrame:
+    """The user's table first, then what was `found` in the views' own files."""
+    samples, shared = data.annotations.index, partial(overlap, reading=reading)
+    ids = None if data.sample_ids is None else samples
+    sources = [(g.place, grids.facts_in(g, ids, data.n_samples, reading)) for g in given.grids]
+    found = [*found, ("the views", data.annotations)] if data.annotations.size else found
+    kept = [(name, facts.drop(columns=reading.ignore, errors="ignore")) for name, facts in found]
+    for name, facts in [*given.facts, *kept]:
+        if samples.inferred_type == "string" and (column := id_column(facts, samples, shared)):
+            facts = facts.set_index(facts[column].map(str).to_numpy()).drop(columns=column)
+        if facts.size and facts.index.inferred_type == samples.inferred_type == "string":
+            facts = facts.set_axis(respell([samples, facts.index], ["the views", name], reading)[1])
+        sources.append((name, facts))
+    return merge_annotations(sources, samples)
+
+
 def _add_labels(
     data: MultiViewData,
     matrices: list[RawView],
@@ -155,26 +169,20 @@ def _add_labels(
     named = [matrix.row_names for matrix in matrices if matrix.row_names is not None]
     is_one_order = all(names.equals(named[0]) for names in named[1:])
     ids = None if not named else named[0] if is_one_order else pd.Index(data.sample_ids)
-
-    def lined_up(labels: Labels, reading: Reading) -> np.ndarray:
-        if ids is not None and labels.ids is not None:
-            own = respell([ids, labels.ids], ["the views", labels.place], reading)[1]
-            labels = replace(labels, ids=own)
-        return matching.line_up(labels, data.n_samples, ids, is_one_order, reading)
-
+    unheard = replace(reading, notices=[])
     for grid in source.grids:
         try:
-            found = true_classes.from_grid(grid, ids, data.n_samples, reading)
+            found = grids.labels_in(grid, ids, data.n_samples, reading)
             if grid.may_be_notes and found.name != reading.labels:
-                lined_up(found, replace(reading, notices=[]))
+                matching.line_up(found, data.n_samples, ids, is_one_order, unheard)
             candidates.append(found)
         except InputError:
             if not grid.may_be_notes:
                 raise
             reading.note(f"{grid.place} holds neither numbers nor classes, and was left out.")
     reading.check_names_found("labels")
-    if chosen := true_classes.choose(candidates, reading):
-        data.labels = lined_up(chosen, reading)
+    if chosen := grids.choose(candidates, reading):
+        data.labels = matching.line_up(chosen, data.n_samples, ids, is_one_order, reading)
 
 
 def _follow_flag(matrices: list[RawView], reading: Reading) -> None:

@@ -181,13 +181,6 @@ def to_dense(values: View) -> np.ndarray:
     return whole.toarray() if is_sparse(whole) else np.asarray(whole)
 
 
-def empty_rows(values: np.ndarray) -> np.ndarray:
-    """Mark the rows that hold nothing but NaN."""
-    empty = np.isnan(values[:, :1]).all(axis=1)
-    empty[empty] = np.isnan(values[empty]).all(axis=1)
-    return empty
-
-
 def transpose(values: View) -> View:
     """Most views on disk can be read either way round."""
     return values.T if hasattr(values, "T") else loaded(values).T

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,11 @@ import pandas as pd
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import Labels, RawView
 from mvtensor.io.formats.numbers import whole_number
-from mvtensor.io.names import as_index, as_texts, shared_part, text_index
+from mvtensor.io.infer.habits import respell
+from mvtensor.io.names import as_index, as_texts, shared_part, text_index, tidied
 from mvtensor.io.options import Reading
 
-# Fewer than for numbers: "-", "none" and "ND" are classes to some people.
-_UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a", "[not available]"])
 _MOST_SEARCHED, _FEW_SAMPLES = 20_000, 20
-
-
-def is_unknown(text: str, reading: Reading) -> bool:
-    return text.casefold() in _UNKNOWN or text in reading.missing
 
 
 def check_ids(matrix: RawView) -> None:
@@ -56,11 +52,7 @@ def check_matching(matrices: list[RawView], reading: Reading) -> None:
         shares = [(shared_part(ids, them), m, them) for m, them in named if m is not matrix]
         share, other, other_ids = max(shares, key=lambda entry: entry[0])
         if share < reading.min_overlap:
-            raise InputError(
-                f"{describe_mismatch(matrix.place, ids, other.place, other_ids)} Check "
-                "--samples-in and --id-column, or give the part of the IDs that the tables share "
-                "to --id-pattern. Only if they are truly other samples, pass --min-overlap 0."
-            )
+            raise mismatch(matrix.place, ids, other_ids, other.place)
         if share < 1:
             _note_near_misses(matrix, ids, other, other_ids, reading)
     unnamed = [matrix for matrix in matrices if matrix.row_names is None]
@@ -98,34 +90,36 @@ def _note_near_misses(
             return
 
 
-def describe_mismatch(place: str, ids: pd.Index, other_place: str, other_ids: pd.Index) -> str:
+def mismatch(place: str, ids: pd.Index, other_ids: pd.Index, other_view: str = "") -> InputError:
+    """The error for IDs that are not those of one other view, or else of all the views."""
     n_shared = int(ids.isin(other_ids).sum())
     cause = ""
     if shared_part(_bare(ids), _bare(other_ids)) > 0.5:
         cause = " They differ only in case, punctuation or leading zeros."
     elif pattern := _pattern_for(ids, other_ids) or _pattern_for(other_ids, ids):
         cause = f" They match under --id-pattern {shlex.quote(pattern)}."
-    return (
+    fix = (
+        "Check --samples-in and --id-column, or give the part of the IDs that the tables share to "
+        "--id-pattern. Only if they are truly other samples, pass --min-overlap 0."
+        if other_view
+        else "Use the views' IDs, or --id-pattern."
+    )
+    return InputError(
         f"{place} shares {f'only {n_shared:,}' if n_shared else 'none'} of its {len(ids):,} "
-        f"sample IDs with {other_place}: they start {list(ids[:3])} and "
-        f"{list(other_ids[:3])}.{cause}"
+        f"sample IDs with {other_view or 'the views'}: they start {list(ids[:3])} and "
+        f"{list(other_ids[:3])}.{cause} {fix}"
     )
 
 
 def _pattern_for(ids: pd.Index, others: pd.Index) -> str | None:
     """A pattern that drops what all of `ids` start and end with, if that leaves the others."""
     names = list(ids[:_MOST_SEARCHED])
-    start, end = _common_start(names), _common_start([name[::-1] for name in names])[::-1]
+    start, end = map(commonprefix, (names, [name[::-1] for name in names]))
+    # Each reaches only as far as its last mark that parts words.
+    start, end = re.sub(r"[^\W_]+$", "", start), re.sub(r"[^\W_]+$", "", end)[::-1]
     cores = as_index(name.removeprefix(start).removesuffix(end) for name in names)
     is_found = (start or end) and shared_part(cores, others) > 0.5
     return f"^{re.escape(start)}(.+){re.escape(end)}$" if is_found else None
-
-
-def _common_start(names: list[str]) -> str:
-    """Up to the last mark that parts words."""
-    marks = reversed([mark.end() for mark in re.finditer(r"[\W_]", names[0])])
-    starts = (names[0][:end] for end in marks)
-    return next((start for start in starts if all(n.startswith(start) for n in names)), "")
 
 
 def _bare(ids: pd.Index) -> pd.Index:
@@ -150,8 +144,9 @@ def line_up(
             )
         if ids is not None:
             reading.note(f"{labels.place} has no sample IDs, so it is matched by position.")
-    elif not labels.ids.equals(ids):
-        codes = _by_id(codes, labels, labels.ids, ids, reading)
+    else:
+        own = respell([ids, labels.ids], ["the views", labels.place], reading)[1]
+        codes = codes if own.equals(ids) else _by_id(codes, labels.place, own, ids, reading)
     if (codes < 0).all():
         raise InputError(f"{labels.place}: {labels.name!r} is empty. Name another with --labels.")
     if len(classes) == len(codes) > _FEW_SAMPLES:
@@ -159,10 +154,8 @@ def line_up(
             f"{labels.place}: {labels.name!r} differs for every sample, so it holds no classes. "
             "Name their column with --labels."
         )
-    folded = (
-        pd.Index(as_texts(classes), object).str.normalize("NFKC").str.casefold().str.rstrip(".")
-    )
-    if len(alike := classes[folded.duplicated(keep=False)]):
+    folded = pd.Index(as_texts(classes), object).str.normalize("NFKC").str.casefold()
+    if len(alike := classes[folded.str.rstrip(".").duplicated(keep=False)]):
         reading.note(
             f"{labels.place}: {name_some(alike)} are spelt alike, but are separate classes."
         )
@@ -174,8 +167,7 @@ def line_up(
 
 def _encode(values: np.ndarray, reading: Reading) -> tuple[np.ndarray, np.ndarray]:
     codes, distinct = pd.factorize(values.astype(values.dtype.newbyteorder("="), copy=False))
-    texts = list(text_index(as_texts(distinct)))
-    known = [None if is_unknown(t, reading) else t for t in texts]
+    known = [None if reading.is_unknown(text) else text for text in tidied(distinct)]
     wholes = {text: value for text in known if text and (value := whole_number(text)) is not None}
     are_whole = all(text is None or text in wholes for text in known)
     merged, classes = pd.factorize(
@@ -185,23 +177,17 @@ def _encode(values: np.ndarray, reading: Reading) -> tuple[np.ndarray, np.ndarra
 
 
 def _by_id(
-    codes: np.ndarray, labels: Labels, own: pd.Index, ids: pd.Index, reading: Reading
+    codes: np.ndarray, place: str, own: pd.Index, ids: pd.Index, reading: Reading
 ) -> np.ndarray:
     if shared_part(own, ids) < max(reading.min_overlap, 1e-9):
-        raise mismatch(labels.place, own, ids)
+        raise mismatch(place, own, ids)
     if not own.is_unique:
         pairs = pd.DataFrame({"id": own, "code": codes}).drop_duplicates()
         pairs = pairs[pairs["id"].isin(ids)]
         for name in pairs["id"][pairs["id"].duplicated()][:1]:
             raise InputError(
-                f"{labels.place}: the sample ID {name!r} is repeated, with different classes. "
+                f"{place}: the sample ID {name!r} is repeated, with different classes. "
                 "Keep one row for each sample."
             )
         own, codes = as_index(pairs["id"]), pairs["code"].to_numpy()
     return np.append(codes, -1)[own.get_indexer(ids)]
-
-
-def mismatch(place: str, own: pd.Index, ids: pd.Index) -> InputError:
-    return InputError(
-        f"{describe_mismatch(place, own, 'the views', ids)} Use the views' IDs, or --id-pattern."
-    )

@@ -27,6 +27,8 @@ KEPT_OPTIONS = (
     *("keep", "facts"),
 )
 
+# Fewer than for numbers: "-", "none" and "ND" are classes to some people.
+_UNKNOWN = frozenset(["", "na", "n/a", "nan", "<na>", "null", "#n/a", "[not available]"])
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -118,6 +120,9 @@ class Reading:
         """The encoding, in the form that skips a byte-order mark."""
         return "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
 
+    def is_unknown(self, text: str) -> bool:
+        return text.casefold() in _UNKNOWN or text in self.missing
+
     def options(self) -> dict[str, Json]:
         """The choices that are not at their defaults, as a model keeps them."""
         chosen = {name: getattr(self, name) for name in KEPT_OPTIONS}
@@ -139,12 +144,10 @@ class Reading:
     ) -> None:
         """Record a guess. With `undo`, the flag that reverses it, it is also a notice."""
         guess = Guess(place, flag, ",".join(as_names(value)), reason, is_weak)
-        is_outdated = flag not in ("--ignore", "--keep", "--id-pattern")  # Those add up.
-        self.guesses[:] = [
-            other
-            for other in self.guesses
-            if other != guess and not (is_outdated and (other.place, other.flag) == (place, flag))
-        ] + [guess]
+        outdated = [guess]
+        if flag not in ("--ignore", "--keep", "--id-pattern"):  # Those add up.
+            outdated = [old for old in self.guesses if (old.place, old.flag) == (place, flag)]
+        self.guesses[:] = [old for old in self.guesses if old not in outdated] + [guess]
         if undo:
             self.tell(place, reason, undo, is_weak=is_weak)
 
@@ -214,10 +217,10 @@ class Reading:
             offered = list(self._offered.get(flag, ()))
             for name in as_names(getattr(self, flag)):
                 if name != NONE and name not in offered and flag not in self.inherited:
-                    raise unknown_name(flag, name, offered)
+                    raise _unknown_name(flag, name, offered)
 
 
-def unknown_name(flag: str, name: str, offered: Sequence[str]) -> InputError:
+def _unknown_name(flag: str, name: str, offered: Sequence[str]) -> InputError:
     folded = {other.casefold(): other for other in offered}
     if close := difflib.get_close_matches(name.casefold(), folded, n=1):
         advice = f"Did you mean {folded[close[0]]!r}?"

@@ -15,8 +15,7 @@ from mvtensor.core.errors import InputError
 from mvtensor.io.assembly import assemble, no_views
 from mvtensor.io.contents import Contents
 from mvtensor.io.formats.files import view_name
-from mvtensor.io.infer import labels as true_classes
-from mvtensor.io.infer.questionnaires import with_questionnaires
+from mvtensor.io.infer.grids import has_classes, with_questionnaires
 from mvtensor.io.options import KEPT_OPTIONS, Reading, as_names
 from mvtensor.io.sources import read_file
 
@@ -215,7 +214,7 @@ def _check_holds_classes(path: Path, contents: Contents, reading: Reading) -> No
     """A file without numbers is a label file, or else a view that failed to read."""
     if contents.grids and all(len(grid.cells) == 1 for grid in contents.grids):
         raise InputError(f"{path} has a header but no rows of data, or is not a table.")
-    if not contents.labels and not any(map(true_classes.has_classes, contents.grids)):
+    if not contents.labels and not any(map(has_classes, contents.grids)):
         raise no_views(str(path))
     reading.note(f"{path} holds no features, so it is not a view.")
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.rows import absent_rows
 from mvtensor.core.errors import InputError
-from mvtensor.io.contents import RawView, empty_rows
+from mvtensor.io.contents import RawView
 from mvtensor.io.formats.numbers import is_missing, is_number, parse_bound, parse_number
 from mvtensor.io.infer import vocabulary
-from mvtensor.io.infer.dialect import decimal_mark, reads_both_ways
+from mvtensor.io.infer.dialect import decimal_mark, find_decimal, reads_both_ways
 from mvtensor.io.infer.outline import Outline, edges
-from mvtensor.io.names import as_index, as_text, made_unique
+from mvtensor.io.names import as_index, as_text, made_unique, tidied
 from mvtensor.io.options import Reading
 
 # A column with fewer numbers than this among its cells is text, not numbers with a slip.
@@ -73,9 +74,9 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
     is_text_row, is_text_column = _sort_words(values, is_word, frame, body)
     is_text_row[limits] = True
     is_feature = ~is_text_column
-    if outline.header is None or "" in outline.header:
+    if len(values) and (outline.header is None or "" in outline.header):
         unnamed = [not (outline.header and outline.header[column]) for column in columns]
-        is_feature &= ~(np.array(unnamed, dtype=bool) & empty_rows(values.T))
+        is_feature &= ~(np.array(unnamed, dtype=bool) & absent_rows(values.T))
     for row, position in np.argwhere(np.isinf(values))[:1] if np.isinf(values).any() else ():
         fix = "Replace it with a number, or treat it as missing with --missing=inf,-inf."
         raise body.fault(row, columns[position], f"the value is infinite. {fix}")
@@ -98,7 +99,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
         locate=body.locate,
     ).keeping_columns(is_feature)
     if body.ids is not None and matrix.values.shape[1]:
-        empty = empty_rows(matrix.values)
+        empty = absent_rows(matrix.values)
         is_text_row[empty] |= body.ids[empty] == ""
     return matrix.keeping_rows(~is_text_row) if is_text_row.any() else matrix
 
@@ -181,7 +182,7 @@ def _sort_words(
     is_text = n_numbers < _TEXT_COLUMN_SHARE * (n_numbers + is_word.sum(axis=0))
     if 2 * is_text.sum() >= max(4, values.shape[1]):  # Among categories, 2, 4 and "more" are one.
         is_text |= [len(pd.unique(column)) <= _MOST_LEVELS for column in cells.T]
-    has_numbers = ~empty_rows(values)
+    has_numbers = ~absent_rows(values)
     for position, name in enumerate(names):
         # Classes may be numbers and words. A row of units says nothing of that.
         is_mixed = len(name) > 1 and (is_word[:, position] & has_numbers).any()
@@ -219,3 +220,29 @@ def _is_sample(ids: np.ndarray | None, row: int) -> bool:
         other != ids[row] and re.sub(r"\d+", "0", other) == re.sub(r"\d+", "0", ids[row])
         for other in ids[len(ids) // 2 :][:2]
     )
+
+
+def typed_frame(
+    columns: dict[str, np.ndarray], ids: pd.Index | None, reading: Reading
+) -> pd.DataFrame:
+    """Numbers where a whole column holds them, and else text. Codes such as 007 stay text."""
+    starts = [as_text(cell) for cells in columns.values() for cell in cells[:100]]
+    decimal = reading.decimal or find_decimal(starts) or "."
+    return pd.DataFrame({name: _typed(c, decimal, reading) for name, c in columns.items()}, ids)
+
+
+def _typed(cells: np.ndarray, decimal: str, reading: Reading) -> np.ndarray:
+    if isinstance(cells, pd.Categorical):
+        gaps = [level for level in cells.categories if reading.is_unknown(str(level))]
+        return cells.remove_categories(gaps).reorder_categories(cells.categories.drop(gaps))
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    texts, values = tidied(distinct), np.full(len(distinct), np.nan)
+    has_numbers = any(map(is_number, texts))
+    for position, text in enumerate(texts):
+        is_answer = text.casefold() == "none" and not has_numbers
+        if is_answer or not is_missing(text, reading.missing):
+            if (value := parse_number(text, decimal)) is None or vocabulary.is_code(text):
+                return np.where(list(map(reading.is_unknown, texts)), np.nan, texts)[codes]
+            values[position] = value
+    is_whole = np.isfinite(values).all() and not (values % 1).any()
+    return values.astype(np.int64 if is_whole else np.float64)[codes]

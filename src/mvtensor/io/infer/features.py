@@ -11,10 +11,10 @@ from mvtensor.core.data.categories import source_columns
 from mvtensor.core.data.vocabulary import outcome_columns
 from mvtensor.core.errors import name_some
 from mvtensor.core.types import View
-from mvtensor.io.annotations import typed_frame
 from mvtensor.io.contents import Contents, Labels, RawView, take_columns, to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import from_one_hot, is_whole, looks_like_classes
+from mvtensor.io.infer.cells import typed_frame
 from mvtensor.io.infer.outline import edges
 from mvtensor.io.options import NONE, Reading, quoted
 

@@ -8,7 +8,8 @@ import pandas as pd
 from mvtensor.core.data import Table
 from mvtensor.core.data.columns import AUTO
 from mvtensor.core.data.pairwise import as_pairwise
-from mvtensor.io.contents import RawView, empty_rows, to_dense
+from mvtensor.core.data.rows import absent_rows
+from mvtensor.io.contents import RawView, to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap, respell
 from mvtensor.io.names import shared_part, text_index
@@ -151,7 +152,7 @@ def without_row_numbers(matrices: list[RawView], reading: Reading) -> list[RawVi
 def without_empty_rows(matrices: list[RawView], reading: Reading) -> list[RawView]:
     """Without IDs, an empty row is a gap or a sample that lacks the view. The lengths tell."""
     empty = [
-        empty_rows(matrix.values)
+        absent_rows(matrix.values)
         if matrix.is_table
         and matrix.row_names is None
         and isinstance(matrix.values, np.ndarray)

@@ -1,24 +1,33 @@
-"""True classes and IDs in a table of bare text, and the choice among possible classes."""
+"""Tables of bare text, which hold true classes, annotations or a questionnaire's answers."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.columns import MIXED, categories_in
 from mvtensor.core.errors import InputError, name_some
-from mvtensor.io.contents import Labels, TextGrid
+from mvtensor.io.contents import Contents, Labels, RawView, TextGrid
 from mvtensor.io.formats.numbers import whole_number
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import from_one_hot, looks_like_classes
+from mvtensor.io.infer.cells import typed_frame
 from mvtensor.io.infer.habits import overlap, respell
+from mvtensor.io.infer.outline import find_id_column
 from mvtensor.io.matching import mismatch
-from mvtensor.io.names import as_index
+from mvtensor.io.names import as_index, shared_part
 from mvtensor.io.options import Reading
 
 _MOST_ID_COLUMNS = 30
+# Beside other views, fewer columns of text are a sample sheet, which holds the classes.
+_FEWEST_QUESTIONS = 4
+_SAMPLE_SHEET = re.compile(r"(?i)meta|sample|annot|design|coldata|label|class|truth|group|info")
 
 
-def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
+def labels_in(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
     """The named column, or else the first after the IDs."""
-    header, body, id_column, has_header = split_grid(grid, ids, n_samples, reading)
+    header, body, id_column, has_header = _split(grid, ids, n_samples, reading)
     width = len(header)
     reading.offer(header, "labels")
 
@@ -43,7 +52,24 @@ def from_grid(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Rea
     return Labels(name, grid.place, values, own_ids, -1 if vocabulary.names_sex(name) else rank)
 
 
-def split_grid(
+def facts_in(
+    grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading
+) -> pd.DataFrame:
+    header, body, id_column, _ = _split(grid, ids, n_samples, reading)
+    if id_column is None or ids is None:
+        own = None
+        reading.note(f"{grid.place} or the views have no sample IDs, so rows match by position.")
+    elif shared_part(own := as_index(body[:, id_column]), ids) < reading.min_overlap:
+        raise mismatch(grid.place, own, ids)
+    else:  # A row of units must not make its columns text.
+        body, own = body[own.isin(ids)], own[own.isin(ids)]
+        if n_absent := int((~ids.isin(own)).sum()):
+            reading.note(f"{grid.place} has no row for {n_absent:,} of the samples.")
+    kept = [column for column, name in enumerate(header) if column != id_column and name]
+    return typed_frame(grid.columns([header[c] for c in kept], body[:, kept]), own, reading)
+
+
+def _split(
     grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading
 ) -> tuple[list[str], np.ndarray, int | None, bool]:
     """The columns' names, the rows below them, the column of IDs, and whether there is a header."""
@@ -161,3 +187,40 @@ def _note_choice(place: str, name: str, others: list[str], reading: Reading) -> 
     undo = "" if is_sure else f"--labels with another name{such} or none"
     reason = f"{name!r} was taken as the true classes, for scoring only"
     reading.guess(place, "--labels", name, reason, undo=undo)
+
+
+def with_questionnaires(contents: Contents, is_alone: bool, reading: Reading) -> Contents:
+    views = [_as_view(grid, is_alone, reading) for grid in contents.grids]
+    grids = [grid for grid, view in zip(contents.grids, views, strict=True) if not view]
+    return replace(contents, matrices=[*contents.matrices, *filter(None, views)], grids=grids)
+
+
+def has_features(matrix: RawView, is_alone: bool, reading: Reading) -> bool:
+    """Whether it has numbers, or else categories that are answers and no facts about samples."""
+    name, columns = matrix.name, matrix.text_columns
+    if matrix.values.shape[1]:
+        return True
+    is_asked = reading.kinds.get(name) == MIXED or name in reading.views
+    is_asked |= bool({*columns} & {*reading.keep, *reading.fitted_categories})
+    n_questions = len(categories_in(pd.DataFrame(columns)))
+    is_likely = n_questions >= _FEWEST_QUESTIONS and not _SAMPLE_SHEET.search(name)
+    return name != reading.labels and (is_asked or is_likely or (is_alone and n_questions > 1))
+
+
+def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None:
+    n_filled = (grid.cells != "").sum(axis=1)
+    start = int(np.argmax(2 * n_filled > n_filled.max()))
+    rows = grid.cells[start:][n_filled[start:] > 0]
+    if len(rows) < 2:
+        return None
+    # Answers recur in their column, and headings do not.
+    has_header = reading.header_row != 0 and (rows[1:] == rows[:1]).any(axis=0).mean() < 0.5
+    header = list(rows[0]) if has_header else [str(n + 1) for n in range(rows.shape[1])]
+    body = rows[int(has_header) :]
+    view = RawView(grid.name, grid.place, np.empty((len(body), 0)), None, as_index([]))
+    view.text_columns = columns = grid.columns(header, body)
+    if not has_features(view, is_alone, reading):
+        return None
+    at = find_id_column(header if has_header else None, body[:300].tolist(), grid.place, reading)
+    ids, corner = (None, "") if at is None else (as_index(columns.pop([*columns][at])), header[at])
+    return replace(view, row_names=ids, format="categories", corner=corner)
