@@ -22,7 +22,7 @@ from mvtensor.io.infer.long import pivot
 from mvtensor.io.infer.margins import with_one_quantity, without_margins
 from mvtensor.io.infer.orientation import orient
 from mvtensor.io.infer.single_samples import join_single_samples
-from mvtensor.io.options import AXES, NONE, Reading, quoted
+from mvtensor.io.options import NONE, Reading, quoted
 from mvtensor.io.stored import checked_csr, usable_dtype
 
 
@@ -99,17 +99,12 @@ def _sorted_tables(matrices: list[RawView], annotations: Contents, reading: Read
 
 
 def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading) -> list[RawView]:
-    raw = [
-        identifiers.with_one_axis(matrix, reading) for matrix in join_single_samples(raw, reading)
-    ]
+    raw = [identifiers.with_one_axis(m, reading) for m in join_single_samples(raw, reading)]
     matrices = [view for m in raw for view in pivot(m, [o for o in raw if o is not m], reading)]
     matrices = identifiers.without_empty_rows(matrices, reading)
     listed = source.listed_samples()
     matrices = identifiers.with_shared_ids(matrices, listed, reading)
-    if reading.samples_in:
-        _follow_flag(matrices, reading)
-    else:
-        orient(Contents(matrices, source.labels, source.grids), reading)
+    orient(Contents(matrices, source.labels, source.grids), reading)
     # Two tables with genes in their rows may both have a column of lengths.
     sure = [m for m in matrices if m.samples_in == "rows" or not m.is_table]
     listed += [ids for m in sure if (ids := m.names_along(m.samples_in)) is not None]
@@ -183,17 +178,3 @@ def _add_labels(
     reading.check_names_found("labels")
     if chosen := grids.choose(candidates, reading):
         data.labels = matching.line_up(chosen, data.n_samples, ids, is_one_order, reading)
-
-
-def _follow_flag(matrices: list[RawView], reading: Reading) -> None:
-    axes = list(reading.samples_in)
-    if len(axes) == 1:  # One value is for the tables whose format leaves it open.
-        matrices = [matrix for matrix in matrices if not matrix.format] or matrices
-        axes *= len(matrices)
-    if len(axes) != len(matrices):
-        raise InputError(
-            f"--samples-in has {len(axes)} values for {len(matrices)} views "
-            f"({', '.join(matrix.name for matrix in matrices)}). Give one, or one for each."
-        )
-    for matrix, axis in zip(matrices, axes, strict=True):
-        matrix.samples_in, matrix.is_settled = AXES[axis == "columns"], True

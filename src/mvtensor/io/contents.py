@@ -74,6 +74,8 @@ class RawView:
         )
 
     def keeping_rows(self, keep: np.ndarray) -> "RawView":
+        if keep.all():
+            return self
         rows, locate = np.flatnonzero(keep), self.locate
         return replace(
             self,

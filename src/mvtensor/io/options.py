@@ -79,9 +79,8 @@ class Reading:
     def __post_init__(self) -> None:
         for name in ("views", "ignore", "samples_in", "missing", "long", "keep", "facts"):
             setattr(self, name, as_names(getattr(self, name)))
-        self.labels, self.id_column = (
-            n if n is None else str(n) for n in (self.labels, self.id_column)
-        )
+        self.labels = None if self.labels is None else str(self.labels)
+        self.id_column = None if self.id_column is None else str(self.id_column)
         if self.separator is not None:
             self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':

@@ -101,7 +101,7 @@ def to_matrix(body: Body, reading: Reading) -> RawView:
     if body.ids is not None and matrix.values.shape[1]:
         empty = absent_rows(matrix.values)
         is_text_row[empty] |= body.ids[empty] == ""
-    return matrix.keeping_rows(~is_text_row) if is_text_row.any() else matrix
+    return matrix.keeping_rows(~is_text_row)
 
 
 def _unparsed(frame: pd.DataFrame) -> np.ndarray:

@@ -218,9 +218,11 @@ def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None
     header = list(rows[0]) if has_header else [str(n + 1) for n in range(rows.shape[1])]
     body = rows[int(has_header) :]
     view = RawView(grid.name, grid.place, np.empty((len(body), 0)), None, as_index([]))
-    view.text_columns = columns = grid.columns(header, body)
+    view.text_columns = grid.columns(header, body)
     if not has_features(view, is_alone, reading):
         return None
     at = find_id_column(header if has_header else None, body[:300].tolist(), grid.place, reading)
-    ids, corner = (None, "") if at is None else (as_index(columns.pop([*columns][at])), header[at])
-    return replace(view, row_names=ids, format="categories", corner=corner)
+    if at is not None:
+        ids = view.text_columns.pop([*view.text_columns][at])
+        view.row_names, view.corner = as_index(ids), header[at]
+    return replace(view, format="categories")

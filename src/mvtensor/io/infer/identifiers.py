@@ -151,17 +151,11 @@ def without_row_numbers(matrices: list[RawView], reading: Reading) -> list[RawVi
 
 def without_empty_rows(matrices: list[RawView], reading: Reading) -> list[RawView]:
     """Without IDs, an empty row is a gap or a sample that lacks the view. The lengths tell."""
-    empty = [
-        absent_rows(matrix.values)
-        if matrix.is_table
-        and matrix.row_names is None
-        and isinstance(matrix.values, np.ndarray)
-        and matrix.values.size
-        else np.zeros(matrix.values.shape[0], dtype=bool)
-        for matrix in matrices
-    ]
-    if not any(rows.any() for rows in empty):
-        return matrices
+    empty = [np.zeros(matrix.values.shape[0], dtype=bool) for matrix in matrices]
+    for matrix, rows in zip(matrices, empty, strict=True):
+        is_bare = matrix.is_table and matrix.row_names is None
+        if is_bare and isinstance(matrix.values, np.ndarray) and matrix.values.size:
+            rows[:] = absent_rows(matrix.values)
     closing = [np.logical_and.accumulate(rows[::-1])[::-1] for rows in empty]
     choices = [empty, closing]
     if len({len(rows) for rows in empty}) == 1:
@@ -173,6 +167,4 @@ def without_empty_rows(matrices: list[RawView], reading: Reading) -> list[RawVie
                 f"{matrix.place}: empty rows, such as {matrix.locate(row)}, were taken as samples "
                 "that lack this view. If they are only gaps, delete them."
             )
-    return [
-        m.keeping_rows(~rows) if rows.any() else m for m, rows in zip(matrices, gaps, strict=True)
-    ]
+    return [matrix.keeping_rows(~rows) for matrix, rows in zip(matrices, gaps, strict=True)]

@@ -64,21 +64,20 @@ def _find_roles(
         heading = vocabulary.names_samples(name) - vocabulary.names_features(name)
         return 30 * heading + 10 * max(shared, default=0) + vocabulary.sample_likeness(own)
 
-    pairs = list(combinations(keys, 2))
-    pair = max(pairs, key=lambda p: (count(*p), -levels[p[0]] * levels[p[1]]), default=None)
-    if pair is None:
+    def varies(name: str, within: str) -> bool:
+        return bool(count(within, name) > levels[within])
+
+    if len(keys) < 2:
         return None
+    pair = max(combinations(keys, 2), key=lambda p: (count(*p), -levels[p[0]] * levels[p[1]]))
     sample, feature = sorted(pair, key=likeness, reverse=True)
     is_named = vocabulary.names_samples(sample) or vocabulary.names_features(feature)
-    rest = [name for name in table if name not in (*pair, value) and levels[name] < len(table)]
-    rest = [name for name in rest if count(sample, name) > levels[sample]]
-    views = [name for name in rest if name in keys and levels[name] <= MOST_VIEWS]
+    views = [n for n in keys if n not in pair and levels[n] <= MOST_VIEWS and varies(n, sample)]
     views = [n for n in views if n not in numeric or vocabulary.names_views(n)]
     views = [n for n in views if levels[n] < levels[feature] or count(*pair, n) > count(*pair)]
     views = sorted(views, key=lambda n: (count(*pair, n), vocabulary.names_views(n)))[-1:]
     further = [n for n in numeric if n not in (*pair, value, *views) and n not in reading.ignore]
-    further = [name for name in further if count(feature, name) > levels[feature]]
-    further = [name for name in further if count(sample, name) > levels[sample]]
+    further = [name for name in further if varies(name, feature) and varies(name, sample)]
     n_cells = count(*pair, *views)
     # Two columns of classes would repeat a pair by chance, were there this many lines.
     fill = n_cells / (levels[sample] * levels[feature])
@@ -107,9 +106,8 @@ def spread(
         raise InputError(f"{raw.place}: --long names {value!r} as the values, but it holds text.")
     is_unnamed = table[feature].isna() | (table[feature] == "")
     for row in table.index[is_unnamed & table[value].notna()][:1]:
-        reading.note(
-            f"{raw.place}: lines without a feature, such as {raw.locate(row)}, are left out."
-        )
+        line = raw.locate(row)
+        reading.note(f"{raw.place}: lines without a feature, such as {line}, are left out.")
     table = table[~is_unnamed]
     for row in table.index[table.duplicated([sample, feature, *view])][:1]:
         pair = [as_text(table[name][row]) for name in (sample, feature)]

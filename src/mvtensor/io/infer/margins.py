@@ -48,10 +48,9 @@ def without_margins(matrix: RawView, samples: list[pd.Index], reading: Reading) 
     found = {row: why for row, why in found.items() if ids[row] not in reading.keep}
     for why in dict.fromkeys(found.values()):
         names = [ids[row] for row in sorted(found) if found[row] == why]
-        reading.leave_out(
-            matrix.place, names, f"left out of the samples, as {why}: {name_some(names)}"
-        )
-    return matrix.keeping_rows(~np.isin(np.arange(len(ids)), list(found))) if found else matrix
+        reason = f"left out of the samples, as {why}: {name_some(names)}"
+        reading.leave_out(matrix.place, names, reason)
+    return matrix.keeping_rows(~np.isin(np.arange(len(ids)), list(found)))
 
 
 def with_one_quantity(matrix: RawView, samples: list[pd.Index], reading: Reading) -> RawView:
@@ -65,12 +64,11 @@ def with_one_quantity(matrix: RawView, samples: list[pd.Index], reading: Reading
         if len(found) < 2 or len(set.intersection(*({*s.values()} for s in found.values()))) < 2:
             continue
         chosen, first = reading.chosen_layer(place, found), next(iter(found))
-        if is_known or chosen or _differ_in_kind(matrix, found, reading):
+        is_sure = bool(is_known or chosen)
+        if is_sure or _differ_in_kind(matrix, found, reading):
             quantity, undo = chosen or first, "--layer with another, or none"
             reason = f"of each sample's {name_some(found)}, only {quantity!r} was read"
-            reading.guess(
-                place, "--layer", quantity, reason, undo=undo, is_weak=not (is_known or chosen)
-            )
+            reading.guess(place, "--layer", quantity, reason, undo=undo, is_weak=not is_sure)
             # Beside unknown quantities, the other columns are judged as in any table.
             others = set() if is_known else {*range(len(ids))}.difference(*found.values())
             rows = sorted({*found[quantity], *others})
@@ -78,9 +76,8 @@ def with_one_quantity(matrix: RawView, samples: list[pd.Index], reading: Reading
             return replace(matrix.keeping_rows(np.isin(range(len(ids)), rows)), row_names=names)
         if form == _AFTER:  # Before a name, such words are mostly groups.
             reason = f"the columns of {name_some(found)} were taken as different samples"
-            reading.guess(
-                place, "--layer", NONE, reason, undo=f"--layer {quoted(first)}", is_weak=True
-            )
+            undo = f"--layer {quoted(first)}"
+            reading.guess(place, "--layer", NONE, reason, undo=undo, is_weak=True)
     return matrix
 
 
@@ -111,9 +108,8 @@ def _without_totals(matrix: RawView, reading: Reading) -> RawView:
         return matrix
     totals = [names[c] for c in _footers(names, values.T) if names[c] not in reading.keep]
     for name in totals:
-        reading.leave_out(
-            matrix.place, [name], f"{name!r} was left out of the features, as a total"
-        )
+        reason = f"{name!r} was left out of the features, as a total"
+        reading.leave_out(matrix.place, [name], reason)
     return matrix.features_aside(names.isin(totals))
 
 
@@ -128,24 +124,23 @@ def _footers(names: pd.Index, values: np.ndarray) -> list[int]:
         is_text = is_worded(row) or vocabulary.names_ids(names[row])
         return is_text and bool(np.isnan(values[row]).all())
 
-    def is_total(row: int) -> bool:
-        if row < _MOST_STATISTICS or vocabulary.is_like_others(names[row], names):
-            return vocabulary.names_total(names[row])
+    def is_sum(row: int) -> bool:
         own, above = block[row], pd.DataFrame(block[:row], dtype=float)
-        is_exact = any(
-            (abs(own - x) < above.std() / 100).mean() > 0.7 for x in (above.sum(), above.mean())
-        )
+        is_near = [abs(own - total) < above.std() / 100 for total in (above.sum(), above.mean())]
+        is_exact = any(cells.mean() > 0.7 for cells in is_near) and own.any() and len(own) > 2
         is_tally = is_worded(row) or "total" in names[row].casefold()
-        is_largest = is_tally and (own >= above[:-5].max()).all()
-        is_exact = is_exact and own.any() and len(own) > 2
-        return vocabulary.names_total(names[row]) or is_largest or is_exact
+        return is_exact or (is_tally and (own >= above[:-5].max()).all())
 
     # Alone, "Max" or "SD" may be a sample. Beside a total, it is not.
     has_total = any(map(vocabulary.names_total, names[-_MOST_STATISTICS:]))
 
     def is_footer(row: int) -> bool:
-        is_statistic = vocabulary.names_statistic(names[row]) or names[row][-1:] == "%"
-        return is_remark(row) or (has_total and is_statistic) or is_total(row)
+        name = names[row]
+        is_statistic = has_total and (vocabulary.names_statistic(name) or name.endswith("%"))
+        if is_remark(row) or is_statistic or vocabulary.names_total(name):
+            return True
+        is_apart = row >= _MOST_STATISTICS and not vocabulary.is_like_others(name, names)
+        return is_apart and is_sum(row)
 
     rows = range(len(names))
     return [*takewhile(is_remark, rows), *takewhile(is_footer, rows[: len(names) // 2 - 1 : -1])]

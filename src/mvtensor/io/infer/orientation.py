@@ -33,8 +33,11 @@ class _Choice(NamedTuple):
 
 
 def orient(contents: Contents, reading: Reading) -> None:
-    """Settle each matrix: by the model, by shared names, by its own looks, or by lengths."""
+    """Settle each matrix: by the flag, the model, shared names, its own looks, or lengths."""
     matrices = contents.matrices
+    if reading.samples_in:
+        _follow_flag(matrices, reading)
+        return
     leanings = {matrix: leaning_of(matrix) for matrix in matrices if not matrix.is_settled}
     made: dict[RawView, _Choice] = {}
 
@@ -66,6 +69,20 @@ def orient(contents: Contents, reading: Reading) -> None:
         if choice.is_weak or choice.axis == "columns":
             undo = f"--samples-in {AXES[choice.axis == 'rows']}"
             reading.tell(", ".join(places), reason, undo, is_weak=choice.is_weak)
+
+
+def _follow_flag(matrices: list[RawView], reading: Reading) -> None:
+    axes = list(reading.samples_in)
+    if len(axes) == 1:  # One value is for the tables whose format leaves it open.
+        matrices = [matrix for matrix in matrices if not matrix.format] or matrices
+        axes *= len(matrices)
+    if len(axes) != len(matrices):
+        raise InputError(
+            f"--samples-in has {len(axes)} values for {len(matrices)} views "
+            f"({', '.join(matrix.name for matrix in matrices)}). Give one, or one for each."
+        )
+    for matrix, axis in zip(matrices, axes, strict=True):
+        matrix.samples_in, matrix.is_settled = AXES[axis == "columns"], True
 
 
 def leaning_of(matrix: RawView) -> int:
@@ -125,10 +142,8 @@ def _by_names(matrix: RawView) -> int:
     ends = [*matrix.text_columns, *map(matrix.heading, edges(matrix.values.shape[1]))]
     # Beside a series of columns, a position or a test's result describes a feature.
     is_fact = vocabulary.names_position if rows == vocabulary.SYMBOLS else vocabulary.names_locus
-    is_open = (
-        rows < vocabulary.CODES and columns > 0 and not vocabulary.names_samples(matrix.corner)
-    )
-    if is_open and any(map(is_fact, [matrix.corner, *ends])):
+    are_samples = rows == vocabulary.CODES or vocabulary.names_samples(matrix.corner)
+    if columns > 0 and not are_samples and any(map(is_fact, [matrix.corner, *ends])):
         return columns - rows + _CORNER
     if matrix.row_names is None:
         return 0
@@ -152,9 +167,7 @@ def _by_levels(matrix: RawView, *, may_be_sure: bool = True) -> int:
     by_chance = (block - rows - columns).var() / np.array(block.shape[::-1])
     # A column of lengths must not decide, so the outer means are drawn in.
     means = [side.compressed() for side in (rows, columns)]
-    spreads = [
-        np.clip(side, *np.quantile(side, [0.15, 0.85])).var() / _KEPT_VARIANCE for side in means
-    ]
+    spreads = [np.clip(m, *np.quantile(m, [0.15, 0.85])).var() / _KEPT_VARIANCE for m in means]
     for side, leaning in ((0, 1), (1, -2)):
         is_clear = spreads[side] > 4 * max(spreads[1 - side], by_chance[side])
         is_centred = spreads[1 - side] < by_chance[1 - side] / 5

@@ -10,7 +10,7 @@ from mvtensor.core.types import is_sparse
 from mvtensor.io.contents import to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays import masks
-from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, cells_of
 from mvtensor.io.names import in_numbered_order
 
 _NEARLY = 0.95
@@ -23,22 +23,17 @@ def choose_views(pool: list[Variable], variables: list[Variable], n_samples: int
     shapes = {v.shape for v in fitting if not vocabulary.names_held_out(v.name)}
     fitting = [v for v in fitting if not (vocabulary.names_held_out(v.name) and v.shape in shapes)]
     loose = _without_copies([v for v in fitting if not v.group], n_samples)
-    cells = [
-        [v for v in variables if v.group == group and not v.is_text]
-        for group in dict.fromkeys(v.group for v in fitting if v.group)
-    ]
+    members = cells_of([variable for variable in variables if not variable.is_text])
+    cells = [members[group] for group in cells_of(fitting)]
     n_views = {len(cell) for cell in cells} | {len(loose)}
-    several = [
-        cell
-        for cell in cells
-        if len(cell) > 1 and not all(v.is_binary and min(v.shape) in n_views for v in cell)
-    ]
 
-    def merit(cell: list[Variable]) -> tuple[bool, ...]:
-        has_features = any(v.sample_axis(n_samples) for v in cell)
-        return all(n_samples in v.shape for v in cell), has_features
+    def is_mask(cell: list[Variable]) -> bool:
+        return all(v.is_binary and min(v.shape) in n_views for v in cell)
 
-    if several:
+    def merit(cell: list[Variable]) -> tuple[bool, bool]:
+        return all(n_samples in v.shape for v in cell), any(v.sample_axis(n_samples) for v in cell)
+
+    if several := [cell for cell in cells if len(cell) > 1 and not is_mask(cell)]:
         return max(several, key=merit)
     views = loose + [cell[0] for cell in cells if len(cell) == 1] or fitting or pool
     stems = {view.name.rstrip(digits) for view in views}

@@ -11,7 +11,7 @@ from mvtensor.core.data.rows import ABSENT, select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import View
 from mvtensor.io.contents import RawView
-from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, is_whole
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, cells_of, is_whole
 from mvtensor.io.options import NONE, Reading
 
 _BLOCK_CELLS = 2**22
@@ -33,6 +33,11 @@ class Mask:
     def marks(self) -> np.ndarray:
         return np.column_stack([np.isin(np.arange(self.n_samples), p) for p in self.positions])
 
+    @property
+    def is_presence(self) -> bool:
+        """Each sample has a view, and some have several. Classes mark each sample once."""
+        return bool(self.marks.any(axis=1).all() and self.marks.sum() > self.n_samples)
+
 
 def possible_masks(variables: list[Variable], n_samples: int | None = None) -> list[Mask]:
     """Each narrow matrix of 0 and 1, and each series of such vectors or of sample numbers."""
@@ -46,15 +51,10 @@ def possible_masks(variables: list[Variable], n_samples: int | None = None) -> l
             masks.append(Mask(variable.name, [variable], positions, len(variable.tall)))
     for (stem, length), members in series.items():
         masks.append(Mask(stem, members, [np.flatnonzero(v.values == 1) for v in members], length))
-    for name, cell in _cells(variables).items():
+    for name, cell in cells_of(variables).items():
         if listed := _as_positions(cell):
             masks.append(Mask(name, cell, listed, 1 + max(rows.max() for rows in listed)))
     return [m for m in masks if len(m.positions) > 1 and n_samples in (None, m.n_samples)]
-
-
-def _cells(variables: list[Variable]) -> dict[str, list[Variable]]:
-    groups = dict.fromkeys(v.group for v in variables if v.group)
-    return {group: [v for v in variables if v.group == group] for group in groups}
 
 
 def _as_positions(cell: list[Variable]) -> list[np.ndarray] | None:
@@ -70,20 +70,15 @@ def _as_positions(cell: list[Variable]) -> list[np.ndarray] | None:
 
 def place_by_mask(variables: list[Variable], place: str, reading: Reading) -> list[Variable]:
     """Give views that hold only their own samples a row for every sample."""
-    cells = _cells(variables) if reading.mask != NONE else {}
+    cells = cells_of(variables).values()
+    masks = possible_masks(variables) if cells and reading.mask != NONE else []
     # Lists come first, since only they can give the rows another order.
-    masks = sorted(
-        possible_masks(variables) if cells else [], key=lambda m: m.variables[0].is_binary
-    )
-    for mask, views in product(masks, cells.values()):
-        first, pairs = mask.variables[0], list(zip(views, mask.positions, strict=False))
-        if first.is_binary and not (
-            mask.marks.any(axis=1).all() and mask.marks.sum() > mask.n_samples
-        ):
-            continue  # Classes, or marks of something else.
+    for mask, views in product(sorted(masks, key=lambda mask: mask.variables[0].is_binary), cells):
+        pairs = list(zip(views, mask.positions, strict=False))
         are_listed = all(not v.is_vector and len(rows) in v.shape for v, rows in pairs)
         are_short = any(mask.n_samples not in view.shape for view in views)
-        if len(views) == len(mask.positions) and are_listed and are_short:
+        is_plausible = mask.is_presence or not mask.variables[0].is_binary
+        if is_plausible and len(views) == len(mask.positions) and are_listed and are_short:
             placed = {view: _placed(view, rows, mask.n_samples) for view, rows in pairs}
             reason = f"{mask.name!r} lists the samples that each view has"
             reading.guess(place, "--mask", mask.name, reason, undo="--mask none")
@@ -99,7 +94,7 @@ def _placed(view: Variable, positions: np.ndarray, n_samples: int) -> Variable:
     return replace(view, values=placed)
 
 
-def presence(mask: Mask, blank: list[np.ndarray]) -> list[np.ndarray] | None:
+def _presence(mask: Mask, blank: list[np.ndarray]) -> list[np.ndarray] | None:
     """Who has each view, if the views' blank rows bear the mask out. 1 may mean either."""
     for marks in (mask.marks, ~mask.marks):
         if marks.all() or not marks.any(axis=1).all():
@@ -113,7 +108,7 @@ def presence(mask: Mask, blank: list[np.ndarray]) -> list[np.ndarray] | None:
     return None
 
 
-def blank_rows(values: View) -> np.ndarray:
+def _blank_rows(values: View) -> np.ndarray:
     """Mark the rows that hold nothing but zeros and NaN."""
     step = values.shape[0] if sparse.issparse(values) else max(1, _BLOCK_CELLS // values.shape[1])
     blocks = (values[start : start + step] for start in range(0, values.shape[0], step))
@@ -127,9 +122,9 @@ def apply_mask(
     named = [mask for mask in masks if mask.name == reading.mask]
     if reading.mask == NONE or not (masks := named or masks):
         return None
-    blank = [blank_rows(v.values.T if v.samples_in == "columns" else v.values) for v in views]
+    blank = [_blank_rows(v.values.T if v.samples_in == "columns" else v.values) for v in views]
     for mask in masks:
-        present = presence(mask, blank)
+        present = _presence(mask, blank)
         if present is None and named:
             if mask.marks.shape[1] != len(views):
                 raise InputError(
@@ -143,14 +138,11 @@ def apply_mask(
             reason = f"{mask.name!r} marks which views each sample has"
             reading.guess(place, "--mask", mask.name, reason, undo="--mask none")
             return mask
-    for mask in masks:
-        is_presence = mask.marks.any(axis=1).all() and mask.marks.sum(axis=1).max() > 1
-        if mask.marks.shape[1] == len(views) and is_presence and mask.variables[0].classes is None:
-            if not mask.marks.all():
-                reason = f"{mask.name!r} looks like a presence mask, but would hide data"
-                undo = f"--mask {mask.name}"
-                reading.guess(place, "--mask", NONE, reason, undo=undo, is_weak=True)
-            break
+    likely = [mask for mask in masks if len(mask.positions) == len(views) and mask.is_presence]
+    likely = [mask for mask in likely if mask.variables[0].classes is None]
+    if likely and not likely[0].marks.all():
+        reason = f"{likely[0].name!r} looks like a presence mask, but would hide data"
+        reading.guess(place, "--mask", NONE, reason, undo=f"--mask {likely[0].name}", is_weak=True)
     return None
 
 

@@ -13,8 +13,7 @@ from mvtensor.io.formats.files import view_name
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays import masks
 from mvtensor.io.infer.arrays.choice import choose_views
-from mvtensor.io.infer.arrays.triplets import expand_triplets
-from mvtensor.io.infer.arrays.variables import Variable, from_array, named
+from mvtensor.io.infer.arrays.variables import Variable, expand_triplets, from_array, named
 from mvtensor.io.names import as_index, text_index
 from mvtensor.io.options import NONE, Reading
 
@@ -36,8 +35,7 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
         return Contents(labels=_as_labels(labels, place, reading))
 
     n_samples, is_sure = _count_samples(pool, labels, reading)
-    views = named_views or choose_views(pool, variables, n_samples)
-    views = [view for view in views if view not in flagged or view in named_views]
+    views = named_views or [v for v in choose_views(pool, variables, n_samples) if v not in flagged]
     fitting = [v for v in labels if v in named_labels or len(_classes(v, place)) == n_samples]
     # Labels by name but of another length are kept, so that the mismatch is reported.
     labels = fitting or [variable for variable in labels if variable.label_rank == 2]
@@ -106,10 +104,8 @@ def _as_one_sample(variables: list[Variable], reading: Reading) -> list[Variable
     widths = reading.fitted("n_features_")
     if not all(variable.is_vector for variable in variables):
         return variables
-    return [
-        replace(v, values=v.values[None]) if len(v.values) in widths and not v.is_text else v
-        for v in variables
-    ]
+    views = [v for v in variables if len(v.values) in widths and not v.is_text]
+    return [replace(v, values=v.values[None]) if v in views else v for v in variables]
 
 
 def _could_be_view(variable: Variable, longest: int) -> bool:
@@ -122,10 +118,8 @@ def _count_samples(
     pool: list[Variable], labels: list[Variable], reading: Reading
 ) -> tuple[int, bool]:
     """The length that most matrices share, and whether labels bear it out."""
-    ranks: dict[int, int] = {}
-    for variable in labels:
-        length = max(variable.shape)
-        ranks[length] = max(ranks.get(length, -1), variable.label_rank)
+    labelled = {max(variable.shape) for variable in labels}
+    by_name = {max(variable.shape) for variable in labels if variable.label_rank > 0}
     axes = {("rows", "columns").index(axis) for axis in reading.samples_in} or {0, 1}
     sides = {v: {v.shape[min(axis, len(v.shape) - 1)] for axis in axes} for v in pool}
 
@@ -134,22 +128,18 @@ def _count_samples(
         n_cells = sum(math.prod(variable.shape) for variable in having)
         n_in_rows = sum(variable.shape[0] == length for variable in having)
         n_either_way = sum(length in variable.shape for variable in pool)
-        is_labelled = ranks.get(length, 0) > 0
-        return is_labelled, n_either_way, len(having), length in ranks, n_cells, n_in_rows
+        return length in by_name, n_either_way, len(having), length in labelled, n_cells, n_in_rows
 
     best = max(sorted(set().union(*sides.values())), key=evidence)
-    return best, best in ranks
+    return best, best in labelled
 
 
 def _without_labels(views: list[Variable], labels: list[Variable]) -> list[Variable]:
     """A cell may end with the labels. With other labels at hand, a vector in it is a view."""
-    outside = [variable.classes for variable in labels if variable not in views]
-    return [
-        view
-        for view in views
-        if view not in labels
-        or (outside and not any(np.array_equal(view.classes, other) for other in outside))  # type: ignore[arg-type]
-    ]
+    inside = {view: np.asarray(view.classes) for view in views if view in labels}
+    outside = [np.asarray(variable.classes) for variable in labels if variable not in views]
+    copies = [v for v in inside if any(np.array_equal(inside[v], other) for other in outside)]
+    return [view for view in views if view not in (copies if outside else inside)]
 
 
 def _check_lengths(views: list[Variable], n_samples: int, place: str) -> None:
@@ -231,10 +221,8 @@ def _add_names(
     titles = [v for v in texts if vocabulary.names_views(v.name)]
     for matrix in matrices:
         in_rows = matrix.samples_in == "rows"
-        lists = [
-            v for v in texts if v.shape == (matrix.values.shape[in_rows],) and v.label_rank < 1
-        ]
-        lists = [v for v in lists if v not in (*used, *titles)][:1]
+        lists = [v for v in texts if v.shape == (matrix.values.shape[in_rows],)]
+        lists = [v for v in lists if v.label_rank < 1 and v not in (*used, *titles)][:1]
         features, used = as_index(lists[0].values) if lists else None, used + lists
         rows, columns = (ids, features) if in_rows else (features, ids)
         matrix.row_names = matrix.row_names if rows is None else rows

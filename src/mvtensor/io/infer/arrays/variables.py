@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,12 @@ from scipy import sparse
 
 from mvtensor.core.data.rows import is_stored
 from mvtensor.core.types import Matrix, is_sparse
+from mvtensor.io import limits
 from mvtensor.io.contents import to_dense
 from mvtensor.io.formats.matlab import scalar
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.names import as_texts, text_index
-from mvtensor.io.options import Axis
+from mvtensor.io.options import Axis, Reading
 
 MOST_VIEWS = 32
 _PROBE_CELLS = 2**12
@@ -111,9 +113,9 @@ class Variable:
     @cached_property
     def is_binary(self) -> bool:
         """Whether it is a vector or a narrow matrix of only 0 and 1, or -1 and 1."""
-        if self.is_text or not (self.is_vector or self._is_narrow):
-            return False
-        return _is_binary(self._probe) and _is_binary(self.values if self.is_vector else self.tall)
+        if self.is_vector:
+            return not self.is_text and _is_binary(self.values)
+        return self._is_narrow and _is_binary(self._probe) and _is_binary(self.tall)
 
     @property
     def holds_few_whole_numbers(self) -> bool:
@@ -131,11 +133,10 @@ class Variable:
         return self.shape == (n_samples,) and is_real and not is_whole(self._probe)
 
     def is_index_table(self, n_samples: int) -> bool:
-        """Whether it lists sample numbers, such as random splits or each sample's neighbours."""
-        if self.is_vector or not isinstance(self.values, np.ndarray):
+        """Whether a matrix lists sample numbers: random splits, or each sample's neighbours."""
+        if not isinstance(self.values, np.ndarray) or not is_whole(probe := self._probe):
             return False
-        probe = self._probe
-        if not is_whole(probe) or not 0 <= probe.min() <= probe.max() <= n_samples:
+        if not 0 <= probe.min() <= probe.max() <= n_samples:
             return False
         tall = self.tall
         if len(tall) >= _FEWEST_INDICES and _all_differ(tall[:, :1].T) and _all_differ(tall.T):
@@ -149,6 +150,11 @@ class Variable:
 def named(variables: list[Variable], names: Iterable[str | None]) -> list[Variable]:
     """The variables that a flag's names stand for, in the flag's order."""
     return list(dict.fromkeys(v for name in names for v in variables if name in v.names))
+
+
+def cells_of(variables: list[Variable]) -> dict[str, list[Variable]]:
+    groups = dict.fromkeys(v.group for v in variables if v.group)
+    return {group: [v for v in variables if v.group == group] for group in groups}
 
 
 def _all_differ(lines: np.ndarray) -> bool:
@@ -225,12 +231,13 @@ def from_frame(name: str, frame: pd.DataFrame, group: str | None = None) -> list
     return [table, *vectors] if is_feature.any() else vectors
 
 
-def flatten(name: str, value: object, group: str | None = None) -> list[Variable]:
+def flatten(name: str, value: Any, group: str | None = None) -> list[Variable]:
     if isinstance(value, dict):
         return [each for field in value for each in flatten(f"{name}.{field}", value[field])]
     if isinstance(value, pd.DataFrame):
         return from_frame(name, value, group)
-    if not isinstance(value, np.ndarray) or value.dtype != object or _is_text(value):
+    is_cell = isinstance(value, np.ndarray) and value.dtype == object
+    if not is_cell or all(isinstance(member, str | bytes | None) for member in value.flat):
         return from_array(name, value, group) if hasattr(value, "shape") else []
     members = list(value.ravel(order="F"))
     shapes = {getattr(member, "shape", ()) for member in members}
@@ -246,10 +253,6 @@ def flatten(name: str, value: object, group: str | None = None) -> list[Variable
     return [v for i, member in enumerate(members, 1) for v in flatten(f"{stem}{i}", member, name)]
 
 
-def _is_text(cells: np.ndarray) -> bool:
-    return all(isinstance(cell, str | bytes | None) for cell in cells.flat)
-
-
 def _from_scalars(name: str, cell: np.ndarray, group: str | None) -> list[Variable]:
     """A cell with one number or string in each place is an array."""
     scalars = list(map(scalar, cell.ravel()))
@@ -258,3 +261,36 @@ def _from_scalars(name: str, cell: np.ndarray, group: str | None) -> list[Variab
         return []
     values = np.array(scalars, dtype=np.float64 if is_numeric else object)
     return from_array(name, values.reshape(cell.shape), group)
+
+
+def expand_triplets(variables: list[Variable], place: str, reading: Reading) -> list[Variable]:
+    """Make matrices of lists of (row, column, value), where another variable has their length."""
+    extents = {variable: _extents(variable) for variable in variables}
+    expanded = {}
+    for variable, extent in extents.items():
+        others = [other for other in variables if other is not variable]
+        if extent is None or any(variable.shape[0] in o.shape for o in others if not extents[o]):
+            continue
+        lengths = {n for other in others for n in extents[other] or other.shape}
+        if lengths & set(extent):
+            limits.check_sparse(f"{place}, variable {variable.name!r}", extent, variable.shape[0])
+            cells = variable.values[:, :2].astype(np.int64)
+            cells -= min(1, cells.min())
+            matrix = sparse.csr_array((variable.values[:, 2], tuple(cells.T)), shape=extent)
+            if matrix.nnz == len(cells):
+                expanded[variable] = replace(variable, values=matrix)
+    if expanded:
+        names = ", ".join(variable.name for variable in expanded)
+        reading.note(f"{place}: {names} were read as lists of (row, column, value).")
+    return [expanded.get(variable, variable) for variable in variables]
+
+
+def _extents(variable: Variable) -> tuple[int, int] | None:
+    is_bare = isinstance(variable.values, np.ndarray) and variable.column_names is None
+    if not is_bare or variable.shape[1:] != (3,):
+        return None
+    cells = variable.values[:, :2]
+    if not is_whole(cells) or not 0 <= cells.min() <= 1 or not np.isfinite(cells).all():
+        return None
+    n_rows, n_columns = (int(last) + 1 - int(cells.min()) for last in cells.max(axis=0))
+    return (n_rows, n_columns) if 2 * min(n_rows, n_columns) <= len(cells) else None
