@@ -172,7 +172,10 @@ def _as_sparse(piece: Matrix) -> sparse.csr_array:
     if is_sparse(piece):
         piece.sum_duplicates()
         piece.eliminate_zeros()
-    else:
-        piece = np.array(to_host(piece))
-        piece[np.isnan(piece).all(axis=1), 1:] = 0
-    return sparse.csr_array(piece)
+        return sparse.csr_array(piece)
+    is_stored = (piece := to_host(piece)) != 0
+    is_stored[absent_rows(piece), 1:] = False
+    # SciPy's own conversion takes several times as long.
+    rows, columns = np.divmod(np.flatnonzero(is_stored), piece.shape[1])
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.csr_array((piece[places], places), piece.shape)

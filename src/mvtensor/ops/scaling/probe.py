@@ -22,7 +22,7 @@ from mvtensor.ops.scaling.thresholds import (
 
 # Enough rows to know a column's 5% and 95% points, within a limit on the cells.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 4000, 300, 3_000_000
-_COLUMNS_JUDGED, _MOST_VALUES = 200, 300_000
+_COLUMNS_JUDGED, _MOST_VALUES, _POWER_STEPS = 200, 300_000, 5
 
 
 def probe_size(width: int, density: float) -> int:
@@ -195,12 +195,16 @@ def z_scores(rows: np.ndarray) -> np.ndarray:
 
 def shared_directions(scores: np.ndarray, most: int) -> np.ndarray:
     """The leading principal components of z-scores that noise cannot explain, as unit columns."""
-    from sklearn.utils.extmath import randomized_svd
-
     n_rows, width = len(scores), int(scores.any(axis=0).sum())
     if min(n_rows, width) < 2:
         return scores[:, :0]
-    components, lengths, _ = randomized_svd(
-        scores.astype(np.float32), most, n_iter=5, random_state=0
-    )
-    return components[:, lengths**2 > BEYOND_NOISE * (np.sqrt(n_rows) + np.sqrt(width)) ** 2]
+    # Subspace iteration on the shorter side, with ten spare directions.
+    is_wide = n_rows < scores.shape[1]
+    tall = (scores.T if is_wide else scores).astype(np.float32)
+    basis = np.random.RandomState(0).normal(size=(tall.shape[1], most + 10)).astype(np.float32)
+    for _ in range(_POWER_STEPS):
+        basis = np.linalg.qr(tall.T @ (tall @ basis))[0]
+    basis = np.linalg.qr(tall @ basis)[0]
+    short, lengths, rotation = np.linalg.svd(tall.T @ basis, full_matrices=False)
+    is_shared = lengths[:most] ** 2 > BEYOND_NOISE * (np.sqrt(n_rows) + np.sqrt(width)) ** 2
+    return (short if is_wide else basis @ rotation.T)[:, :most][:, is_shared]
