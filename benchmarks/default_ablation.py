@@ -12,6 +12,7 @@ from default_sets import Labelled, cohorts, corpus, fit, percent
 from simulator import draw_case
 
 from mvtensor.methods.default import Fuse, Partition, Stages
+from mvtensor.methods.default.consensus import expected_agreements
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,14 @@ class Unweighted(Fuse):
 
 @dataclass(frozen=True)
 class EqualVotes(Partition):
-    def weigh(self, ensemble, partitions):
-        return np.ones(len(partitions))
+    def choose(self, ensemble, candidates, modularities):
+        return expected_agreements(candidates, 0 * modularities).argmax()
 
 
 @dataclass(frozen=True)
 class OneVoter(Partition):
-    def weigh(self, ensemble, partitions):
-        return np.eye(len(partitions))[0]
+    def __call__(self, ensemble, n_clusters):
+        return self.candidates(ensemble, n_clusters)[2]
 
 
 PARTS = {

@@ -14,7 +14,6 @@ from mvtensor.core.blocks import Compute, kernel, layout, open_blocks
 from mvtensor.core.data import as_data
 from mvtensor.datasets import make_views
 from mvtensor.methods.default import Place, Stages, results
-from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.novelty_model import NoveltyModel
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.ops.checksums import row_checksums
@@ -84,11 +83,6 @@ def test_novelty_is_calibrated_on_few_samples(n_rows, width):
         novelty += list(model.assign([view[n_rows:] for view in views]).novelty)
     assert np.median(novelty) == pytest.approx(0.5, abs=0.2)
     assert np.mean(np.array(novelty) > 0.95) < 0.12
-
-
-def test_a_leaf_without_rows_leaves_the_tree():
-    tree = results._pruned(Hierarchy(np.array([1, 2, 3, 3]), np.array([[0, 1], [2, 3], [0, 2]])))
-    assert (tree.leaves.tolist(), tree.merges.tolist()) == ([0, 1, 2, 2], [[1, 2], [0, 1]])
 
 
 @pytest.mark.parametrize(

@@ -4,15 +4,16 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
 
-from mvtensor.methods.default.count import silhouettes
+from mvtensor.methods.default.consensus import expected_agreements
 from mvtensor.methods.default.density_dip import deepest_border, density_dip
-from mvtensor.methods.default.ensemble import lloyd, mixture
+from mvtensor.methods.default.ensemble import Ensemble, Trees, capped
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.micro_clusters import micro_clusters
-from mvtensor.methods.default.partition import agree, leaves_within
-from mvtensor.methods.default.signal_match import signal_match
-from mvtensor.methods.default.tree import Tree
+from mvtensor.methods.default.refining import lloyd, mixture, silhouettes
+from mvtensor.methods.default.round_clusters import signal_match
+from mvtensor.methods.default.splits import grow
 from mvtensor.methods.default.verify import against_cloud
 from mvtensor.methods.default.weighing import negentropy
 from mvtensor.ops.partition import cuts
@@ -25,15 +26,14 @@ def cliques(*sizes):
 
 
 def test_a_tree_is_cut_at_each_level():
-    tree = Tree.of(cdist(LINE, LINE))
-    assert tree.merges().tolist() == [[0, 1], [2, 3], [0, 2], [0, 4]]
+    tree = Hierarchy.of(np.arange(5), cdist(LINE, LINE))
+    assert tree.merges.tolist() == [[0, 1], [2, 3], [0, 2], [0, 4]]
     together = [(tree.cut(k) == tree.cut(k)[0]).sum() for k in range(1, 7)]
     assert together == [5, 4, 2, 2, 1, 1]
-    np.testing.assert_allclose(np.exp(tree.depths()[0]), [5, 4, 2, 2, 1])
 
 
 def test_a_hierarchy_numbers_clusters_by_size_and_names_the_sides_of_a_split():
-    tree = Hierarchy(np.array([0, 1, 2, 3, 4, 4, 4]), Tree.of(cdist(LINE, LINE)).merges())
+    tree = Hierarchy.of(np.array([0, 1, 2, 3, 4, 4, 4]), cdist(LINE, LINE))
     assert tree.cut(3).tolist() == [1, 1, 2, 2, 0, 0, 0]
     groups, splits = tree.splits(3)
     assert groups.tolist() == [0, 0, 1, 1, 2, 2, 2]
@@ -66,19 +66,45 @@ def test_a_mixture_lets_a_large_cluster_stay_large_where_k_means_does_not():
     assert 80 < np.sum(mixture(points, truth)) < 120
 
 
-@pytest.mark.parametrize(("weights", "expected"), [([1, 1, 1], 0), ([1, 1, 5], 2)])
-def test_the_consensus_follows_the_weight_of_the_votes(weights, expected):
+def test_expected_agreements_are_weighted_adjusted_rand_indices():
+    partitions = np.random.default_rng(0).integers([[2], [3], [5]], size=(3, 40))
+    indices = [[adjusted_rand_score(one, other) for one in partitions] for other in partitions]
+    assert expected_agreements(partitions, [0, 0, 0]) == pytest.approx(np.mean(indices, axis=0))
+    assert expected_agreements(partitions, [0, 0, 1]) == pytest.approx(indices[2])
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(0.01, 0), (0.2, 2)])
+def test_a_majority_outvotes_a_slightly_better_partition_but_not_a_plainly_better(lead, expected):
     halves, ends = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 1, 1, 1, 1])
-    partitions = [halves, 1 - halves, ends]
-    labels = agree(partitions, np.array(weights, float), np.arange(6), np.eye(6))
-    assert (labels == labels[0]).tolist() == (partitions[expected] == 0).tolist()
+    assert expected_agreements([halves, 1 - halves, ends], [0, 0, lead]).argmax() == expected
+
+
+def test_only_long_rows_are_capped():
+    assert capped(np.array([[1.0], [-2], [-30]])).ravel() == pytest.approx([1, -2, -3])
+
+
+def ensemble_of(points, micro):
+    """Each of its trees is average linkage on the points."""
+    ensemble = Ensemble(None, micro, points, points, points)
+    vars(ensemble)["trees"] = Trees(*[Hierarchy.of(micro, ensemble.distances(points))] * 5)
+    return ensemble
 
 
 def test_a_sliver_is_no_leaf_unless_it_is_a_whole_cluster():
     micro, labels = np.repeat([0, 1], 5), np.array([0, 0, 0, 0, 1, 1, 1, 1, 1, 2])
-    rows, leaves, origins = leaves_within(micro, labels)
-    assert rows.tolist() == [0, 1, 2, 3, 5, 6, 7, 8, 9]
-    assert (leaves.tolist(), origins.tolist()) == ([0] * 4 + [1] * 4 + [2], [0, 1, 1])
+    tree = grow(ensemble_of(np.arange(10.0)[:, None], micro), labels)
+    assert tree.leaves.tolist() == labels.tolist()
+
+
+def test_clusters_are_whole_before_two_join():
+    tree = grow(ensemble_of(LINE, np.arange(5)), np.array([0, 0, 0, 1, 1]))
+    assert tree.cut(2).tolist() == [0, 0, 0, 1, 1]
+    assert tree.cut(4).tolist() == [0, 0, 1, 2, 3]
+
+
+def test_a_row_takes_the_nearest_leaf_of_its_own_cluster():
+    tree, labels = Hierarchy(np.arange(3), np.array([[0, 1], [0, 2]])), np.array([0, 0, 1, 0, 1])
+    assert tree.extended(np.arange(3), LINE, labels).leaves.tolist() == [0, 1, 2, 1, 2]
 
 
 def test_the_silhouette_is_that_of_root_mean_square_distances():
@@ -96,8 +122,8 @@ def test_the_silhouette_is_that_of_root_mean_square_distances():
 def test_three_clusters_match_two_directions_of_signal():
     labels = np.repeat([0, 1, 2], 4)
     points = np.array([[-9.0, -3], [9, -3], [0, 6]])[labels]
-    assert signal_match(points)(labels) == 1
-    assert signal_match(points)(labels // 2) == 1 / 4
+    assert signal_match(ensemble_of(points, labels), labels) == 1
+    assert signal_match(ensemble_of(points, labels), labels // 2) == 1 / 4
 
 
 def test_a_gap_is_a_dip_and_an_even_line_is_none():

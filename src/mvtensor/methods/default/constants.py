@@ -29,14 +29,12 @@ VOTING_DIRECTIONS = 30
 """Or two a cluster, if that is more. In further ones, a mixture fits mostly noise."""
 REFINING_STEPS = 6
 """Of k-means and of a mixture, whose labels hardly move after that."""
-FIT_POWER = 3
-"""Of a voter's modularity and likelihood. With less, cutting off a small clique would win."""
-GAP_POWER = 6
-"""With less, a large cluster is split and two small, distinct ones are joined."""
-LEAK_POWER = 5
-"""A partition that leaks half as much as the others outvotes them all, as curved clusters need."""
-MATCH_MERIT = 12
-"""In nats. A partition that leaves nothing but noise decides, however small its clusters."""
+TEMPERATURE = 0.03
+"""A partition that scores so much less than another has 1/e of its vote."""
+LONGEST_ROW = 1.5
+"""Times the median length. A few longer rows, such as near copies, would be the clearest group."""
+FAINTNESS = 0.25
+"""The leak from which a mixture that leaves only noise is trusted over the graph."""
 FEWEST_IN_A_LEAF = 3
 """Smaller slivers, where a border crosses a micro-cluster, would be the tree's next splits."""
 
@@ -46,16 +44,14 @@ EXPECTED_CLUSTERS = 15
 """The views are fused for so many before the clusters are counted: the middle of what is usual."""
 SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
-MODULARITY_WEIGHT = 0.33
+MODULARITY_WEIGHT = 0.5
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
 WORST_WEIGHT = 0.33
 """Of the worst micro-cluster's silhouette: enough for a rare, distinct group to be counted."""
-MATCH_WEIGHT = 0.4
+MATCH_WEIGHT = 0.8
 """Enough for faint clusters that account for all the signal to beat a cloud's split in two."""
-SMALLNESS_COST = 2
+SMALLNESS_COST = 3
 """Over the mean size of the clusters. Any handful of neighbours looks clean."""
-REPLICATES_COST = 25
-"""Over that size squared. Groups of four or five then yield to clean larger ones."""
 
 # Testing
 

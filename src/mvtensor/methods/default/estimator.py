@@ -1,7 +1,7 @@
 """The default estimator."""
 
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ from mvtensor.methods.batch_faults import (
     without_failed,
 )
 from mvtensor.methods.default.assigning import place_new_batch
+from mvtensor.methods.default.constants import SIGNIFICANCE
 from mvtensor.methods.default.correction import UNKNOWN
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.notices import fit_notices
@@ -59,8 +60,8 @@ class MultiViewClustering(MultiViewEstimator):
 
     Each view is scaled by its kind and reduced. Its directions are weighed by how far the other
     views' neighbours confirm them, and all views are smoothed on one fused neighbour graph.
-    Eleven cheap clusterings then vote, and average linkage on their votes gives the clusters and
-    their tree. Row order does not matter, samples may lack views, and wild values, repeated rows,
+    Six cheap clusterings then vote, and the one that agrees best with all gives the clusters.
+    Row order does not matter, samples may lack views, and wild values, repeated rows,
     outliers and views of noise are set aside with a warning.
 
     Parameters
@@ -113,8 +114,8 @@ class MultiViewClustering(MultiViewEstimator):
     cluster_names_ : list of str or None
         With `known`, the name of each cluster. Types that nobody labelled are "new 1" and so on.
     candidate_scores_ : dict
-        The score of each number of clusters that was tried; higher is better. Empty when
-        `n_clusters` was given.
+        For each number of clusters that was tried, up to 1: how well it agrees with the partitions
+        that score best. Empty when `n_clusters` was given.
     p_value_ : float
         Against the null hypothesis that the data is one Gaussian cloud or a continuum.
     has_clusters_ : bool
@@ -373,17 +374,19 @@ class MultiViewClustering(MultiViewEstimator):
     def _remember(
         self, solution: Solution, batches: pd.Categorical | None, classes: pd.Categorical | None
     ) -> None:
-        evidence, result = solution.evidence, solution.result
+        result, tree = solution.result, solution.tree
         self.labels_, outputs, self.confidence_, log_odds, self.sample_view_weights_ = result.placed
         self.n_clusters_, self.novelty_ = len(result.numbers), expit(log_odds, out=log_odds)
         self.embedding_, wide = np.split(outputs, [max(self.n_clusters_, 2)], axis=1)
         self._wide_representation_ = wide if wide.size else None
         self.view_weights_ = result.view_weights
-        self.candidate_scores_, self.p_value_, self.split_support_ = evidence
-        self.has_clusters_ = evidence.has_clusters
-        self.max_cut_, self.level_support_ = result.n_leaves, result.level_support
+        self.candidate_scores_, self.p_value_ = solution.candidate_scores, solution.p_value
+        self.level_support_, self.split_support_ = solution.level_support, solution.split_support
+        self.has_clusters_, self.max_cut_ = self.p_value_ < SIGNIFICANCE, len(tree.merges) + 1
+        landmarks = solution.sample.rows[: len(tree.leaves)]
+        self._grow_hierarchy = partial(tree.extended, landmarks, outputs, self.labels_)
         self._placer_: RowPlacer = result.placer
-        self._fingerprints_, self._grow_hierarchy = result.fingerprints, result.hierarchy
+        self._fingerprints_ = result.fingerprints
         for outdated in ("_graph", "_hierarchy_"):
             self.__dict__.pop(outdated, None)
         self._batch_names_ = [] if batches is None else list(batches.categories)

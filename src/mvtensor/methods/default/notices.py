@@ -7,14 +7,15 @@ from scipy.sparse.csgraph import connected_components
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import name_some
+from mvtensor.methods.default.constants import SIGNIFICANCE
 from mvtensor.methods.default.solver import Solution
 
 
 def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
-    sample, evidence, result, _ = solution
-    if not evidence.has_clusters:
+    sample, result = solution.sample, solution.result
+    if solution.p_value >= SIGNIFICANCE:
         yield (
-            f"The data shows no clusters (p = {evidence.p_value:.2g}): one cloud or continuum "
+            f"The data shows no clusters (p = {solution.p_value:.2g}): one cloud or continuum "
             "would split as cleanly. The labels are a partition of a continuum."
         )
     for name, scaler, view in zip(data.view_names, sample.scalers, sample.views, strict=True):

@@ -1,8 +1,6 @@
 """From the landmarks' clusters to a result for every row, and a placer for new ones."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +11,10 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.core.types import Matrix
 from mvtensor.methods.default.constants import SIGNIFICANCE
 from mvtensor.methods.default.correction import Correction
+from mvtensor.methods.default.ensemble import principal
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.guide import UNLABELLED
-from mvtensor.methods.default.hierarchy import Hierarchy
+from mvtensor.methods.default.hierarchy import size_ranks
 from mvtensor.methods.default.novelty_model import ORDINARY_LOG_ODDS, NoveltyModel
 from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.placer import (
@@ -31,7 +30,6 @@ from mvtensor.methods.default.reduction import ReducedView
 from mvtensor.methods.default.scaling import Sample
 from mvtensor.methods.default.view_map import ViewMap
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
-from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.graph import random_walk
 from mvtensor.ops.linalg import energies, skew_signs, squared_row_norms
 from mvtensor.ops.partition import cuts
@@ -41,19 +39,14 @@ _REPRESENTATION_WIDTH, _REPRESENTED_ROWS = 50, 600_000
 
 
 class Learnt(NamedTuple):
-    """What the landmarks taught. `views` are as they were before the `correction`.
-
-    Each leaf of the `hierarchy` lies within one cluster, and one of its levels gives the `labels`.
-    """
+    """What the landmarks taught. `views` are as they were before the `correction`."""
 
     sample: Sample
     views: list[ReducedView]
-    correction: Correction | None
+    correction: Correction
     fusion: Fusion
     labels: np.ndarray
     n_clusters: int
-    hierarchy: Hierarchy
-    level_support: dict[int, float]
 
 
 class Rows(NamedTuple):
@@ -77,21 +70,18 @@ class Result(NamedTuple):
     view_weights: np.ndarray
     numbers: np.ndarray
     """The final number of each cluster of the landmarks. The largest comes first."""
-    hierarchy: Callable[[], Hierarchy]
-    n_leaves: int
-    level_support: dict[int, float]
     placer: Placer
 
 
 def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generator) -> Result:
     """It takes a pass, unless every row is a landmark."""
     fusion, sample, n_rows = learnt.fusion, learnt.sample, rows.blocks.n_rows
-    sizes = np.bincount(learnt.labels, minlength=learnt.n_clusters)
-    numbers = np.argsort(np.argsort(-sizes, stable=True))
+    numbers = size_ranks(learnt.labels, learnt.n_clusters)
     learnt = learnt._replace(labels=(labels := numbers[learnt.labels]))
     landmarks, others = sample.rows[: len(labels)], np.union1d(sample.repeats, sample.outliers)
     is_exact, width = len(landmarks) + len(others) == n_rows, max(learnt.n_clusters, 2)
-    targets = np.hstack([_embedding(fusion, width), _representation(fusion.imputed)])
+    wide = principal(fusion.imputed, _REPRESENTATION_WIDTH)
+    targets = np.hstack([_embedding(fusion, width), wide * skew_signs(wide)])
     placer, own = _placer(learnt, place, rows, targets, rng)
 
     fingerprints, suspects = None, list[Matrix]()
@@ -127,12 +117,7 @@ def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generato
         placed.labels[rows.known != UNLABELLED] = numbers[rows.known[rows.known != UNLABELLED]]
     weights = placed.view_weights[landmarks] * fusion.trust.clip(min=1e-3)
     placed.view_weights[landmarks] = weights / weights.sum(axis=1, keepdims=True)
-
-    stays = placed.labels[landmarks] == labels
-    tree = _pruned(Hierarchy(learnt.hierarchy.leaves[stays], learnt.hierarchy.merges))
-    hierarchy = partial(_extended, tree, landmarks[stays], placed.outputs, placed.labels)
-    found = fusion.view_weights, numbers, hierarchy, len(tree.merges) + 1, learnt.level_support
-    return Result(placed, fingerprints, suspects, *found, placer)
+    return Result(placed, fingerprints, suspects, fusion.view_weights, numbers, placer)
 
 
 def _placer(
@@ -152,7 +137,7 @@ def _placer(
         for pair in zip(fusion.views, fusion.view_maps, strict=True)
     ]
     maps = [view_map.along(mask) for view_map, mask in zip(fusion.view_maps, kept, strict=True)]
-    correction = learnt.correction and learnt.correction.of_columns(np.concatenate(kept))
+    correction = learnt.correction.of_columns(np.concatenate(kept))
     plain = [learnt.views[index].scores.compress(kept[index], axis=1) for index in used]
     scores = corrected(correction, plain, present, batches)
     # A view that failed for a landmark teaches nothing.
@@ -227,38 +212,3 @@ def _embedding(fusion: Fusion, width: int) -> np.ndarray:
     leading = fusion.components[:, :width] * np.sqrt(fusion.strengths[:width])
     leading = leading / np.sqrt(np.mean(np.sum(leading**2, axis=1)) + 1e-30)
     return np.pad(leading, ((0, 0), (0, width - leading.shape[1])))
-
-
-def _representation(points: np.ndarray) -> np.ndarray:
-    """The leading principal components, each with its long tail upwards."""
-    centred = points - points.mean(axis=0)
-    axes = np.linalg.eigh((centred.T @ centred).astype(float))[1][:, ::-1]
-    components = centred @ axes[:, :_REPRESENTATION_WIDTH].astype(np.float32)
-    return components * skew_signs(components)
-
-
-def _pruned(tree: Hierarchy) -> Hierarchy:
-    """Without the leaves that hold no row."""
-    is_held = np.bincount(tree.leaves, minlength=len(tree.merges) + 1) > 0
-    names, merges = np.where(is_held, np.cumsum(is_held) - 1, -1), []
-    for kept, gone in tree.merges:
-        if min(names[kept], names[gone]) >= 0:
-            merges.append((names[kept], names[gone]))
-        elif names[kept] < 0:
-            names[kept] = names[gone]
-    return Hierarchy(cuts.consecutive(tree.leaves), np.array(merges, int).reshape(-1, 2))
-
-
-def _extended(
-    tree: Hierarchy, rows: np.ndarray, points: np.ndarray, labels: np.ndarray
-) -> Hierarchy:
-    """The `rows` keep their leaves, and each other one takes the nearest leaf of its cluster."""
-    centres, owners = cuts.means(points[rows], tree.leaves), np.zeros(len(tree.merges) + 1, int)
-    owners[tree.leaves] = labels[rows]
-    leaves = np.zeros(len(labels), np.int32)
-    for cluster in np.unique(owners):
-        own, members = np.flatnonzero(owners == cluster), np.flatnonzero(labels == cluster)
-        for some in np.array_split(members, 1 + len(members) * len(own) // 2**22):
-            leaves[some] = own[squared_distances(points[some], centres[own]).argmin(axis=1)]
-    leaves[rows] = tree.leaves
-    return Hierarchy(leaves, tree.merges)

@@ -16,20 +16,22 @@ from mvtensor.methods.default.constants import (
     ROWS_A_GROUP,
     ROWS_A_LANDMARK,
     SCORED_ROWS,
-    SIGNIFICANCE,
+    WEAKEST_LINK,
 )
 from mvtensor.methods.default.correct import MOST_ROWS, Correct, joined_scores
 from mvtensor.methods.default.correction import Correction
-from mvtensor.methods.default.count import Count, are_plain
+from mvtensor.methods.default.count import Count
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.fusion import Fuse, Fusion
 from mvtensor.methods.default.guide import Guide
+from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.partition import Partition
 from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.rare_clusters import rare_clusters
 from mvtensor.methods.default.reduction import Reduce, ReducedView
 from mvtensor.methods.default.results import Learnt, Result, Rows, results_of
+from mvtensor.methods.default.round_clusters import signal_match
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.scaling import Sample, Scale
 from mvtensor.methods.default.splits import grow, level_support, split_support
@@ -73,22 +75,16 @@ class Task(NamedTuple):
         return np.random.default_rng([self.seed, *step])
 
 
-class Evidence(NamedTuple):
-    """Why there are so many clusters, and whether there are any."""
+class Solution(NamedTuple):
+    """`tree` is that of the landmarks, which are the sample's first rows."""
 
+    sample: Sample
+    result: Result
+    tree: Hierarchy
     candidate_scores: dict[int, float]
     p_value: float
+    level_support: dict[int, float]
     split_support: dict[int, np.ndarray]
-
-    @property
-    def has_clusters(self) -> bool:
-        return self.p_value < SIGNIFICANCE
-
-
-class Solution(NamedTuple):
-    sample: Sample
-    evidence: Evidence
-    result: Result
     batch_scores: BatchScores | None
 
 
@@ -121,14 +117,19 @@ def _solve_once(
     sample = stages.scale(drawn, task.scalings, task.n_clusters or 2)
     rows = Rows(blocks, task.data, task.batches, task.known, drawn.originals(), drawn.rates)
     del drawn
-    evidence, learnt = _learn(stages, sample, blocks, task)
+    learnt, ensemble, by_number, p_value = _learn(stages, sample, blocks, task)
     result = results_of(learnt, stages.place, rows, task.stream(4))
     landmarks = sample.rows[: len(learnt.labels)]
+    tree = grow(ensemble, labels := cuts.consecutive(result.placed.labels[landmarks]))
+    found = ensemble, tree, labels.max() + 1
+    support = level_support(*found), split_support(*found)
     scores = None if task.batches is None else BatchScores.of(learnt.views, task.batches[landmarks])
-    return Solution(sample, evidence, result, scores), gaps
+    return Solution(sample, result, tree, by_number, p_value, *support, scores), gaps
 
 
-def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[Evidence, Learnt]:
+def _learn(
+    stages: Stages, sample: Sample, blocks: Blocks, task: Task
+) -> tuple[Learnt, Ensemble, dict[int, float], float]:
     n_classes = 0 if task.known is None else int(task.known.max()) + 1
 
     @cache
@@ -159,8 +160,8 @@ def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[
         n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
         ensemble = ensemble_for(n_rows, n_clusters)
         progress.report("Clustering", 0, 1)
-        labels, depths = stages.partition(ensemble, min(n_clusters, n_rows))
-        if n_rows < most and are_plain(ensemble, labels):
+        labels = stages.partition(ensemble, min(n_clusters, n_rows))
+        if n_rows < most and _are_plain(ensemble, labels):
             break
 
     p_value = stages.verify(ensemble, labels)
@@ -170,10 +171,15 @@ def _learn(stages: Stages, sample: Sample, blocks: Blocks, task: Task) -> tuple[
         known = task.known[sample.rows[:n_rows]]
         labels = stages.guide(ensemble.fusion, labels, known, n_classes, n_new)
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
-    tree, n_found = grow(ensemble, cuts.consecutive(labels), depths), len(np.unique(labels))
-    found = ensemble.fusion, labels, int(n_clusters), tree, level_support(ensemble, tree, n_found)
-    evidence = Evidence(scores, p_value, split_support(ensemble, tree, n_found))
-    return evidence, Learnt(sample, plain, correction, *found)
+    learnt = Learnt(sample, plain, correction, ensemble.fusion, labels, int(n_clusters))
+    return learnt, ensemble, scores, p_value
+
+
+def _are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
+    """Whether all clusters are well sampled, and hardly touch or leave nothing but noise."""
+    leak = cuts.mean_leak(cuts.flows(ensemble.fusion.close_graph, labels))
+    match = signal_match(ensemble, labels)
+    return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
 
 
 def _reduced(

@@ -2,27 +2,29 @@
 
 import numpy as np
 
+from mvtensor.methods.default.constants import FEWEST_IN_A_LEAF
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.hierarchy import Hierarchy
-from mvtensor.methods.default.partition import leaves_within
-from mvtensor.methods.default.tree import Tree
-from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.partition import cuts
 
-_LEVELS_SHOWN, _FINER_LEVELS_SHOWN = 30, 10
+_LEVELS_VOTING, _LEVELS_SHOWN, _FINER_LEVELS_SHOWN = 20, 30, 10
 
 
-def grow(ensemble: Ensemble, labels: np.ndarray, depths: np.ndarray) -> Hierarchy:
-    """Average linkage on the voters' depths, in which each cluster is whole before two join."""
-    points = ensemble.joined
-    rows, kept, origins = leaves_within(ensemble.micro, labels)
-    owners = np.zeros(len(origins), int)
-    owners[kept] = labels[rows]
-    distances = squared_distances(points, cuts.means(points[rows], kept))
-    leaves = np.where(labels[:, None] == owners, distances, np.inf).argmin(axis=1)
-    leaves[rows] = kept
-    together = depths[np.ix_(origins, origins)] + 2 * (owners[:, None] == owners)
-    return Hierarchy(leaves, Tree.of_similarities(together).merges())
+def grow(ensemble: Ensemble, labels: np.ndarray) -> Hierarchy:
+    """Average linkage on how many cuts of the trees keep two leaves together (Fred and Jain, 2005).
+
+    A leaf is the part of a micro-cluster within one cluster. Clusters are whole before two join.
+    """
+    micro = ensemble.micro
+    parts = cuts.consecutive(micro * (labels.max() + 1) + labels)
+    is_kept = np.bincount(parts)[parts] >= np.minimum(np.bincount(micro)[micro], FEWEST_IN_A_LEAF)
+    rows = np.flatnonzero(is_kept | ~np.isin(labels, labels[is_kept]))
+    _, firsts, leaves = np.unique(parts[rows], return_index=True, return_inverse=True)
+    levels = np.unique(np.geomspace(2, micro.max() + 2, _LEVELS_VOTING).astype(int))
+    votes = [tree.groups(k)[micro[rows[firsts]]] for tree in ensemble.trees for k in levels]
+    apart = np.mean([one[:, None] != one for one in votes], axis=0)
+    apart += 2 * (labels[rows[firsts], None] != labels[rows[firsts]])
+    return Hierarchy.of(leaves, apart).extended(rows, ensemble.linear, labels)
 
 
 def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[int, float]:
@@ -31,7 +33,7 @@ def level_support(ensemble: Ensemble, tree: Hierarchy, n_clusters: int) -> dict[
     last = min(len(tree.merges), max(_LEVELS_SHOWN, n_clusters + _FINER_LEVELS_SHOWN))
     groups, splits = tree.splits(last + 1)
     flows, sizes = cuts.flows(ensemble.fusion.close_graph, groups), np.bincount(groups)
-    sums, kept, gains = cuts.indicators(groups).T @ ensemble.plain, [], []
+    sums, kept, gains = cuts.indicators(groups).T @ ensemble.scores, [], []
     for sides in splits:
         counts = sides @ sizes
         gap = np.diff(sides @ sums / counts[:, None], axis=0)

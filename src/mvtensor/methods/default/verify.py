@@ -16,8 +16,7 @@ from mvtensor.methods.default.constants import (
     VOTING_DIRECTIONS,
 )
 from mvtensor.methods.default.density_dip import deepest_border
-from mvtensor.methods.default.ensemble import Ensemble, over_chance
-from mvtensor.methods.default.tree import Tree
+from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.linalg import unit_rows
 from mvtensor.ops.partition import cuts
@@ -37,7 +36,7 @@ class Verify:
 
     def __call__(self, ensemble: Ensemble, labels: np.ndarray) -> float:
         rng, rows = np.random.default_rng(0), _tested_rows(labels)
-        points = ensemble.plain[:, :VOTING_DIRECTIONS].astype(float)
+        points = ensemble.scores[:, :VOTING_DIRECTIONS].astype(float)
         gaussian = against_cloud(points[rows], rng.standard_normal)
         signal = _signal(points, labels)
         if (pieces := _pieces_in_line(ensemble, points)) is not None:
@@ -96,10 +95,9 @@ def _against_continuum(points: np.ndarray, labels: np.ndarray) -> float:
 
 def _pieces_in_line(ensemble: Ensemble, points: np.ndarray) -> np.ndarray | None:
     """Labels of pieces of which most lie between their two nearest, as along a path or a sheet."""
-    tree = Tree.of_similarities(over_chance(ensemble.links(ensemble.fusion.graph)))
-    straightest, found = 0, None
+    tree, straightest, found = ensemble.trees.graph, 0, None
     for count in np.unique(np.minimum(_PIECES_TRIED, max(len(points) // _FEWEST_IN_A_PIECE, 3))):
-        centres = cuts.means(points, pieces := tree.cut(count)[ensemble.micro])
+        centres = cuts.means(points, pieces := tree.cut(count))
         nearest = np.argsort(squared_distances(centres, centres))[:, 1:3].T
         ways = [unit_rows(centres[others] - centres) for others in nearest]
         if (cosine := np.median(np.sum(ways[0] * ways[-1], axis=1))) < straightest:
