@@ -80,13 +80,13 @@ def test_a_majority_outvotes_a_slightly_better_partition_but_not_a_plainly_bette
 
 
 def test_only_long_rows_are_capped():
-    assert capped(np.array([[1.0], [-2], [-30]])).ravel() == pytest.approx([1, -2, -3])
+    assert capped(np.array([[1.0], [-2], [-30]]), 0).ravel() == pytest.approx([1, -2, -(8**0.5)])
 
 
 def ensemble_of(points, micro):
     """Each of its trees is average linkage on the points."""
     ensemble = Ensemble(None, micro, points, points, points)
-    vars(ensemble)["trees"] = Trees(*[Hierarchy.of(micro, ensemble.distances(points))] * 5)
+    vars(ensemble)["trees"] = Trees(*[Hierarchy.of(micro, ensemble.distances(points))] * 6)
     return ensemble
 
 

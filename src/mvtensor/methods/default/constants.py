@@ -31,8 +31,8 @@ REFINING_STEPS = 6
 """Of k-means and of a mixture, whose labels hardly move after that."""
 TEMPERATURE = 0.03
 """A partition that scores so much less than another has 1/e of its vote."""
-LONGEST_ROW = 1.5
-"""Times the median length. A few longer rows, such as near copies, would be the clearest group."""
+LONGEST_ROW = 2
+"""Times the median squared length. A few longer rows, such as near copies, would be a cluster."""
 FAINTNESS = 0.25
 """The leak from which a mixture that leaves only noise is trusted over the graph."""
 FEWEST_IN_A_LEAF = 3
@@ -48,8 +48,6 @@ MODULARITY_WEIGHT = 0.5
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
 WORST_WEIGHT = 0.33
 """Of the worst micro-cluster's silhouette: enough for a rare, distinct group to be counted."""
-MATCH_WEIGHT = 0.8
-"""Enough for faint clusters that account for all the signal to beat a cloud's split in two."""
 SMALLNESS_COST = 3
 """Over the mean size of the clusters. Any handful of neighbours looks clean."""
 

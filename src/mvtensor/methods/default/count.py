@@ -8,7 +8,6 @@ from mvtensor.core import progress
 from mvtensor.methods.default.consensus import expected_agreements
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
-    MATCH_WEIGHT,
     MODULARITY_WEIGHT,
     SCORED_ROWS,
     SMALLNESS_COST,
@@ -29,7 +28,7 @@ class Count:
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
         """The expected agreement for each number that was tried. The fit takes the highest."""
         rows, found = _evenly(ensemble.micro), dict[int, list[_Candidate]]()
-        most = max(fewest, min(ensemble.micro.max() + 1, len(ensemble.micro) // 4))
+        most = max(fewest, min(ensemble.micro.max() + 1, len(ensemble.micro) // 5))
 
         def best_at(k: int) -> float:
             found[k] = found.get(k) or self.candidates(ensemble, rows, k)
@@ -66,7 +65,8 @@ class Count:
             own = each if points is smoothed else silhouettes(points, labels)
             score = each.mean() + WORST_WEIGHT * max(cuts.means(own[:, None], micro).min(), 0)
             score += MODULARITY_WEIGHT * cuts.modularity(flows)
-            score += MATCH_WEIGHT * match * (min(cuts.leak(flows), 1) + 1 / 4)
+            # The more walks cross clusters that account for the signal, the less the rest says.
+            score += match * min(cuts.leak(flows), 1)
             return labels, float(score - SMALLNESS_COST * k / len(ensemble.micro))
 
         starts = (smoothed, trees.graph), (ensemble.linear[rows, :k], trees.distance)

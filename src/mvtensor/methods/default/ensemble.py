@@ -14,8 +14,9 @@ from mvtensor.methods.default.constants import (
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.micro_clusters import micro_clusters
+from mvtensor.methods.default.view_map import floor_for
 from mvtensor.ops.distances import squared_distances
-from mvtensor.ops.linalg import squared_row_norms
+from mvtensor.ops.linalg import squared_row_norms, unit_rows
 from mvtensor.ops.partition import cuts
 
 
@@ -25,6 +26,7 @@ class Trees(NamedTuple):
 
     plain: Hierarchy
     linear: Hierarchy
+    angle: Hierarchy
     distance: Hierarchy
     graph: Hierarchy
     close_graph: Hierarchy
@@ -47,8 +49,9 @@ class Ensemble:
     def of(cls, fusion: Fusion, n_clusters: int) -> Self:
         graph, width = fusion.close_graph, max(VOTING_DIRECTIONS, 2 * n_clusters)
         micro = cuts.vote(graph, micro_clusters(graph, max(MICRO_CLUSTERS, 3 * n_clusters)))
-        scores, linear = principal(fusion.plain, width), principal(capped(fusion.linear), width)
-        return cls(fusion, micro, scores, capped(scores), linear)
+        scores, linear = principal(fusion.plain, width), fusion.linear
+        linear = principal(capped(linear, floor_for(linear)), width)
+        return cls(fusion, micro, scores, capped(scores, floor_for(scores)), linear)
 
     def smoothed(self, count: int, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """So many of the smoothed components, halfway to whitened."""
@@ -67,13 +70,18 @@ class Ensemble:
 
     @cached_property
     def trees(self) -> Trees:
-        plain, linear = self.distances(self.plain), self.distances(self.linear)
-        graphs = self.links, cuts.between(self.fusion.close_graph, self.micro)
         # Of the groups that no edge links, the nearest join first.
-        ties = 1e-6 * plain / plain.max()
-        by_links = (Hierarchy.of(self.micro, ties - _over_chance(links)) for links in graphs)
-        by_ward = (Hierarchy.of(self.micro, one, "ward") for one in (plain, linear))
-        return Trees(*by_ward, Hierarchy.of(self.micro, linear), *by_links)
+        ties = self.distances(self.plain)
+        ties *= 1e-6 / ties.max()
+        directions = unit_rows(cuts.means(self.plain, self.micro).astype(float))
+        apart = (
+            -directions @ directions.T,
+            self.distances(capped(self.linear, 0)),
+            ties - _over_chance(self.links),
+            ties - _over_chance(cuts.between(self.fusion.close_graph, self.micro)),
+        )
+        by_average = (Hierarchy.of(self.micro, distances) for distances in apart)
+        return Trees(self.ward(self.plain), self.ward(self.linear), *by_average)
 
     def ward(self, points: np.ndarray) -> Hierarchy:
         return Hierarchy.of(self.micro, self.distances(points), "ward")
@@ -91,10 +99,11 @@ def principal(points: np.ndarray, count: int) -> np.ndarray:
     return points @ axes.astype(np.float32)
 
 
-def capped(points: np.ndarray) -> np.ndarray:
-    """With the longest rows cut back."""
-    lengths = np.sqrt(squared_row_norms(points)) + 1e-30
-    return points * (LONGEST_ROW * np.median(lengths) / lengths).clip(max=1)[:, None]
+def capped(points: np.ndarray, slack: float) -> np.ndarray:
+    """With the longest rows cut back, the less so the more `slack` there is."""
+    squares = squared_row_norms(points) + 1e-30
+    longest = LONGEST_ROW * (1 + 2 * slack) * np.median(squares)
+    return points * np.sqrt(longest / squares).clip(max=1)[:, None]
 
 
 def _over_chance(links: np.ndarray) -> np.ndarray:

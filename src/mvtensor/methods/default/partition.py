@@ -19,46 +19,44 @@ class Partition:
 
     def __call__(self, ensemble: Ensemble, n_clusters: int) -> np.ndarray:
         """The landmarks' labels, from 0 without a gap."""
-        fusion, candidates = ensemble.fusion, self.candidates(ensemble, n_clusters)
-        flows = [cuts.flows(fusion.graph, labels) for labels in candidates]
+        fusion, found = ensemble.fusion, self.candidates(ensemble, n_clusters)
+        flows = [cuts.flows(fusion.graph, labels) for labels in found]
         modularities = np.array([cuts.modularity(flow) for flow in flows])
-        best = self.choose(ensemble, candidates, modularities)
+        best = self.choose(ensemble, found, modularities)
 
         # A silhouette misjudges two kinds of cluster: curved ones, and very faint ones.
         if modularities[-1] == modularities.max():
-            leaks = [
-                cuts.mean_leak(cuts.flows(fusion.close_graph, candidates[i])) for i in (-1, best)
-            ]
+            leaks = [cuts.mean_leak(cuts.flows(fusion.close_graph, found[i])) for i in (-1, best)]
             best = -1 if leaks[0] < leaks[1] / 2 else best
         if (leak := min(cuts.leak(flows[best]), 1)) > FAINTNESS:
             labels, match = round_clusters(ensemble, n_clusters)
             if leak * match > FAINTNESS:
                 return mixture(ensemble.scores, labels)
-        return candidates[best]
+        return found[best]
 
     def candidates(self, ensemble: Ensemble, n_clusters: int) -> list[np.ndarray]:
-        """The first owes nothing to the graph, and the last, of any shape, owes all to it."""
-        few, more = ensemble.smoothed(n_clusters + 1), ensemble.smoothed(max(2 * n_clusters, 10))
-        fusion, trees, linear = ensemble.fusion, ensemble.trees, ensemble.linear
+        """The first two owe nothing to the graph, and the last, of any shape, owes all to it."""
+        fusion, smoothed = ensemble.fusion, ensemble.smoothed(n_clusters + 1)
+        plain, linear, trees = ensemble.plain, ensemble.linear, ensemble.trees
 
-        def by_ward(points: np.ndarray, tree: Hierarchy | None = None) -> np.ndarray:
-            return mixture(points, lloyd(points, (tree or ensemble.ward(points)).cut(n_clusters)))
+        def even(points: np.ndarray, tree: Hierarchy) -> np.ndarray:
+            return mixture(points, lloyd(points, tree.cut(n_clusters)))
 
-        mixed = [by_ward(linear, trees.linear), by_ward(few), by_ward(more)]
-        # Steps of k-means would even out the sizes of these clusters.
-        mixed += [mixture(linear, trees.distance.cut(n_clusters))]
-        mixed += [mixture(few, trees.graph.cut(n_clusters))]
+        def uneven(points: np.ndarray, tree: Hierarchy) -> np.ndarray:
+            return mixture(points, tree.cut(n_clusters))
+
+        mixed = [even(smoothed, ensemble.ward(smoothed)), even(smoothed, trees.graph)]
+        mixed += [uneven(smoothed, trees.graph), even(linear, trees.linear)]
+        mixed += [uneven(linear, trees.distance)]
         return [
-            by_ward(ensemble.plain, trees.plain),
+            even(plain, trees.plain),
+            uneven(plain, trees.angle),
             *(cuts.vote(fusion.graph, labels) for labels in mixed),
             cuts.vote(fusion.close_graph, trees.close_graph.cut(n_clusters)),
         ]
 
-    def choose(
-        self, ensemble: Ensemble, candidates: list[np.ndarray], modularities: np.ndarray
-    ) -> int:
+    def choose(self, ensemble: Ensemble, found: list[np.ndarray], modularities: np.ndarray) -> int:
         """A candidate's vote weighs by its modularity, and its silhouettes in the three spaces."""
-        spaces = ensemble.plain, ensemble.linear, ensemble.smoothed(candidates[0].max() + 2)
-        totals = [sum(silhouettes(x, labels).mean() for x in spaces) for labels in candidates]
-        scores = (totals + MODULARITY_WEIGHT * modularities) / len(spaces)
-        return int(expected_agreements(candidates, scores).argmax())
+        spaces = ensemble.plain, ensemble.linear, ensemble.smoothed(found[0].max() + 2)
+        totals = [sum(silhouettes(x, labels).mean() for x in spaces) for labels in found]
+        return int(expected_agreements(found, totals + MODULARITY_WEIGHT * modularities).argmax())

@@ -12,7 +12,6 @@ from mvtensor.core.data import MultiViewData
 from mvtensor.methods.batch_faults import BatchScores
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
-    MICRO_CLUSTERS,
     ROWS_A_GROUP,
     ROWS_A_LANDMARK,
     SCORED_ROWS,
@@ -154,8 +153,8 @@ def _learn(
     needed = max(SCORED_ROWS, ROWS_A_GROUP * (task.n_clusters or 2))
     for n_rows in (few, most) if len(sample.rows) > 2 * most and few >= needed else (most,):
         scores = {} if task.n_clusters else stages.count(ensemble_for(n_rows, EXPECTED_CLUSTERS))
-        # Clusters as many as the micro-clusters are counted again on finer ones.
-        if (best := max(scores, key=scores.__getitem__, default=0)) > MICRO_CLUSTERS / 2:
+        # More clusters than the views were fused for are counted again, on a finer fusion.
+        if (best := max(scores, key=scores.__getitem__, default=0)) > EXPECTED_CLUSTERS:
             scores = stages.count(ensemble_for(n_rows, best), best // 2)
         n_clusters = task.n_clusters or max(max(scores, key=scores.__getitem__), n_classes)
         ensemble = ensemble_for(n_rows, n_clusters)
