@@ -8,6 +8,7 @@ from mvtensor.core import progress
 from mvtensor.methods.default.consensus import expected_agreements
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
+    FAINTNESS,
     MODULARITY_WEIGHT,
     SCORED_ROWS,
     SMALLNESS_COST,
@@ -66,7 +67,7 @@ class Count:
             score = each.mean() + WORST_WEIGHT * max(cuts.means(own[:, None], micro).min(), 0)
             score += MODULARITY_WEIGHT * cuts.modularity(flows)
             # The more walks cross clusters that account for the signal, the less the rest says.
-            score += match * min(cuts.leak(flows), 1)
+            score += match * max(min(cuts.leak(flows), 1), FAINTNESS)
             return labels, float(score - SMALLNESS_COST * k / len(ensemble.micro))
 
         starts = (smoothed, trees.graph), (ensemble.linear[rows, :k], trees.distance)

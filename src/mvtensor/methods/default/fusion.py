@@ -249,7 +249,7 @@ def _in_units_of_noise(
     trust: np.ndarray,
     others: dict[int, sparse.csr_array],
 ) -> np.ndarray:
-    parts, shares = [], (2 * weights / weights.max()).clip(max=1)
+    parts, shares = [], (2 * weights / weights.max()).clip(max=1) ** 2
     n_rows, widths = len(views[0].scores), [len(views[i].directions) for i in others]
     for (i, graph), width in zip(others.items(), widths, strict=True):
         noise = views[i].noise_edge / (1 + np.sqrt(width / n_rows)) ** 2
