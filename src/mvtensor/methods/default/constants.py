@@ -33,6 +33,8 @@ TEMPERATURE = 0.03
 """A partition that scores so much less than another has 1/e of its vote."""
 LONGEST_ROW = 2
 """Times the median squared length. A few longer rows, such as near copies, would be a cluster."""
+PLAIN_WEIGHT = 1.5
+"""Of the silhouette in the plain scores, the one space that the graph has not shaped."""
 FAINTNESS = 0.25
 """The leak from which a mixture that leaves only noise is trusted over the graph."""
 FEWEST_IN_A_LEAF = 3
@@ -44,7 +46,7 @@ EXPECTED_CLUSTERS = 15
 """The views are fused for so many before the clusters are counted: the middle of what is usual."""
 SCORED_ROWS = 1500
 """A silhouette is steady over so many."""
-MODULARITY_WEIGHT = 0.5
+MODULARITY_WEIGHT = 0.6
 """Beside the silhouette, which alone prefers a split in two wherever clusters overlap."""
 WORST_WEIGHT = 0.33
 """Of the worst micro-cluster's silhouette: enough for a rare, distinct group to be counted."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtensor.methods.default.consensus import expected_agreements
-from mvtensor.methods.default.constants import FAINTNESS, MODULARITY_WEIGHT
+from mvtensor.methods.default.constants import FAINTNESS, MODULARITY_WEIGHT, PLAIN_WEIGHT
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.refining import lloyd, mixture, silhouettes
@@ -58,5 +58,6 @@ class Partition:
     def choose(self, ensemble: Ensemble, found: list[np.ndarray], modularities: np.ndarray) -> int:
         """A candidate's vote weighs by its modularity, and its silhouettes in the three spaces."""
         spaces = ensemble.plain, ensemble.linear, ensemble.smoothed(found[0].max() + 2)
-        totals = [sum(silhouettes(x, labels).mean() for x in spaces) for labels in found]
-        return int(expected_agreements(found, totals + MODULARITY_WEIGHT * modularities).argmax())
+        means = np.array([[silhouettes(x, labels).mean() for x in spaces] for labels in found])
+        scores = means @ [PLAIN_WEIGHT, 1, 1] + MODULARITY_WEIGHT * modularities
+        return int(expected_agreements(found, scores).argmax())

@@ -7,7 +7,7 @@ from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.ops.partition import cuts
 
-_LEVELS_VOTING, _LEVELS_SHOWN, _FINER_LEVELS_SHOWN = 20, 30, 10
+_LEVELS_VOTING, _LEVELS_SHOWN, _FINER_LEVELS_SHOWN = 12, 30, 10
 
 
 def grow(ensemble: Ensemble, labels: np.ndarray) -> Hierarchy:
@@ -22,8 +22,8 @@ def grow(ensemble: Ensemble, labels: np.ndarray) -> Hierarchy:
     _, firsts, leaves = np.unique(parts[rows], return_index=True, return_inverse=True)
     levels = np.unique(np.geomspace(2, micro.max() + 2, _LEVELS_VOTING).astype(int))
     votes = [tree.groups(k)[micro[rows[firsts]]] for tree in ensemble.trees for k in levels]
-    apart = np.mean([one[:, None] != one for one in votes], axis=0)
-    apart += 2 * (labels[rows[firsts], None] != labels[rows[firsts]])
+    apart = np.sum([one[:, None] != one for one in np.array(votes, np.int32)], 0, np.uint8)
+    apart = apart / len(votes) + 2 * (labels[rows[firsts], None] != labels[rows[firsts]])
     return Hierarchy.of(leaves, apart).extended(rows, ensemble.linear, labels)
 
 

@@ -58,15 +58,16 @@ def against_cloud(points: np.ndarray, draw: Callable[..., Any]) -> float:
     points = points - points.mean(axis=0)
     spreads = np.linalg.svd(points, compute_uv=False)[: len(points) - 1]
     levels = np.unique(np.geomspace(2, max(len(points) // 2, 2), 8).astype(int))
-    nulls = []
-    for _ in range(NULL_DRAWS):
-        factors = draw((len(points), len(spreads)))
-        nulls.append(
-            _unexplained(np.linalg.qr(factors - factors.mean(axis=0))[0] * spreads, levels)
-        )
-    excess = _unexplained(points, levels) - np.mean(nulls, axis=0)
-    deviations = np.std(nulls, axis=0, ddof=1) * np.sqrt(1 + 1 / NULL_DRAWS) + 1e-6
-    return min(1.0, len(levels) * float(stdtr(NULL_DRAWS - 1, np.min(excess / deviations))))
+    found, nulls, p_value = _unexplained(points, levels), list[np.ndarray](), 1.0
+    # Half of the draws settle a plain case.
+    while len(nulls) < NULL_DRAWS and p_value > SIGNIFICANCE**3:
+        factors = draw((NULL_DRAWS // 2, len(points), len(spreads)))
+        white = np.linalg.qr(factors - factors.mean(axis=1, keepdims=True))[0]
+        nulls += [_unexplained(cloud, levels) for cloud in white * spreads]
+        deviations = np.std(nulls, axis=0, ddof=1) * np.sqrt(1 + 1 / len(nulls)) + 1e-6
+        excess = np.min((found - np.mean(nulls, axis=0)) / deviations)
+        p_value = min(1.0, len(levels) * float(stdtr(len(nulls) - 1, excess)))
+    return p_value
 
 
 def _unexplained(points: np.ndarray, levels: np.ndarray) -> np.ndarray:
