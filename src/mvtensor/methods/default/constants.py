@@ -19,7 +19,7 @@ HALF_WORTH = 0.3
 SMOOTHING_STEPS = 3
 """Lazy steps of a random walk. More blur neighbouring clusters."""
 
-# The consensus tree
+# Voting
 
 MICRO_CLUSTERS = 250
 """Or three a cluster, if that is more. Enough to follow a curved cluster, and trees stay cheap."""
@@ -88,7 +88,7 @@ OUTLIER_SHARE = 0.05
 OUTLIER_RATIO = 3
 """Of an outlier's squared length to the longest ordinary row's. Normal noise stays well under."""
 FEWEST_ALIKE = 5
-"""So many long rows that point the same way are a rare group, and no outliers."""
+"""So many rows that are alike are a group. Fewer are outliers, or one sample's replicates."""
 
 # Sampling, and extending the clusters to other rows
 

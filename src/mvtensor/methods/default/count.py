@@ -9,6 +9,7 @@ from mvtensor.methods.default.consensus import expected_agreements
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
     FAINTNESS,
+    FEWEST_ALIKE,
     MODULARITY_WEIGHT,
     SCORED_ROWS,
     SMALLNESS_COST,
@@ -29,15 +30,15 @@ class Count:
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
         """The expected agreement for each number that was tried. The fit takes the highest."""
         rows, found = _evenly(ensemble.micro), dict[int, list[_Candidate]]()
-        most = max(fewest, min(ensemble.micro.max() + 1, len(ensemble.micro) // 5))
+        most = max(fewest, min(ensemble.micro.max() + 1, len(ensemble.micro) // FEWEST_ALIKE))
 
         def best_at(k: int) -> float:
             found[k] = found.get(k) or self.candidates(ensemble, rows, k)
             return max(score for _, score in found[k])
 
         # Many clusters cost the most time, and a score that has fallen so far stays down.
-        k = fewest
-        while best_at(k) > max(map(best_at, found)) - MODULARITY_WEIGHT or k < EXPECTED_CLUSTERS:
+        k, fall = fewest, MODULARITY_WEIGHT / 2
+        while best_at(k) > max(map(best_at, found)) - fall or k < EXPECTED_CLUSTERS:
             progress.report("Choosing the number of clusters", k, most)
             if (k := min(k + max(k // 4, 1), most)) in found:
                 break
@@ -66,7 +67,7 @@ class Count:
             own = each if points is smoothed else silhouettes(points, labels)
             score = each.mean() + WORST_WEIGHT * max(cuts.means(own[:, None], micro).min(), 0)
             score += MODULARITY_WEIGHT * cuts.modularity(flows)
-            # The more walks cross clusters that account for the signal, the less the rest says.
+            # Accounting for the signal counts more as the clusters overlap, and the rest says less.
             score += match * max(min(cuts.leak(flows), 1), FAINTNESS)
             return labels, float(score - SMALLNESS_COST * k / len(ensemble.micro))
 

@@ -6,11 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mvtensor.methods.default.constants import (
-    LONGEST_ROW,
-    MICRO_CLUSTERS,
-    VOTING_DIRECTIONS,
-)
+from mvtensor.methods.default.constants import LONGEST_ROW, MICRO_CLUSTERS, VOTING_DIRECTIONS
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.micro_clusters import micro_clusters
@@ -21,8 +17,8 @@ from mvtensor.ops.partition import cuts
 
 
 class Trees(NamedTuple):
-    """Ward's linkage seeks round clusters of like size. Average linkage lets sizes
-    differ: by distance in the linear space, or on a graph, where it follows any shape."""
+    """The first two are Ward's, and seek round clusters of like size. The rest, by average
+    linkage, let sizes differ, and on a graph they follow any shape."""
 
     plain: Hierarchy
     linear: Hierarchy
