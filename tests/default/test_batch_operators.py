@@ -4,11 +4,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mvtensor.methods.default.assigning import map_batch
-from mvtensor.methods.default.correct import local_shifts
-from mvtensor.methods.default.correction import UNKNOWN, Correction, closeness
+from mvtensor.methods.default.correct import (
+    UNKNOWN,
+    Correction,
+    Registration,
+    closeness,
+    local_shifts,
+    map_batch,
+)
 from mvtensor.methods.default.guide import extended, new_types
-from mvtensor.methods.default.registration import Registration
 
 TYPES = 10 * np.eye(4, 5, dtype=np.float32)
 ASIDE = np.array([0, 0, 0, 0, 30], np.float32)

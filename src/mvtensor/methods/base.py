@@ -174,15 +174,17 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
 
         Parameters
         ----------
-        views : list or dict of tables, MuData or MultiViewData
+        views : list or dict of tables, AnnData, MuData or MultiViewData
             As for `fit`. Named columns may come in any order, and a quarter of a view's is
             enough. A view that is left out of a dict, or is None in a list, is one that all these
             samples lack.
         align : bool
             Bring a cohort from another platform to the fitted scale. One that is plainly on
             another scale is aligned anyway, with a warning.
-        batch : str, list of str, DataFrame, or array of shape (n_samples,), optional
-            Each sample's cohort, to align each by itself.
+        batch : str, list of str, DataFrame, or array or Series of shape (n_samples,), optional
+            Each sample's cohort, to align each by itself. For the default method it is as in `fit`:
+            a batch that the fit did not see is aligned with the fitted samples, if it has ten or
+            more, and other samples count as of the fitted batch that suits them best.
         regress_out : str, list of str or DataFrame, optional
             The new samples' covariates, if the fit removed some. By default, their annotations of
             the same names.
@@ -191,7 +193,8 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
         Returns
         -------
         Assignment
-            A named tuple of `sample_ids`, `labels`, `confidence` and `embedding`.
+            A named tuple of `sample_ids`, `labels`, `confidence` and `embedding`. From the default
+            method it has `novelty` too.
         """
         check_is_fitted(self, "labels_")
         data = self._new_tables(views, compute, align=align, batch=batch, regress_out=regress_out)
@@ -207,9 +210,11 @@ class MultiViewEstimator(ClusteringTransformer, ABC):
     ) -> np.ndarray:
         """The cluster of each new sample. `assign` also gives the IDs and the confidence.
 
+        The default method is quicker without them.
+
         Parameters
         ----------
-        views : list or dict of tables, MuData or MultiViewData
+        views : list or dict of tables, AnnData, MuData or MultiViewData
         compute : Compute, optional
         **options
             Passed on to `assign`, such as `align` or `regress_out`.

@@ -10,7 +10,7 @@ from mvtensor.core.data import absent_rows
 from mvtensor.core.types import View
 from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.state import ArrayOf, Kind, ListOf, Maybe, Record, Since
-from mvtensor.ops.linalg import CentredSparse, dense
+from mvtensor.ops.linalg import dense, stored_values
 from mvtensor.ops.scaling import Scaler
 
 # A mean of fewer samples would say too much about each of them.
@@ -85,8 +85,7 @@ def _marker_means(
     raw = host_rows(view, rows)
     if (absent := absent_rows(raw)).any():
         raw, labels = raw[~absent], labels[~absent]
-    scaled = scaler.apply(raw)
-    scaled = scaled.matrix if isinstance(scaled, CentredSparse) else scaled
+    scaled = stored_values(scaler.apply(raw))
     counts = np.bincount(labels, minlength=len(sizes))
     known = counts >= FEWEST_MEMBERS
     members = (labels == np.flatnonzero(known)[:, None]) / counts[known, None]

@@ -2,9 +2,8 @@
 
 from mvtensor.methods.default.correct import Correct
 from mvtensor.methods.default.count import Count
-from mvtensor.methods.default.fusion import Fuse
+from mvtensor.methods.default.fusion import Fuse, Link
 from mvtensor.methods.default.guide import Guide
-from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.partition import Partition
 from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.reduction import Reduce

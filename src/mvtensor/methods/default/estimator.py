@@ -19,8 +19,7 @@ from mvtensor.core.data import MultiViewData, as_data
 from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Seed, ViewsLike
 from mvtensor.core.validation import check_integer, check_n_clusters, random_generator
-from mvtensor.methods.alignment import FEWEST_TO_ALIGN, recentred, unlike_notice
-from mvtensor.methods.alignment.view_profile import probe_of
+from mvtensor.methods.alignment import FEWEST_TO_ALIGN, recentred
 from mvtensor.methods.base import (
     Assignment,
     MultiViewEstimator,
@@ -28,22 +27,23 @@ from mvtensor.methods.base import (
     require_samples,
 )
 from mvtensor.methods.batch_faults import (
+    BatchScores,
     confounding_notices,
     failure_notices,
     failures_of,
     without_failed,
 )
-from mvtensor.methods.default.assigning import place_new_batch
 from mvtensor.methods.default.constants import SIGNIFICANCE
-from mvtensor.methods.default.correction import UNKNOWN
+from mvtensor.methods.default.correct import UNKNOWN
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.notices import fit_notices
 from mvtensor.methods.default.placer import SAME, Placed, Placer, Request, RowPlacer
-from mvtensor.methods.default.solver import Solution, Stages, Task, solve
+from mvtensor.methods.default.results import Solution, Task
+from mvtensor.methods.default.solver import Stages, solve
+from mvtensor.methods.default.splits import grow, level_support, split_support
 from mvtensor.methods.default.state import STATE
 from mvtensor.methods.default.weighing import WeightsSetting, checked_weights
 from mvtensor.methods.facts import Batch, batches_of, factors_of, fitted_batches, known_classes
-from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.methods.migrations.format_2 import Format2Placer
 from mvtensor.methods.pitfalls import batch_notices, outcome_notices
@@ -51,6 +51,7 @@ from mvtensor.methods.relations import Covariates, KindsSetting
 from mvtensor.methods.state import NotSlimError
 from mvtensor.methods.traits import Traits
 from mvtensor.ops.graph import connectivities
+from mvtensor.ops.partition import cuts
 from mvtensor.ops.scaling import ScalingSetting
 from mvtensor.ops.scaling.gaps import Gaps
 
@@ -213,27 +214,29 @@ class MultiViewClustering(MultiViewEstimator):
 
         levels = factors_of([""] if batches is None else batches.categories)
         weights = checked_weights(self.view_weights, data.view_names)
-        asked = scalings, n_clusters, n_landmarks, _codes(batches), _codes(classes), seed, levels
+        codes = _codes(batches)
+        asked = scalings, n_clusters, n_landmarks, codes, _codes(classes), seed, levels, weights
 
-        def solved(data: MultiViewData) -> tuple[Solution, list[Gaps]]:
+        def solved(data: MultiViewData) -> tuple[Solution, list[Gaps], BatchScores | None]:
             with open_blocks(data.views, compute) as blocks:
-                on_host = namespace(blocks.layout.model) is np
-                task = Task(data, *asked, weights)
-                return solve(stages, blocks if on_host else blocks.cached(), task)
+                rows = blocks if namespace(blocks.layout.model) is np else blocks.cached()
+                found, gaps = solve(stages, Task(rows, data, *asked))
+            views, first = found.learnt.views, found.learnt.landmarks
+            return found, gaps, None if codes is None else BatchScores.of(views, codes[first])
 
-        solution, gaps = solved(data)
-        if any(failures := failures_of(solution.batch_scores, batches)):
-            solution, gaps = solved(data := without_failed(data, batches, failures))
+        solution, gaps, batch_scores = solved(data)
+        if any(failures := failures_of(batch_scores, batches)):
+            solution, gaps, batch_scores = solved(data := without_failed(data, batches, failures))
 
-        self._remember_input(data, gaps, solution.sample.scalers)
+        self._remember_input(data, gaps, solution.learnt.sample.scalers)
         self._failed_batches_ = failures
         self._remember(solution, batches, classes)
-        self._summarise(data, _codes(batches))
+        self._summarise(data, codes)
         notices = list(fit_notices(data, solution))
-        if batches is None or solution.batch_scores is None:
+        if batches is None or batch_scores is None:
             notices += batch_notices(self.labels_, data.annotations)
         else:
-            were_erased = solution.batch_scores.are_far_apart and self.has_clusters_ is False
+            were_erased = batch_scores.are_far_apart and not self.has_clusters_
             notices += failure_notices(data.view_names, failures)
             notices += confounding_notices(batches, self.labels_, were_erased)
         for notice in notices:
@@ -276,30 +279,6 @@ class MultiViewClustering(MultiViewEstimator):
         regress_out: Covariates = None,
         compute: Compute | None = None,
     ) -> Assignment:
-        """Place new samples in the fitted clusters, after aligning a cohort on another scale.
-
-        Parameters
-        ----------
-        views : list or dict of tables, AnnData, MuData or MultiViewData
-            As for `fit`. Named columns may come in any order, and a quarter of a view's is
-            enough. A view that is left out of a dict, or is None in a list, is one that all these
-            samples lack.
-        align : bool
-            Bring a cohort from another platform to the fitted scale. One that is plainly on
-            another scale is aligned anyway, with a warning.
-        batch : str, list of str, DataFrame, or array or Series of shape (n_samples,), optional
-            As for `fit`. A batch that the fit did not see is aligned with the fitted samples, if
-            it has ten or more. Other samples count as of the fitted batch that suits them best.
-        regress_out : str, list of str or DataFrame, optional
-            The new samples' covariates, if the fit removed some. By default, their annotations of
-            the same names.
-        compute : Compute, optional
-
-        Returns
-        -------
-        Assignment
-            With `sample_ids`, `labels`, `confidence`, `embedding` and `novelty`.
-        """
         ids, placed = self._place(
             views, compute, True, align=align, batch=batch, regress_out=regress_out
         )
@@ -312,19 +291,6 @@ class MultiViewClustering(MultiViewEstimator):
     def predict(
         self, views: ViewsLike, *, compute: Compute | None = None, **options: Any
     ) -> np.ndarray:
-        """The cluster of each new sample. It is quicker than `assign`, whose labels it gives.
-
-        Parameters
-        ----------
-        views : list or dict of tables, AnnData, MuData or MultiViewData
-        compute : Compute, optional
-        **options
-            As for `assign`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
         return self._place(views, compute, False, 0, **options)[1].labels
 
     def represent(
@@ -374,19 +340,20 @@ class MultiViewClustering(MultiViewEstimator):
     def _remember(
         self, solution: Solution, batches: pd.Categorical | None, classes: pd.Categorical | None
     ) -> None:
-        result, tree = solution.result, solution.tree
-        self.labels_, outputs, self.confidence_, log_odds, self.sample_view_weights_ = result.placed
-        self.n_clusters_, self.novelty_ = len(result.numbers), expit(log_odds, out=log_odds)
+        learnt, placed, ensemble = solution.learnt, solution.placed, solution.learnt.ensemble
+        tree = grow(ensemble, labels := cuts.consecutive(placed.labels[learnt.landmarks]))
+        self.labels_, outputs, self.confidence_, log_odds, self.sample_view_weights_ = placed
+        self.n_clusters_, self.novelty_ = learnt.n_clusters, expit(log_odds, out=log_odds)
         self.embedding_, wide = np.split(outputs, [max(self.n_clusters_, 2)], axis=1)
         self._wide_representation_ = wide if wide.size else None
-        self.view_weights_ = result.view_weights
-        self.candidate_scores_, self.p_value_ = solution.candidate_scores, solution.p_value
-        self.level_support_, self.split_support_ = solution.level_support, solution.split_support
+        self.view_weights_ = ensemble.fusion.view_weights
+        self.candidate_scores_, self.p_value_ = learnt.candidate_scores, learnt.p_value
+        self.level_support_ = level_support(ensemble, tree, labels.max() + 1)
+        self.split_support_ = split_support(ensemble, tree, labels.max() + 1)
         self.has_clusters_, self.max_cut_ = self.p_value_ < SIGNIFICANCE, len(tree.merges) + 1
-        landmarks = solution.sample.rows[: len(tree.leaves)]
-        self._grow_hierarchy = partial(tree.extended, landmarks, outputs, self.labels_)
-        self._placer_: RowPlacer = result.placer
-        self._fingerprints_ = result.fingerprints
+        self._grow_hierarchy = partial(tree.extended, learnt.landmarks, outputs, self.labels_)
+        self._placer_: RowPlacer = solution.placer
+        self._fingerprints_ = solution.fingerprints
         for outdated in ("_graph", "_hierarchy_"):
             self.__dict__.pop(outdated, None)
         self._batch_names_ = [] if batches is None else list(batches.categories)
@@ -395,7 +362,7 @@ class MultiViewClustering(MultiViewEstimator):
         if classes is not None:
             names = list(classes.categories)
             spare = (name for i in count(1) if (name := f"new {i}") not in names)
-            order = np.argsort(result.numbers)
+            order = np.argsort(solution.numbers)
             self.cluster_names_ = [names[i] if i < len(names) else next(spare) for i in order]
 
     def _batches_to_assign(
@@ -436,28 +403,16 @@ class MultiViewClustering(MultiViewEstimator):
             batch = data[rows]
             scalers = self._scalers_ if self._profiles_ else recentred(batch, self._scalers_)
             with open_blocks(batch.views, compute) as blocks:
-                found = place_new_batch(placer, scalers, blocks, batch, request)
+                found = placer.assign_new_batch(blocks, batch, scalers, request)
             for whole, part in zip(placed, found, strict=True):
                 if whole is not None:
                     whole[rows] = part
         count_filled_cells(gaps)
         if isinstance(placer, Format2Placer) and not unseen:
-            self._warn_if_unlike(placer, data, codes)
+            placer.warn_if_unlike(data, self._scalers_, codes)
         if self._fingerprints_ is not None:
             self._recognise(placed, n_outputs)
         return data.sample_ids, placed._replace(outputs=placed.outputs[:, :n_outputs])
-
-    def _warn_if_unlike(
-        self, placer: Format2Placer, data: MultiViewData, codes: np.ndarray | None
-    ) -> None:
-        """A model of format 2 has no profiles to judge a cohort by, but knows its usual misfits."""
-        rows = probe_of(np.arange(data.n_samples), max(self.n_features_))
-        views = [host_rows(view, rows) for view in data.views]
-        batches = np.full(len(rows), UNKNOWN) if codes is None else codes[rows]
-        if unlike := placer.unlike_views(views, self._scalers_, batches):
-            names = [self.view_names_[index] for index in unlike]
-            notice = unlike_notice(names, can_align=data.n_samples >= FEWEST_TO_ALIGN)
-            warnings.warn(notice, MvtensorWarning, stacklevel=4)
 
     def _recognise(self, placed: Placed, n_outputs: int) -> None:
         """A sample that was a landmark gets its fitted results back."""

@@ -1,46 +1,87 @@
 """From reduced views to one graph and one embedding of the landmarks."""
 
-import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import NamedTuple
+from operator import add
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from mvtensor.core import progress
-from mvtensor.core.arrays import as_float64
+from mvtensor.core.arrays import as_float64, like, namespace, to_host
 from mvtensor.core.blocks import map_ordered
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Array
 from mvtensor.methods.default.constants import (
     CLOSE_NEIGHBOURS,
+    NEIGHBOURS,
     NOISE_SHARE,
     OWN_SHARE,
     SHARPENING_RIDGE,
     SMOOTHING_STEPS,
 )
-from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.reduction import ReducedView
-from mvtensor.methods.default.trust import row_trust
 from mvtensor.methods.default.view_map import ViewMap, floor_for, view_map
-from mvtensor.methods.default.weighing import LinkedView, learnt_weights, negentropy
-from mvtensor.ops.graph import Neighbours, adaptive_graph, random_walk, scaled_graph
+from mvtensor.methods.default.weighing import (
+    JUDGED_ROWS,
+    LinkedView,
+    learnt_weights,
+    negentropy,
+    row_trust,
+)
+from mvtensor.ops.graph import (
+    Neighbours,
+    adaptive_graph,
+    nearest_neighbours,
+    random_walk,
+    scaled_graph,
+)
 from mvtensor.ops.linalg import skew_signs, squared_row_norms
 
 
 @dataclass(frozen=True)
+class Link:
+    """Joins each point to its nearest ones."""
+
+    n_neighbors: int = NEIGHBOURS
+    device_of: Array | None = field(default=None, repr=False, compare=False)
+    """An array on the device that searches. A fit sets it."""
+
+    def for_clusters(self, size: float, device_of: Array) -> Self:
+        """With no more neighbours than clusters of that size can supply."""
+        count = int(min(max(size, CLOSE_NEIGHBOURS), self.n_neighbors))
+        return replace(self, n_neighbors=count, device_of=device_of)
+
+    def placed(self, points: np.ndarray) -> Array:
+        model = points if self.device_of is None else self.device_of
+        return like(points, model, namespace(model).float32)
+
+    def neighbours(self, points: np.ndarray) -> Neighbours:
+        # A trace of the row before settles ties, which rounding would settle at random.
+        points = points + np.roll(points, 1, axis=0) / 200
+        return Neighbours(*map(to_host, nearest_neighbours(self.placed(points), self.n_neighbors)))
+
+    def __call__(self, points: np.ndarray, present: np.ndarray) -> sparse.csr_array:
+        """A symmetric graph, in which only the points that are `present` have edges."""
+        rows = np.flatnonzero(present).astype(np.int32)
+        graph = adaptive_graph(self.neighbours(points[rows]))
+        starts = graph.indptr[np.r_[0, np.cumsum(present)]]
+        return sparse.csr_array((graph.data, rows[graph.indices], starts), (len(present),) * 2)
+
+
+@dataclass(frozen=True)
 class Fusion:
-    """The landmarks are the sample's first rows."""
+    """Arrays and graphs have a row a landmark. The landmarks are the sample's first rows."""
 
     views: list[ReducedView]
     view_maps: list[ViewMap]
-    """One for every view."""
     view_weights: np.ndarray
-    """One for every view; they sum to 1."""
+    """These three have an entry for every view. The weights sum to 1."""
     points: np.ndarray
-    """The whole sample's weighted coordinates, side by side. Landmarks' gaps are filled in."""
+    """The views' weighted coordinates, side by side, with the absent ones filled in."""
     imputed: np.ndarray
-    """The landmarks' `points`, in which the views that failed for them are filled in too."""
+    """The `points`, in which the views that failed for a row are filled in too."""
     linear: np.ndarray
     """The landmarks before rows were brought near length 1, which can open gaps in a continuum.
     The levels of a narrow table's columns, which would do so too, are blurred."""
@@ -61,16 +102,6 @@ class Fusion:
     strengths: np.ndarray
 
 
-class _Outside(NamedTuple):
-    """One view, seen through the sum of the other views' graphs."""
-
-    graph: sparse.csr_array
-    covariance: np.ndarray
-    """Between the view's rows and the means of their neighbours in that graph."""
-    significance: float
-    """How much alike those neighbours are, in standard deviations of shuffled rows."""
-
-
 @dataclass(frozen=True)
 class Fuse:
     """Joins the reduced views into one graph and one embedding."""
@@ -85,46 +116,40 @@ class Fuse:
         given: np.ndarray | None = None,
     ) -> Fusion:
         """Weigh the views, keep what is smooth in each, join them, and smooth them on the graph."""
-        usable = [
-            i for i, v in enumerate(views) if v.variances.size and v.present[:n_landmarks].sum() > 1
-        ]
+        present = [view.present[:n_landmarks] for view in views]
+        usable = [i for i, view in enumerate(views) if view.variances.size and present[i].sum() > 1]
         if not (usable := [i for i in usable if given is None or given[i]]):
             raise InputError(
                 "The samples do not differ in any view that counts, so there is nothing to cluster."
             )
-        present, alone = {i: views[i].present[:n_landmarks] for i in usable}, {}
+        alone = {}
         for done, i in enumerate(usable, 1):
             alone[i] = self._alone(views[i], n_landmarks, link, len(usable) > 1 and given is None)
             progress.report("Finding neighbours", done, len(usable) + 1)
 
         weights = np.zeros(len(views))
-        kept = self._informative(views, alone) if given is None else usable
+        kept = _informative(views, alone) if given is None else usable
         weights[kept] = learnt_weights([alone[i] for i in kept]) if given is None else given[kept]
         weights /= weights.sum()
         kept = np.flatnonzero(weights).tolist()
         alone = {i: alone[i] for i in kept}
-        outside = _seen_from_outside(alone, weights)
+        others = _other_graphs(alone, weights)
         trust = np.zeros((n_landmarks, len(views)), np.float32)
-        trust[:, kept] = row_trust(
-            [views[i] for i in kept],
-            [alone[i].coordinates for i in kept],
-            [alone[i].graph for i in kept],
-            weights[kept],
-        )
+        trust[:, kept] = row_trust([views[i] for i in kept], list(alone.values()), weights[kept])
 
         view_maps = [ViewMap(view.directions[:, :0], view.offset[:0], 1.0, 0.0) for view in views]
-        parts, imputed, linear = [], [], []
-        for i in kept:
-            sharpening = self.sharpen(alone[i].coordinates, alone[i].graph, outside[i].covariance)
-            view_maps[i] = view_map(views[i], alone[i].rotation @ sharpening, np.sqrt(weights[i]))
-            part = view_maps[i].coordinates(views[i].scores, views[i].present)
-            imputed.append(_imputed(part[:n_landmarks], trust[:, i], outside[i].graph))
-            part[:n_landmarks][~present[i]] = imputed[-1][~present[i]]
-            parts.append(part)
-            plain = views[i].blurred(n_landmarks) @ np.asarray(view_maps[i].rotation, np.float32)
-            linear.append(
-                _imputed(plain, trust[:, i], outside[i].graph) * np.float32(weights[i] ** 0.5)
-            )
+        parts, imputed, scores, linear = [], [], [], []
+        for i, (rotation, coordinates, own, *_) in alone.items():
+            shared = as_float64(coordinates.T @ (random_walk(others[i]) @ coordinates))
+            # Views that count for little cannot vouch for much.
+            shared *= min(1, (1 - weights[i]) / weights[i])
+            rotation = rotation @ self.sharpen(coordinates, own, shared)
+            view_maps[i] = view_map(views[i], rotation, np.sqrt(weights[i]))
+            part = view_maps[i].coordinates(views[i].scores[:n_landmarks], present[i])
+            imputed.append(_imputed(part, trust[:, i], others[i]))
+            parts.append(np.where(present[i][:, None], part, imputed[-1]))
+            scores.append(_imputed(views[i].blurred(n_landmarks), trust[:, i], others[i]))
+            linear.append(scores[-1] @ like(view_maps[i].rotation * weights[i] ** 0.5, part))
 
         nearest = link.neighbours(joined := np.hstack(imputed))
         close_graph = adaptive_graph(Neighbours(*(part[:, :CLOSE_NEIGHBOURS] for part in nearest)))
@@ -133,7 +158,6 @@ class Fuse:
             graph = graph + np.float32(weights[i]) * scaled_graph(alone[i].graph, trust[:, i])
         progress.report("Finding neighbours", len(usable) + 1, len(usable) + 1)
         smoothed = list(map_ordered(partial(self.smooth, random_walk(graph)), imputed))
-        components, strengths = _principal_components(smoothed, weights[kept])
         return Fusion(
             views,
             view_maps,
@@ -141,14 +165,13 @@ class Fuse:
             np.hstack(parts),
             joined,
             np.hstack(linear),
-            _in_units_of_noise(views, weights, trust, {i: outside[i].graph for i in kept}),
+            _in_units_of_noise([views[i] for i in kept], scores, weights[kept]),
             {i: alone[i].graph for i in kept},
             trust,
             graph,
             close_graph,
             nearest.indices,
-            components,
-            strengths,
+            *_principal_components(smoothed, weights[kept]),
         )
 
     def _alone(self, view: ReducedView, n_landmarks: int, link: Link, judged: bool) -> LinkedView:
@@ -158,12 +181,11 @@ class Fuse:
         variances, axes = variances[::-1].clip(min=1e-6 * variances[-1] + 1e-30), axes[:, ::-1]
         rotation = axes * self.direction_weights(variances, view.noise_edge)
         coordinates = view_map(view, rotation).coordinates(view.scores[:n_landmarks], present)
-        n_signal = int(np.sum(variances > view.noise_edge))
-        clearness = (
-            negentropy(scores @ axes, axes.T @ view.grain @ axes, n_signal) if judged else 1.0
-        )
+        n_signal, grain = int(np.sum(variances > view.noise_edge)), axes.T @ view.grain @ axes
+        clearness = negentropy(scores[:JUDGED_ROWS] @ axes, grain, n_signal) if judged else 1.0
         centred = (coordinates - coordinates[present].mean(axis=0)) * present[:, None]
-        return LinkedView(rotation, centred, link(coordinates, present), clearness)
+        graph = link(coordinates, present)
+        return LinkedView(rotation, centred, graph, random_walk(graph), clearness)
 
     def direction_weights(self, variances: np.ndarray, noise_edge: float) -> np.ndarray:
         """Weak directions count for more than in the data, unless noise would explain them."""
@@ -200,36 +222,33 @@ class Fuse:
             points = (points + walk @ points) / 2
         return points
 
-    def _informative(self, views: list[ReducedView], alone: dict[int, LinkedView]) -> list[int]:
-        """The views that agree with others or have structure; else all."""
-        outside = _seen_from_outside(alone, np.ones(len(views)))
-        return [
-            i
-            for i in alone
-            if outside[i].significance > 4
-            or views[i].variances[0] > 1.05 * views[i].noise_edge
-            or alone[i].negentropy > 0.25
-        ] or list(alone)
+
+def _informative(views: list[ReducedView], alone: dict[int, LinkedView]) -> list[int]:
+    """The views that have structure or agree with others; else all."""
+    faint = [
+        i
+        for i, view in alone.items()
+        if views[i].variances[0] <= 1.05 * views[i].noise_edge and view.negentropy <= 0.25
+    ]
+    others = _other_graphs(alone, np.ones(len(views))) if faint else {}
+    noise = [i for i in faint if _agreement(alone[i].coordinates, others[i]) <= 4]
+    return [i for i in alone if i not in noise] or list(alone)
 
 
-def _seen_from_outside(views: dict[int, LinkedView], weights: np.ndarray) -> dict[int, _Outside]:
+def _other_graphs(views: dict[int, LinkedView], weights: np.ndarray) -> dict[int, sparse.csr_array]:
+    """For each view, the weighted sum of the other views' graphs."""
     graphs = {i: np.float32(weights[i]) * view.graph for i, view in views.items()}
-    total = reduce(operator.add, graphs.values())
+    total = reduce(add, graphs.values())
+    return {i: total - graph for i, graph in graphs.items()}
 
-    def see(index: int) -> _Outside:
-        coordinates, others = views[index].coordinates, total - graphs[index]
-        sums, degrees = others @ coordinates, others.sum(axis=1)
-        own = as_float64(coordinates.T @ coordinates) / len(coordinates)
-        alike = np.einsum("ij,ij->", coordinates, sums, dtype=float)
-        by_chance = -float(degrees.sum()) * np.trace(own) / (len(coordinates) - 1)
-        spread = np.sqrt(2) * np.linalg.norm(others.data) * np.linalg.norm(own)
-        covariance = as_float64(coordinates.T @ (sums / degrees.clip(min=1e-30)[:, None]))
-        # Views that count for little cannot vouch for much.
-        rest = sum(weights[i] for i in views if i != index)
-        covariance *= min(1, rest / weights[index])
-        return _Outside(others, covariance, float((alike - by_chance) / (spread + 1e-30)))
 
-    return dict(zip(views, map_ordered(see, list(views)), strict=True))
+def _agreement(coordinates: np.ndarray, graph: sparse.csr_array) -> float:
+    """How much alike the graph's neighbours are, in standard deviations of shuffled rows."""
+    own = as_float64(coordinates.T @ coordinates) / len(coordinates)
+    alike = np.einsum("ij,ij->", coordinates, graph @ coordinates, dtype=float)
+    by_chance = -float(graph.sum()) * np.trace(own) / (len(coordinates) - 1)
+    spread = np.sqrt(2) * np.linalg.norm(graph.data) * np.linalg.norm(own)
+    return float((alike - by_chance) / (spread + 1e-30))
 
 
 def _imputed(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_array) -> np.ndarray:
@@ -244,20 +263,14 @@ def _imputed(coordinates: np.ndarray, trust: np.ndarray, others: sparse.csr_arra
 
 
 def _in_units_of_noise(
-    views: list[ReducedView],
-    weights: np.ndarray,
-    trust: np.ndarray,
-    others: dict[int, sparse.csr_array],
+    views: list[ReducedView], scores: list[np.ndarray], weights: np.ndarray
 ) -> np.ndarray:
-    parts, shares = [], (2 * weights / weights.max()).clip(max=1) ** 2
-    n_rows, widths = len(views[0].scores), [len(views[i].directions) for i in others]
-    for (i, graph), width in zip(others.items(), widths, strict=True):
-        noise = views[i].noise_edge / (1 + np.sqrt(width / n_rows)) ** 2
-        scores = _imputed(views[i].blurred(len(trust)), trust[:, i], graph)
-        parts.append(scores * np.sqrt(shares[i] / noise))
-    joined = np.hstack(parts)
+    n_rows, widths = len(views[0].scores), np.array([len(view.directions) for view in views])
+    noises = [view.noise_edge for view in views] / (1 + np.sqrt(widths / n_rows)) ** 2
+    shares = (2 * weights / weights.max()).clip(max=1) ** 2
+    joined = np.hstack([x * gain for x, gain in zip(scores, np.sqrt(shares / noises), strict=True)])
     # Chance adds to the variance once in the sample, and again among fewer landmarks.
-    ratio = sum(widths) / n_rows + joined.shape[1] * (1 / len(trust) - 1 / n_rows)
+    ratio = sum(widths) / n_rows + joined.shape[1] * (1 / len(joined) - 1 / n_rows)
     return (joined / (1 + np.sqrt(ratio))).clip(-1e9, 1e9).astype(np.float32)
 
 

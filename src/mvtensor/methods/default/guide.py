@@ -27,16 +27,14 @@ class Guide:
         n_new: int | None,
     ) -> np.ndarray:
         """`clusters` were found without the labels. `n_new` types are added, if it is given."""
-        seeds = known.copy()
-        for label, cluster in enumerate(
-            new_types(fusion.nearest, clusters, known, n_new), n_classes
-        ):
+        seeds, new = known.copy(), new_types(fusion.nearest, clusters, known, n_new)
+        for label, cluster in enumerate(new, n_classes):
             seeds[(clusters == cluster) & (known == UNLABELLED)] = label
         if (seeds == UNLABELLED).all():
             return np.zeros_like(clusters)
         width = max(view.scores.shape[1] for view in fusion.views)
         smoothed = (fusion.components * np.sqrt(fusion.strengths))[:, :width]
-        parts = (part - part.mean(axis=0) for part in (smoothed, fusion.points[: len(clusters)]))
+        parts = (part - part.mean(axis=0) for part in (smoothed, fusion.points))
         points = np.hstack([part / np.sqrt(part.var(axis=0).sum() + 1e-30) for part in parts])
         # One label a class cannot show where the class ends, and the clusters around it can.
         around = random_walk(fusion.graph) @ np.eye(clusters.max() + 1, dtype=np.float32)[clusters]

@@ -1,6 +1,7 @@
 """What a fit tells its user about the data that it set aside, and about its clusters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -8,14 +9,14 @@ from scipy.sparse.csgraph import connected_components
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.errors import name_some
 from mvtensor.methods.default.constants import SIGNIFICANCE
-from mvtensor.methods.default.solver import Solution
+from mvtensor.methods.default.results import Solution
 
 
 def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
-    sample, result = solution.sample, solution.result
-    if solution.p_value >= SIGNIFICANCE:
+    sample, p_value = solution.learnt.sample, solution.learnt.p_value
+    if p_value >= SIGNIFICANCE:
         yield (
-            f"The data shows no clusters (p = {solution.p_value:.2g}): one cloud or continuum "
+            f"The data shows no clusters (p = {p_value:.2g}): one cloud or continuum "
             "would split as cleanly. The labels are a partition of a continuum."
         )
     for name, scaler, view in zip(data.view_names, sample.scalers, sample.views, strict=True):
@@ -46,13 +47,14 @@ def fit_notices(data: MultiViewData, solution: Solution) -> Iterator[str]:
             f"Outliers, far from all others: {_samples(data, sample.outliers)}. They did not "
             "shape the clusters, and were put in the nearest; see their confidence."
         )
-    n_clusters = len(result.numbers)
-    if apart := _views_apart([view.present for view in sample.views], data.view_names):
+    masks, n_clusters = np.array([view.present for view in sample.views]), len(solution.numbers)
+    groups = connected_components(masks @ masks.T)[1]
+    if apart := list(compress(data.view_names, groups != groups[0])):
         yield (
             f"No sample that the fit learnt from links the views {name_some(apart)} to the "
             "others, so their clusters cannot be matched. Cluster the two groups separately."
         )
-    if (n_found := np.count_nonzero(np.bincount(result.placed.labels))) < n_clusters:
+    if (n_found := np.count_nonzero(np.bincount(solution.placed.labels))) < n_clusters:
         yield f"Only {n_found} of the {n_clusters} clusters have samples: too few differ."
 
 
@@ -63,10 +65,3 @@ def _samples(data: MultiViewData, rows: np.ndarray) -> str:
         numbers = name_some(rows + 1).replace("'", "")
         return f"{count} (row{'s' * (len(rows) > 1)} {numbers}, counting from 1)"
     return f"{count} ({name_some(data.sample_ids[rows])})"
-
-
-def _views_apart(present: list[np.ndarray], names: Sequence[str]) -> list[str]:
-    """The views that no chain of shared samples joins to the first."""
-    masks = np.array(present)
-    groups = connected_components(masks @ masks.T)[1]
-    return [name for name, group in zip(names, groups, strict=True) if group != groups[0]]

@@ -48,10 +48,8 @@ class NoveltyModel:
     def judge(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log odds that a fitted sample is less unusual, and from 0 to 1 each view's trust."""
         z_scores, quantiles = self._z_scores(distances), self.quantiles
-        scores, levels = (
-            self._scores(z_scores),
-            np.linspace(-self.reach, self.reach, len(quantiles)),
-        )
+        scores = self._scores(z_scores)
+        levels = np.linspace(-self.reach, self.reach, len(quantiles))
         # Beyond the table, the tail goes on as its last steps do.
         step = max(len(levels) - 3, 0)
         slope = (levels[-1] - levels[step]) / (quantiles[-1] - quantiles[step] + 1e-3)

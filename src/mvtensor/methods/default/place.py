@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvtensor.methods.default.constants import ROWS_A_COMPONENT
+from mvtensor.methods.default.correct import distinct_rows, joined
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.partition import TiedMixture, cuts, kmeans
 
@@ -57,18 +58,12 @@ class Place:
         pieces = labels * count
         for cluster in np.flatnonzero((np.bincount(labels) >= 2 * ROWS_A_COMPONENT) & (count > 1)):
             rows = np.flatnonzero(labels == cluster)
-            points = np.hstack(
-                [_imputed(v[rows], h[rows]) for v, h in zip(views, present.T, strict=True)]
-            )
-            # A component of copies would be that very row.
-            distinct = points[np.sort(np.unique(points.sum(1, float), return_index=True)[1])]
+            points, has = joined([view[rows] for view in views], present[rows])
+            # Gaps take the mean, or a cluster would be split by which views its rows lack.
+            points += (1 - has) * (points.sum(axis=0) / has.sum(axis=0).clip(min=1))
+            distinct = distinct_rows(points)
             if (n_pieces := min(count, len(distinct) // ROWS_A_COMPONENT)) > 1:
                 found = kmeans(distinct, n_pieces, rng, 1, self.n_steps)
                 kept = np.flatnonzero(np.bincount(found.labels) >= ROWS_A_COMPONENT / 2)
                 pieces[rows] += squared_distances(points, found.centres[kept]).argmin(axis=1)
         return cuts.consecutive(pieces)
-
-
-def _imputed(view: np.ndarray, has: np.ndarray) -> np.ndarray:
-    """Or a cluster would be split by which views its rows lack."""
-    return np.where(has[:, None], view, view.sum(axis=0) / max(int(has.sum()), 1))

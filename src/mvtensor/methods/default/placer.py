@@ -4,7 +4,7 @@ Within a tile, arrays have a column for each row, so that every step runs along 
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,10 +14,18 @@ from mvtensor.core.arrays import like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial, row_spans
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.types import Array, Matrix, is_sparse
-from mvtensor.methods.default.correction import UNKNOWN, Correction
+from mvtensor.methods.default.correct import (
+    MOST_ROWS,
+    UNKNOWN,
+    Correction,
+    joined,
+    map_batch,
+    without_batches,
+)
 from mvtensor.methods.default.novelty_model import ORDINARY_LOG_ODDS, NoveltyModel
+from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.view_map import ViewMap
-from mvtensor.ops.linalg import energies, squared_row_norms
+from mvtensor.ops.linalg import cross_product, energies, squared_row_norms
 from mvtensor.ops.partition.tied_mixture import TiedMixture, probabilities
 from mvtensor.ops.scaling import Scaler
 from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
@@ -67,6 +75,11 @@ class RowPlacer(ABC):
     def widths(self) -> list[int]:
         return [self.view_maps[index].width for index in self.used]
 
+    def scores(self, scaled: list[Matrix]) -> list[np.ndarray]:
+        """On the host, for the views that count."""
+        pairs = zip(self.used, scaled, strict=True)
+        return [to_host(self.view_maps[index].columns(view)).T for index, view in pairs]
+
     def assign(
         self,
         blocks: Blocks,
@@ -83,6 +96,31 @@ class RowPlacer(ABC):
         )
         check_each_has_a_view(viewless, data)
         return Placed(*rows), gaps, [gathered.joined() for gathered in suspects]
+
+    def assign_new_batch(
+        self, blocks: Blocks, data: MultiViewData, scalers: list[Scaler], request: Request
+    ) -> Placed:
+        """For the rows of one batch that the fit did not see."""
+        assert self.correction is not None
+        views = [view[:MOST_ROWS, :] for view in draw_sample(blocks, data, MOST_ROWS, 0)[0].views]
+        present = [~scalers[index].lacking(views[index]) for index in self.used]
+        if not np.any(present):
+            return self.assign(blocks, data, scalers, None, request)[0]
+        # A shifted batch may lie wholly beyond the limits.
+        scaled = [replace(scalers[i], limits=None).apply(views[i]) for i in self.used]
+        rows = joined(self.scores(scaled), np.column_stack(present))
+        overall, correction, is_fitted = map_batch(self.correction, *rows)
+
+        scalers, parts = list(scalers), np.split(overall, np.cumsum(self.widths)[:-1])
+        for index, view, has, part in zip(self.used, scaled, present, parts, strict=True):
+            weights = (has & is_fitted)[:, None] / max(np.sum(has & is_fitted), 1)
+            mean = to_host(cross_product(view, like(weights, view)))[:, 0]
+            # Outside the fitted directions no cluster differs, so the mean is the shift there.
+            directions = self.view_maps[index].matrix
+            shift = mean + (part - mean @ directions) @ np.linalg.pinv(directions)
+            scalers[index] = scalers[index].shifted(shift)
+        mapped = replace(self, correction=correction)
+        return mapped.assign(blocks, data, scalers, np.zeros(blocks.n_rows, int), request)[0]
 
     @abstractmethod
     def place_rows(
@@ -140,7 +178,7 @@ class Placer(RowPlacer):
         self, scores: list[Array], lengths: list[Array], present: np.ndarray, batches: np.ndarray
     ) -> tuple[list[Array], list[Array]]:
         """What the folded maps give, and the rows' squared lengths, once batches are removed."""
-        moved, views = corrected(self.correction, scores, present, batches), self._views
+        moved, views = without_batches(self.correction, scores, present, batches), self._views
         lengths = [
             length + own.unit * (squared_row_norms(after) - squared_row_norms(before))
             for length, own, after, before in zip(lengths, views, moved, scores, strict=False)
@@ -164,11 +202,10 @@ class Placer(RowPlacer):
         outputs = self._outputs(turned, odds := probabilities(logs), present, request)
         if not request.with_details:
             return [labels, outputs], None
-        clusters, is_split = like(labels, odds), len(self.labels) > len(set(self.labels))
-        is_own = like(self.labels[:, None], odds) == clusters if is_split else None
-        confidence = to_host(
-            xp.sum(xp.where(is_own, odds, 0.0), axis=0) if is_split else xp.max(odds, axis=0)
-        )
+        clusters, confidence = like(labels, odds), xp.max(odds, axis=0)
+        if len(self.labels) > len(set(self.labels)):
+            is_own = like(self.labels[:, None], odds) == clusters
+            confidence = xp.sum(xp.where(is_own, odds, 0.0), axis=0)
         found = _picked(distances, nearest)
         tables = [like(own.slopes, x) @ x for own, x in zip(self._views, turned, strict=True)]
         products = _picked(tables, clusters)
@@ -176,7 +213,7 @@ class Placer(RowPlacer):
             along = along / to_host(gain + 1e-30)
             found.append(length / own.unit - 2 * along + own.squares[labels])
         known = np.where(np.tile(present.T, (2, 1)), np.array(found, np.float32), np.nan)
-        return [labels, outputs, confidence.clip(max=1)], known
+        return [labels, outputs, to_host(confidence).clip(max=1)], known
 
     def finish(self, fields: list[np.ndarray], distances: np.ndarray | None) -> list[np.ndarray]:
         """A row far beyond the ordinary loses confidence, as does one with no view that counts."""
@@ -226,20 +263,6 @@ class _View(NamedTuple):
         unit, slopes = 1 / np.sum(plain.matrix[:, 0] ** 2), centres @ np.linalg.pinv(turn).T
         squares = squared_row_norms(slopes @ turn.T)
         return cls(folded, turn, (whitening * variances).T, variances, unit, slopes, squares)
-
-
-def corrected(
-    correction: Correction | None,
-    scores: list[np.ndarray],
-    present: np.ndarray,
-    batches: np.ndarray,
-) -> list[np.ndarray]:
-    if correction is None or not len(correction.shifts):
-        return scores
-    widths = [part.shape[1] for part in scores]
-    cells = np.repeat(present, widths, axis=1).astype(np.float32)
-    joined = correction.apply(np.hstack(scores) * cells, cells, batches)
-    return np.split(joined, np.cumsum(widths)[:-1], axis=1)
 
 
 def _scaled(scaler: Scaler, view: Matrix, request: Request) -> tuple[Matrix, list[np.ndarray]]:

@@ -7,20 +7,19 @@ from mvtensor.core.arrays import as_float64, take_rows, to_host
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.methods.default.constants import RARE_CLOSENESS
 from mvtensor.methods.default.placer import MOST_SUSPECTS
+from mvtensor.methods.default.results import Solution
 from mvtensor.methods.default.sampling import stored_as
-from mvtensor.methods.default.scaling import Sample, rows_of
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.ops.distances import squared_distances
-from mvtensor.ops.linalg import CentredSparse
+from mvtensor.ops.linalg import stored_values
 
 
-def rare_clusters(
-    suspects: list[Matrix], log_odds: np.ndarray, sample: Sample, weights: np.ndarray
-) -> list[np.ndarray]:
-    """The row numbers of each group of suspects that lie closer together than to the sample.
-
-    `suspects` has their row numbers and then their views, and `log_odds` every row's novelty.
-    """
+def rare_clusters(solution: Solution) -> list[np.ndarray]:
+    """The row numbers of each group of suspects that lie closer together than to the sample."""
+    if not (suspects := solution.suspects):
+        return []
+    learnt, log_odds = solution.learnt, solution.placed.log_odds
+    sample, weights = learnt.sample, learnt.ensemble.fusion.view_weights
     worst = np.argsort(-log_odds[suspects[0]], stable=True)[:MOST_SUSPECTS]
     rows = suspects[0][worst]
     # Of so many rows, chance puts no more than a few so far out.
@@ -30,16 +29,13 @@ def rare_clusters(
     distances = np.zeros((len(rows), len(rows) + len(usual)), np.float32)
     for index in np.flatnonzero(weights):
         view, scaler = sample.views[index], sample.scalers[index]
-        others = _plain(rows_of(view.values, usual))
+        others = _plain(take_rows(view.values, usual))
         raw = stored_as(take_rows(suspects[1 + index], worst), is_sparse(others))
         own, has = _plain(scaler.apply(raw)), ~scaler.lacking(raw)
         part = np.hstack([squared_distances(own, own), squared_distances(own, others)])
         both = np.outer(has, np.concatenate([has, view.present[usual]]))
-        unit = (
-            part[:, len(rows) :].mean(where=both[:, len(rows) :])
-            if both[:, len(rows) :].any()
-            else 1
-        )
+        apart = part[:, len(rows) :][both[:, len(rows) :]]
+        unit = apart.mean() if apart.size else 1
         distances += weights[index] * np.where(both, part / (unit + 1e-300), 1)
     among, outside = np.split(distances, [len(rows)], axis=1)
     reach = RARE_CLOSENESS * np.sort(outside, axis=1)[:, :FEWEST_MEMBERS].max(axis=1, initial=0)
@@ -50,6 +46,4 @@ def rare_clusters(
 
 
 def _plain(values: Matrix) -> Matrix:
-    """On the host. Centring does not change distances."""
-    values = values.matrix if isinstance(values, CentredSparse) else values
-    return values if is_sparse(values) else as_float64(to_host(values))
+    return stored if is_sparse(stored := stored_values(values)) else as_float64(to_host(stored))

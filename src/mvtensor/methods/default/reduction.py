@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from mvtensor.core.arrays import as_float64, like, namespace, to_host
-from mvtensor.core.types import Array, Matrix
+from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
+from mvtensor.core.types import Array, Matrix, is_sparse
 from mvtensor.methods.default.scaling import ScaledView
-from mvtensor.ops.linalg import CentredSparse, cross_product, dense, energies, squared_row_norms
+from mvtensor.ops.linalg import CentredSparse, cross_product, dense, energies, stored_values
 
 # Directions with less than this share of the largest variance are rounding noise in float32.
 _SMALLEST_VARIANCE = 1e-5
@@ -32,21 +31,15 @@ class ReducedView:
     """The largest variance that the view's noise reaches by chance."""
     grain: np.ndarray
     """The covariance of a blur that would hide the steps of discrete columns."""
-    unit: float
-    """The variance of the first direction in the scaled view."""
 
     @property
     def n_signal(self) -> int:
         return int(np.sum(self.variances > self.noise_edge))
 
-    @property
-    def has_ties(self) -> bool:
-        return len(self.directions) <= _MOST_TIED_COLUMNS and bool(self.grain.any())
-
     def blurred(self, n_rows: int) -> np.ndarray:
         """The first rows' scores, without the gaps between the levels of a few discrete columns."""
         scores = self.scores[:n_rows]
-        if not self.has_ties:
+        if len(self.directions) > _MOST_TIED_COLUMNS or not self.grain.any():
             return scores
         return (scores + blur(self.grain, len(scores))).astype(np.float32)
 
@@ -78,14 +71,13 @@ class Reduce:
 
     def __call__(self, view: ScaledView, count: int, rng: np.random.Generator) -> ReducedView:
         """Project a scaled view, dense or sparse, on up to `count` directions."""
-        values, present = view.values, view.present
-        model, n_present = _model_of(values), max(int(present.sum()), 1)
-        centred, mean = _centred(values, present)
+        present, n_present = view.present, max(int(view.present.sum()), 1)
+        centred, mean = _centred(view.values, present)
         basis = self._leading_subspace(centred, count + self.oversampling, rng)
         if view.nuisance is not None:
             basis = np.eye(len(mean)) if basis is None else basis
             basis = _orthonormal(basis - np.outer(view.nuisance, view.nuisance @ basis))
-        image = dense(centred if basis is None else centred @ like(basis, model))
+        image = dense(centred if basis is None else centred @ like(basis, centred))
         variances, rotation = _eigenpairs(image.T @ image, count)
         variances = variances / n_present
         directions = rotation if basis is None else basis @ rotation
@@ -104,8 +96,8 @@ class Reduce:
         offset, steps = mean @ directions, directions * (view.steps[:, None] / 2)
         scores = np.zeros((len(present), len(variances)), np.float32)
         scores[present] = along * like(gains, along)
-        variances, edge, grain = variances / unit, edge / unit, steps.T @ steps
-        return ReducedView(scores, present, directions, offset, variances, edge, grain, unit)
+        variances, edge = variances / unit, edge / unit
+        return ReducedView(scores, present, directions, offset, variances, edge, steps.T @ steps)
 
     def _leading_subspace(
         self, centred: Matrix, size: int, rng: np.random.Generator
@@ -118,13 +110,12 @@ class Reduce:
         exact_size = max(self.exact_size, 3 * size)
         if width <= min(exact_size, max(n_rows, size)):
             return None
-        model = _model_of(centred)
         if n_rows <= exact_size:
-            sketch = like(_eigenpairs(_row_gram(centred), size)[1], model)
+            sketch = like(_eigenpairs(_row_gram(centred), size)[1], centred)
         else:
             # The early steps need only come close, which some of the rows allow.
             some = centred[: max(n_rows // 4, self.fewest_early_rows), :]
-            sketch = like(rng.standard_normal((some.shape[0], size)), model)
+            sketch = like(rng.standard_normal((some.shape[0], size)), centred)
             for step in range(self.power_steps, 0, -1):
                 sketch = _orthonormal(
                     (some if step > 2 else centred)
@@ -161,32 +152,22 @@ def _noise_edge(
         n_signal = found
 
 
-def _model_of(view: Matrix) -> Array:
-    return view.offset if isinstance(view, CentredSparse) else view
-
-
 def _centred(view: Matrix, present: np.ndarray) -> tuple[Matrix, np.ndarray]:
     """The rows of the samples that have the view, less their mean; and that mean."""
-    rows, n_present = np.flatnonzero(present), max(int(present.sum()), 1)
-    if isinstance(view, CentredSparse) or sparse.issparse(view):
-        matrix, offset = (
-            (view.matrix, view.offset) if isinstance(view, CentredSparse) else (view, 0)
-        )
-        matrix = matrix if present.all() else matrix[rows]
-        mean = as_float64(matrix.sum(axis=0, dtype=np.float64)) / n_present
-        return CentredSparse(matrix, like(mean, matrix)), mean - offset
-    xp = namespace(view)
-    view = view if present.all() else xp.take(view, like(rows, view), axis=0)
-    mean = to_host(xp.sum(view, axis=0, dtype=xp.float64)) / n_present
-    return view - like(mean, view), mean
+    values, n_present = stored_values(view), max(int(present.sum()), 1)
+    values = values if present.all() else take_rows(values, np.flatnonzero(present))
+    xp = namespace(values)
+    mean = to_host(xp.sum(values, axis=0, dtype=xp.float64)) / n_present
+    if not is_sparse(values):
+        return values - like(mean, values), mean
+    return CentredSparse(values, like(mean, values)), mean - getattr(view, "offset", 0)
 
 
 def _column_squares(centred: Matrix) -> np.ndarray:
     if not isinstance(centred, CentredSparse):
-        return as_float64(to_host(squared_row_norms(centred.T)))
+        return energies(centred.T)
     matrix = centred.matrix
-    cells = np.square(matrix.data, dtype=float), matrix.indices, matrix.indptr
-    squares = sparse.csr_array(cells, matrix.shape).sum(axis=0)
+    squares = np.bincount(matrix.indices, np.square(matrix.data, dtype=float), matrix.shape[1])
     return (squares - matrix.shape[0] * as_float64(centred.offset) ** 2).clip(min=0)
 
 

@@ -1,6 +1,7 @@
-"""From the landmarks' clusters to a result for every row, and a placer for new ones."""
+"""From what the landmarks taught to a result for every row, and a placer for new ones."""
 
 from dataclasses import replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from mvtensor.core.blocks import Blocks
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.types import Matrix
 from mvtensor.methods.default.constants import SIGNIFICANCE
-from mvtensor.methods.default.correction import Correction
-from mvtensor.methods.default.ensemble import principal
+from mvtensor.methods.default.correct import Correction, without_batches
+from mvtensor.methods.default.ensemble import Ensemble, principal
 from mvtensor.methods.default.fusion import Fusion
 from mvtensor.methods.default.guide import UNLABELLED
 from mvtensor.methods.default.hierarchy import size_ranks
@@ -24,9 +25,9 @@ from mvtensor.methods.default.placer import (
     Placed,
     Placer,
     Request,
-    corrected,
 )
 from mvtensor.methods.default.reduction import ReducedView
+from mvtensor.methods.default.sampling import Drawn
 from mvtensor.methods.default.scaling import Sample
 from mvtensor.methods.default.view_map import ViewMap
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
@@ -38,51 +39,66 @@ from mvtensor.ops.partition import cuts
 _REPRESENTATION_WIDTH, _REPRESENTED_ROWS = 50, 600_000
 
 
+class Task(NamedTuple):
+    """What a fit is asked. `batches` and `known` number each row's batch and class from 0."""
+
+    blocks: Blocks
+    data: MultiViewData
+    scalings: list[str | None]
+    n_clusters: int | None
+    n_landmarks: int
+    batches: np.ndarray | None
+    known: np.ndarray | None
+    seed: int
+    levels: np.ndarray
+    """A row for each batch, with its level in each batch column."""
+    view_weights: np.ndarray | None
+
+    def stream(self, *step: int) -> np.random.Generator:
+        """Each step has its own, so "auto" gives the labels that its choice would."""
+        return np.random.default_rng([self.seed, *step])
+
+
 class Learnt(NamedTuple):
-    """What the landmarks taught. `views` are as they were before the `correction`."""
+    """The landmarks are the sample's first rows. `views` are as before the `correction`."""
 
     sample: Sample
     views: list[ReducedView]
     correction: Correction
-    fusion: Fusion
+    ensemble: Ensemble
     labels: np.ndarray
     n_clusters: int
+    candidate_scores: dict[int, float]
+    p_value: float
+
+    @property
+    def landmarks(self) -> np.ndarray:
+        return self.sample.rows[: len(self.labels)]
 
 
-class Rows(NamedTuple):
-    """All the rows: their values, their names, and each one's batch and known class."""
-
-    blocks: Blocks
-    data: MultiViewData
-    batches: np.ndarray | None
-    known: np.ndarray | None
-    originals: np.ndarray
-    rates: np.ndarray
-    """These two are as `Drawn` gives them."""
-
-
-class Result(NamedTuple):
+class Solution(NamedTuple):
+    learnt: Learnt
     placed: Placed
     """Its outputs are the embedding and, unless the rows are very many, the representation."""
     fingerprints: np.ndarray | None
     """If every row was a landmark, they let `assign` recognise it."""
     suspects: list[Matrix]
-    view_weights: np.ndarray
+    """The most novel rows' numbers, and then their views."""
     numbers: np.ndarray
     """The final number of each cluster of the landmarks. The largest comes first."""
     placer: Placer
 
 
-def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generator) -> Result:
+def results_of(learnt: Learnt, place: Place, task: Task, drawn: Drawn) -> Solution:
     """It takes a pass, unless every row is a landmark."""
-    fusion, sample, n_rows = learnt.fusion, learnt.sample, rows.blocks.n_rows
+    fusion, sample, n_rows = learnt.ensemble.fusion, learnt.sample, task.blocks.n_rows
     numbers = size_ranks(learnt.labels, learnt.n_clusters)
     learnt = learnt._replace(labels=(labels := numbers[learnt.labels]))
-    landmarks, others = sample.rows[: len(labels)], np.union1d(sample.repeats, sample.outliers)
+    landmarks, others = learnt.landmarks, np.union1d(sample.repeats, sample.outliers)
     is_exact, width = len(landmarks) + len(others) == n_rows, max(learnt.n_clusters, 2)
     wide = principal(fusion.imputed, _REPRESENTATION_WIDTH)
     targets = np.hstack([_embedding(fusion, width), wide * skew_signs(wide)])
-    placer, own = _placer(learnt, place, rows, targets, rng)
+    placer, own = _placer(learnt, place, task, drawn.rates, targets)
 
     fingerprints, suspects = None, list[Matrix]()
     if is_exact:
@@ -91,61 +107,53 @@ def results_of(learnt: Learnt, place: Place, rows: Rows, rng: np.random.Generato
         # Where the mixture would choose another cluster, it lends this one no confidence.
         agreed = own.confidence * (own.labels == labels)
         own.outputs[:, :-N_FINGERPRINTS] = targets
-        fields = list(
-            own._replace(labels=labels, confidence=(agreed + around) / 2 * (own.confidence > 0))
-        )
+        confidence = (agreed + around) / 2 * (own.confidence > 0)
+        fields = list(own._replace(labels=labels, confidence=confidence))
         if len(others):
-            codes = 0 * others if rows.batches is None else rows.batches[others]
+            codes = 0 * others if task.batches is None else task.batches[others]
             request = Request(targets.shape[1], with_fingerprints=True)
-            more = placer.place_rows(rows.blocks.take(others), sample.scalers, codes, request)
+            more = placer.place_rows(task.blocks.take(others), sample.scalers, codes, request)
             fields = list(map(np.concatenate, zip(fields, more, strict=True)))
-        places = np.argsort(np.concatenate([landmarks, others]))
+        places, originals = np.argsort(np.concatenate([landmarks, others])), drawn.originals()
         fingerprints = fields[1][places, -N_FINGERPRINTS:]
         # Copies of a row share its results, unless their batches move them apart.
-        is_copy = np.all(abs(fingerprints - fingerprints[rows.originals]) < SAME, axis=1)
-        placed = Placed(*(f[np.where(is_copy, places[rows.originals], places)] for f in fields))
+        is_copy = np.all(abs(fingerprints - fingerprints[originals]) < SAME, axis=1)
+        placed = Placed(*(f[np.where(is_copy, places[originals], places)] for f in fields))
         placed = placed._replace(outputs=placed.outputs[:, :-N_FINGERPRINTS])
     else:
         suspicious = max(ORDINARY_LOG_ODDS, -logit(min(MOST_SUSPECTS / n_rows, 1)))
         n_outputs = targets.shape[1] if n_rows <= _REPRESENTED_ROWS else width
         request = Request(n_outputs, suspicious=suspicious)
-        placed, _, suspects = placer.assign(*rows[:2], sample.scalers, rows.batches, request)
+        placed, _, suspects = placer.assign(*task[:2], sample.scalers, task.batches, request)
         # A cluster that the mixture would empty keeps its landmarks.
         is_kept = np.isin(labels, labels[placed.labels[landmarks] == labels])
         placed.labels[landmarks[~is_kept]] = labels[~is_kept]
-    if rows.known is not None:
-        placed.labels[rows.known != UNLABELLED] = numbers[rows.known[rows.known != UNLABELLED]]
+    if task.known is not None:
+        placed.labels[task.known != UNLABELLED] = numbers[task.known[task.known != UNLABELLED]]
     weights = placed.view_weights[landmarks] * fusion.trust.clip(min=1e-3)
     placed.view_weights[landmarks] = weights / weights.sum(axis=1, keepdims=True)
-    return Result(placed, fingerprints, suspects, fusion.view_weights, numbers, placer)
+    return Solution(learnt, placed, fingerprints, suspects, numbers, placer)
 
 
 def _placer(
-    learnt: Learnt,
-    place: Place,
-    rows: Rows,
-    targets: np.ndarray,
-    rng: np.random.Generator,
+    learnt: Learnt, place: Place, task: Task, rates: np.ndarray, targets: np.ndarray
 ) -> tuple[Placer, Placed]:
     """With the sample's own results, whose novelty is as if each row had been left out."""
-    fusion, labels, n_landmarks = learnt.fusion, learnt.labels, len(learnt.labels)
+    fusion, labels, n_landmarks = learnt.ensemble.fusion, learnt.labels, len(learnt.labels)
     used, drawn = np.flatnonzero(fusion.view_weights), learnt.sample.rows
-    batches = np.zeros(len(drawn), int) if rows.batches is None else rows.batches[drawn]
+    batches = np.zeros(len(drawn), int) if task.batches is None else task.batches[drawn]
     present = np.column_stack([learnt.views[index].present for index in used])
-    kept = [
-        _shared_directions(*pair, labels)
-        for pair in zip(fusion.views, fusion.view_maps, strict=True)
-    ]
+    kept = list(map(_shared_directions, fusion.views, fusion.view_maps, repeat(labels)))
     maps = [view_map.along(mask) for view_map, mask in zip(fusion.view_maps, kept, strict=True)]
     correction = learnt.correction.of_columns(np.concatenate(kept))
     plain = [learnt.views[index].scores.compress(kept[index], axis=1) for index in used]
-    scores = corrected(correction, plain, present, batches)
+    scores = without_batches(correction, plain, present, batches)
     # A view that failed for a landmark teaches nothing.
     sound = present.copy()
     sound[:n_landmarks] &= fusion.trust[:, used] > 0.5
     points = [maps[i].coordinates(*pair) for i, *pair in zip(used, scores, sound.T, strict=True)]
 
-    mixture, owners = place(points, sound, labels, rng)
+    mixture, owners = place(points, sound, labels, task.stream(4))
     points, scores, plain = ([x[:n_landmarks] for x in each] for each in (points, scores, plain))
     present, sound, members = present[:n_landmarks], sound[:n_landmarks], cuts.indicators(labels).T
     memberships, counts = mixture.score(points, sound)[0], members @ sound.astype(float)
@@ -154,7 +162,7 @@ def _placer(
         for x, has, n in zip(scores, sound.T, counts.T, strict=True)
     ]
     # A rare group has more than its share of the sample, and would claim others' outliers.
-    rates = rows.rates[drawn[:n_landmarks]].clip(min=len(drawn) / len(rows.rates))
+    rates = rates[drawn[:n_landmarks]].clip(min=len(drawn) / len(rates))
     shares = mixture.shares * (rates @ memberships) / memberships.sum(axis=0)
     mixture = replace(mixture, means=_shared_means(mixture.means, mixture.sizes), shares=shares)
     views = zip(points, sound.T, mixture.means, strict=True)
@@ -202,9 +210,8 @@ def _shared_directions(view: ReducedView, view_map: ViewMap, labels: np.ndarray)
 
 def _shared_means(means: list[np.ndarray], sizes: np.ndarray) -> list[np.ndarray]:
     """Where too few of a group have a view, its mean there is the overall one, which is 0."""
-    is_shared = sizes.round() >= np.minimum(
-        sizes.max(axis=1, keepdims=True).round(), FEWEST_MEMBERS
-    )
+    sizes = sizes.round()
+    is_shared = sizes >= np.minimum(sizes.max(axis=1, keepdims=True), FEWEST_MEMBERS)
     return [part * mask[:, None] for part, mask in zip(means, is_shared.T, strict=True)]
 
 

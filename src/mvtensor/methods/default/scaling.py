@@ -1,6 +1,7 @@
 """The first stage: the rows that a fit learns from, scaled, without repeats and outliers."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from mvtensor.core.blocks import map_ordered
 from mvtensor.core.types import Matrix
 from mvtensor.methods.default.constants import FEWEST_ALIKE, OUTLIER_RATIO, OUTLIER_SHARE
 from mvtensor.methods.default.sampling import Drawn
-from mvtensor.ops.linalg import CentredSparse, dense, energies, unit_rows
+from mvtensor.ops.linalg import dense, energies, unit_rows
 from mvtensor.ops.scaling import Scaler, fit_scaler
 from mvtensor.ops.scaling.flaws import column_steps, repeated_rows, wild_rows
 from mvtensor.ops.scaling.level import depth_direction
@@ -24,12 +25,15 @@ class ScaledView:
     present: np.ndarray
     steps: np.ndarray
     """Between the levels of each discrete column, and 0 for the others."""
-    nuisance: np.ndarray | None = None
+    nuisance: np.ndarray | None
     """A direction of length 1 that must not count."""
-    wild_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    wild_rows: np.ndarray
     """The row numbers of samples with a value that was clipped from very far away."""
-    zero_rows: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    zero_rows: np.ndarray
     """Those of samples whose row of zeros counts as absent."""
+
+    def pick(self, rows: np.ndarray) -> "ScaledView":
+        return replace(self, values=take_rows(self.values, rows), present=self.present[rows])
 
 
 @dataclass(frozen=True)
@@ -49,43 +53,36 @@ class Sample:
 class Scale:
     """Scales each view by its kind, and leaves out the rows that would mislead the rest."""
 
-    def __call__(
-        self,
-        drawn: Drawn,
-        scalings: list[str | None],
-        fewest: int = 2,
-    ) -> Sample:
+    def __call__(self, drawn: Drawn, scalings: list[str | None], fewest: int = 2) -> Sample:
         """Rows are left out only as long as the `fewest` remain."""
         is_repeat = repeated_rows(drawn.views, drawn.checksums)
         is_repeat &= np.sum(~is_repeat) >= max(fewest, 2 * FEWEST_ALIKE)
         repeats = drawn.rows[is_repeat]
         if is_repeat.any():
             drawn = drawn.pick(np.flatnonzero(~is_repeat))
-
-        def scale_one(index: int) -> tuple[Scaler, ScaledView]:
-            scaler = fit_scaler(drawn.views[index], scalings[index], len(scalings) > 1)
-            return scaler, scaled_view(scaler, drawn.views[index], drawn.rows)
-
-        fitted = map_ordered(scale_one, range(len(scalings)), drawn.views[0])
+        indices = range(len(scalings))
+        fitted = map_ordered(partial(_scaled, drawn, scalings), indices, drawn.views[0])
         scalers, views = map(list, zip(*fitted, strict=True))
         is_outlier = np.any([outlying_rows(view) for view in views], axis=0)
         is_outlier |= ~np.any([view.present for view in views], axis=0)
         is_outlier &= np.sum(~is_outlier) >= fewest
-        if is_outlier.any():
-            views = [_picked(view, np.flatnonzero(~is_outlier)) for view in views]
-        return Sample(drawn.rows[~is_outlier], views, scalers, repeats, drawn.rows[is_outlier])
+        rows, outliers = drawn.rows[~is_outlier], drawn.rows[is_outlier]
+        if len(outliers):
+            views = [view.pick(np.flatnonzero(~is_outlier)) for view in views]
+        return Sample(rows, views, scalers, repeats, outliers)
 
 
-def scaled_view(scaler: Scaler, view: Matrix, rows: np.ndarray) -> ScaledView:
-    """`rows` numbers the view's rows for the notices."""
+def _scaled(drawn: Drawn, scalings: list[str | None], index: int) -> tuple[Scaler, ScaledView]:
+    view, rows = drawn.views[index], drawn.rows
+    scaler = fit_scaler(view, scalings[index], len(scalings) > 1)
     values, present = scaler.transformed(view), ~scaler.lacking(view)
     wild, zero = rows[wild_rows(scaler, values) & present], rows[zero_rows(view) & ~present]
     values, nuisance = scaler.standardised(values), None
     # A sparse view would not stay sparse if its scaler took the depth out.
     if scaler.limits is None and present.any():
-        measured = values if present.all() else rows_of(values, np.flatnonzero(present))
+        measured = values if present.all() else take_rows(values, np.flatnonzero(present))
         nuisance = depth_direction(scaler, measured)
-    return ScaledView(values, present, column_steps(values, present), nuisance, wild, zero)
+    return scaler, ScaledView(values, present, column_steps(values, present), nuisance, wild, zero)
 
 
 def outlying_rows(view: ScaledView) -> np.ndarray:
@@ -96,16 +93,6 @@ def outlying_rows(view: ScaledView) -> np.ndarray:
     usual = np.quantile(squares[view.present], 1 - OUTLIER_SHARE, method="lower")
     is_long = squares > OUTLIER_RATIO * usual
     if len(rows := np.flatnonzero(is_long)):
-        directions = unit_rows(as_float64(to_host(dense(rows_of(view.values, rows)))))
+        directions = unit_rows(as_float64(to_host(dense(take_rows(view.values, rows)))))
         is_long[rows] = np.sum(directions @ directions.T > 1 / 2, axis=1) < FEWEST_ALIKE
     return is_long
-
-
-def rows_of(values: Matrix, rows: np.ndarray) -> Matrix:
-    if isinstance(values, CentredSparse):
-        return CentredSparse(values.matrix[rows], values.offset)
-    return take_rows(values, rows)
-
-
-def _picked(view: ScaledView, rows: np.ndarray) -> ScaledView:
-    return replace(view, values=rows_of(view.values, rows), present=view.present[rows])

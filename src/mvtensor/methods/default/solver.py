@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from mvtensor.core import progress
-from mvtensor.core.blocks import Blocks, map_ordered
-from mvtensor.core.data import MultiViewData
-from mvtensor.methods.batch_faults import BatchScores
+from mvtensor.core.blocks import map_ordered
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
     ROWS_A_GROUP,
@@ -17,23 +14,25 @@ from mvtensor.methods.default.constants import (
     SCORED_ROWS,
     WEAKEST_LINK,
 )
-from mvtensor.methods.default.correct import MOST_ROWS, Correct, joined_scores
-from mvtensor.methods.default.correction import Correction
+from mvtensor.methods.default.correct import (
+    MOST_ROWS,
+    Correct,
+    Correction,
+    scores_of,
+    without_batches,
+)
 from mvtensor.methods.default.count import Count
 from mvtensor.methods.default.ensemble import Ensemble
-from mvtensor.methods.default.fusion import Fuse, Fusion
+from mvtensor.methods.default.fusion import Fuse, Fusion, Link
 from mvtensor.methods.default.guide import Guide
-from mvtensor.methods.default.hierarchy import Hierarchy
-from mvtensor.methods.default.linking import Link
 from mvtensor.methods.default.partition import Partition
 from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.rare_clusters import rare_clusters
 from mvtensor.methods.default.reduction import Reduce, ReducedView
-from mvtensor.methods.default.results import Learnt, Result, Rows, results_of
+from mvtensor.methods.default.results import Learnt, Solution, Task, results_of
 from mvtensor.methods.default.round_clusters import signal_match
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.scaling import Sample, Scale
-from mvtensor.methods.default.splits import grow, level_support, split_support
 from mvtensor.methods.default.verify import Verify
 from mvtensor.ops.partition import cuts
 from mvtensor.ops.scaling.gaps import Gaps, check_none_is_empty
@@ -55,39 +54,7 @@ class Stages:
     verify: Verify = field(default_factory=Verify)
 
 
-class Task(NamedTuple):
-    """What a fit is asked. `batches` and `known` number each row's batch and class from 0."""
-
-    data: MultiViewData
-    scalings: list[str | None]
-    n_clusters: int | None
-    n_landmarks: int
-    batches: np.ndarray | None
-    known: np.ndarray | None
-    seed: int
-    levels: np.ndarray
-    """A row for each batch, with its level in each batch column."""
-    view_weights: np.ndarray | None
-
-    def stream(self, *step: int) -> np.random.Generator:
-        """Each step has its own, so "auto" gives the labels that its choice would."""
-        return np.random.default_rng([self.seed, *step])
-
-
-class Solution(NamedTuple):
-    """`tree` is that of the landmarks, which are the sample's first rows."""
-
-    sample: Sample
-    result: Result
-    tree: Hierarchy
-    candidate_scores: dict[int, float]
-    p_value: float
-    level_support: dict[int, float]
-    split_support: dict[int, np.ndarray]
-    batch_scores: BatchScores | None
-
-
-def solve(stages: Stages, blocks: Blocks, task: Task) -> tuple[Solution, list[Gaps]]:
+def solve(stages: Stages, task: Task) -> tuple[Solution, list[Gaps]]:
     """Learn from a sample and place every row; once more if that shows rare clusters."""
     groups = [
         np.flatnonzero(codes == code)
@@ -95,45 +62,32 @@ def solve(stages: Stages, blocks: Blocks, task: Task) -> tuple[Solution, list[Ga
         if codes is not None
         for code in range(codes.max() + 1)
     ]
-    solution, gaps = _solve_once(stages, blocks, task, groups, most_rows=blocks.n_rows)
-    sample, result = solution.sample, solution.result
-    if result.suspects and (
-        rare := rare_clusters(result.suspects, result.placed.log_odds, sample, result.view_weights)
-    ):
-        del solution, sample, result
+    solution, gaps = _solve_once(stages, task, groups, most_rows=task.blocks.n_rows)
+    if rare := rare_clusters(solution):
+        del solution
         # Among more rows than the landmarks, their direction would drown in the noise.
-        return _solve_once(stages, blocks, task, groups + rare, task.n_landmarks)
+        return _solve_once(stages, task, groups + rare, task.n_landmarks)
     return solution, gaps
 
 
 def _solve_once(
-    stages: Stages, blocks: Blocks, task: Task, groups: list[np.ndarray], most_rows: int
+    stages: Stages, task: Task, groups: list[np.ndarray], most_rows: int
 ) -> tuple[Solution, list[Gaps]]:
-    drawn, gaps = draw_sample(blocks, task.data, task.n_landmarks, task.seed, groups)
+    drawn, gaps = draw_sample(task.blocks, task.data, task.n_landmarks, task.seed, groups)
     check_none_is_empty([view.n_present for view in gaps], task.data.view_names)
     if most_rows < len(drawn.rows):
         drawn = drawn.pick(np.arange(most_rows))
     sample = stages.scale(drawn, task.scalings, task.n_clusters or 2)
-    rows = Rows(blocks, task.data, task.batches, task.known, drawn.originals(), drawn.rates)
-    del drawn
-    learnt, ensemble, by_number, p_value = _learn(stages, sample, blocks, task)
-    result = results_of(learnt, stages.place, rows, task.stream(4))
-    landmarks = sample.rows[: len(learnt.labels)]
-    tree = grow(ensemble, labels := cuts.consecutive(result.placed.labels[landmarks]))
-    found = ensemble, tree, labels.max() + 1
-    support = level_support(*found), split_support(*found)
-    scores = None if task.batches is None else BatchScores.of(learnt.views, task.batches[landmarks])
-    return Solution(sample, result, tree, by_number, p_value, *support, scores), gaps
+    drawn = drawn._replace(views=[])  # The unscaled rows would only take memory.
+    return results_of(_learn(stages, sample, task), stages.place, task, drawn), gaps
 
 
-def _learn(
-    stages: Stages, sample: Sample, blocks: Blocks, task: Task
-) -> tuple[Learnt, Ensemble, dict[int, float], float]:
+def _learn(stages: Stages, sample: Sample, task: Task) -> Learnt:
     n_classes = 0 if task.known is None else int(task.known.max()) + 1
 
     @cache
     def reduced(n_directions: int) -> tuple[list[ReducedView], list[ReducedView], Correction]:
-        views = _reduced(stages.reduce, sample, n_directions, task, blocks)
+        views = _reduced(stages.reduce, sample, n_directions, task)
         return views, *_corrected(stages.correct, views, sample, task)
 
     @lru_cache(1)
@@ -145,7 +99,7 @@ def _learn(
         return Ensemble.of(fused(n_rows, stages.reduce.count_for(room), link), room)
 
     def ensemble_for(n_rows: int, n_clusters: int) -> Ensemble:
-        link = stages.link.for_clusters(n_rows / n_clusters, blocks.layout.model)
+        link = stages.link.for_clusters(n_rows / n_clusters, task.blocks.layout.model)
         return prepared(n_rows, max(n_clusters, EXPECTED_CLUSTERS), link)
 
     # Where most rows are placed anyway, fewer landmarks serve as well if the clusters are plain.
@@ -170,8 +124,7 @@ def _learn(
         known = task.known[sample.rows[:n_rows]]
         labels = stages.guide(ensemble.fusion, labels, known, n_classes, n_new)
         n_clusters = max(n_classes, labels.max() + 1) if n_new is None else n_clusters
-    learnt = Learnt(sample, plain, correction, ensemble.fusion, labels, int(n_clusters))
-    return learnt, ensemble, scores, p_value
+    return Learnt(sample, plain, correction, ensemble, labels, int(n_clusters), scores, p_value)
 
 
 def _are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
@@ -181,14 +134,9 @@ def _are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
     return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
 
 
-def _reduced(
-    reduce: Reduce, sample: Sample, count: int, task: Task, blocks: Blocks
-) -> list[ReducedView]:
-    def reduce_one(index: int) -> ReducedView:
-        return reduce(sample.views[index], count, task.stream(1))
-
-    views = []
-    for view in map_ordered(reduce_one, range(len(sample.views)), blocks.layout.model):
+def _reduced(reduce: Reduce, sample: Sample, count: int, task: Task) -> list[ReducedView]:
+    views, model = [], task.blocks.layout.model
+    for view in map_ordered(lambda one: reduce(one, count, task.stream(1)), sample.views, model):
         views.append(view)
         progress.report("Finding the main directions", len(views), len(sample.views))
     return views
@@ -202,6 +150,5 @@ def _corrected(
     progress.report("Removing batches", 0, 1)
     batches = task.batches[sample.rows]
     correction = correct(views, batches[: task.n_landmarks], task.levels)
-    scores = correction.apply(*joined_scores(views), batches)
-    parts = np.split(scores, np.cumsum([view.scores.shape[1] for view in views])[:-1], axis=1)
+    parts = without_batches(correction, *scores_of(views, len(batches)), batches)
     return [replace(v, scores=part) for v, part in zip(views, parts, strict=True)], correction

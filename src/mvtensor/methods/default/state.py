@@ -1,6 +1,6 @@
 """What the default method saves. docs/model-format.md explains each field."""
 
-from mvtensor.methods.default.correction import Correction
+from mvtensor.methods.default.correct import Correction
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.novelty_model import NoveltyModel
 from mvtensor.methods.default.placer import Placer

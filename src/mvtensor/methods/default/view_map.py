@@ -8,7 +8,7 @@ from mvtensor.core.arrays import like, namespace
 from mvtensor.core.types import Array, Matrix, is_sparse
 from mvtensor.methods.default.constants import LENGTH_FLOOR, SPHERICAL_DIRECTIONS
 from mvtensor.methods.default.reduction import ReducedView
-from mvtensor.ops.linalg import CentredSparse, squared_row_norms
+from mvtensor.ops.linalg import squared_row_norms, stored_values
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,10 @@ class ViewMap:
     def width(self) -> int:
         return self.matrix.shape[1]
 
-    def scores(self, view: Matrix) -> Array:
-        """In float32, which is ample for a centred view, and on the view's device."""
-        model = view.offset if isinstance(view, CentredSparse) else view
-        scores = view @ like(self.matrix, model)
-        scores -= like(self.offset, scores)
-        return namespace(scores).astype(scores, namespace(scores).float32, copy=False)
-
     def columns(self, view: Matrix) -> Array:
-        """The `scores` with a column for each row."""
-        if isinstance(view, CentredSparse) or is_sparse(view):
-            return self.scores(view).T
-        scores = like(self.matrix.T, view) @ view.T
+        """The scores, with a column a row, on the view's device. Float32 is ample once centred."""
+        matrix = like(self.matrix, view)
+        scores = (view @ matrix).T if is_sparse(stored_values(view)) else matrix.T @ view.T
         scores -= like(self.offset[:, None], scores)
         return namespace(scores).astype(scores, namespace(scores).float32, copy=False)
 
@@ -48,15 +40,13 @@ class ViewMap:
         if self.rotation is None or kept.all():
             return self
         axes, gains, _ = np.linalg.svd(self.rotation[kept], full_matrices=False)
-        return ViewMap(
-            self.matrix[:, kept], self.offset[kept], self.floor, self.length, axes * gains
-        )
+        matrix, offset = self.matrix[:, kept], self.offset[kept]
+        return ViewMap(matrix, offset, self.floor, self.length, axes * gains)
 
-    def coordinates(self, scores: Array, present: np.ndarray) -> Array:
+    def coordinates(self, scores: np.ndarray, present: np.ndarray) -> np.ndarray:
         """Zeros where a sample lacks the view."""
-        if self.rotation is not None:
-            scores = scores @ like(self.rotation, scores)
-        lengths = namespace(scores).sqrt(squared_row_norms(scores) + self.floor)
+        scores = scores if self.rotation is None else scores @ like(self.rotation, scores)
+        lengths = np.sqrt(squared_row_norms(scores) + self.floor)
         return scores * (like(self.length * present, scores) / lengths)[:, None]
 
 

@@ -1,4 +1,4 @@
-"""How much each view counts: by the clusters that it shows, and by those that it foretells."""
+"""How much each view counts, for all the samples and for each one."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -9,13 +9,14 @@ from scipy import sparse
 
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.methods.default.constants import FULL_NEGENTROPY, HALF_WORTH
-from mvtensor.methods.default.reduction import blur
-from mvtensor.ops.graph import random_walk
+from mvtensor.methods.default.reduction import ReducedView, blur
 from mvtensor.ops.linalg import squared_row_norms, unit_rows
 
 WeightsSetting = Mapping[str, float] | Sequence[float] | None
 
-_MOST_ROWS, _MOST_DIRECTIONS, _N_NEIGHBOURS = 1000, 12, 5
+JUDGED_ROWS, _MOST_DIRECTIONS, _N_NEIGHBOURS = 1000, 12, 5
+# The slope of the neighbours' doubts on a row's own. Simulated failures stay under half of it.
+_FORESEEN = 0.2
 
 
 class LinkedView(NamedTuple):
@@ -24,6 +25,7 @@ class LinkedView(NamedTuple):
     rotation: np.ndarray
     coordinates: np.ndarray
     graph: sparse.csr_array
+    walk: sparse.csr_array
     negentropy: float
 
 
@@ -49,8 +51,7 @@ def learnt_weights(views: list[LinkedView]) -> np.ndarray:
     So a view of noise, or of facts such as age and sex, counts for little beside a clear one.
     """
     foretold = np.zeros((len(views), len(views)))
-    for i, view in enumerate(views):
-        walk = random_walk(view.graph)
+    for i, walk in enumerate(view.walk for view in views):
         has = walk.sum(axis=1) > 0
         for j, points in enumerate(other.coordinates for other in views):
             if i != j:
@@ -64,6 +65,47 @@ def learnt_weights(views: list[LinkedView]) -> np.ndarray:
     return weights * (weights > 0.02 * weights.max())
 
 
+def row_trust(views: list[ReducedView], alone: list[LinkedView], weights: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each landmark and view.
+
+    Where a view failed, a row has little of the view's signal, and its neighbours there are
+    nothing alike in the other views. Either alone is also true of some real clusters.
+    """
+    n_landmarks, walks = len(alone[0].coordinates), [view.walk for view in alone]
+    has = np.column_stack([view.present[:n_landmarks] for view in views])
+    trust = has.astype(np.float32)
+    if len(views) == 1:
+        return trust
+    parts = [np.float32(weights[i] ** 0.5) * view.coordinates for i, view in enumerate(alone)]
+    for i, (view, walk, present) in enumerate(zip(views, walks, has.T, strict=True)):
+        squares = squared_row_norms(others := np.hstack(parts[:i] + parts[i + 1 :]))
+        spread = walk @ (walk @ squares - squared_row_norms(walk @ others))
+        alike = 1 - spread / (squares[present].mean() + 1e-30)
+        # The neighbours' mean takes up a little of their spread even by chance.
+        alike -= squared_row_norms(walk)
+        usual = np.quantile(alike[present], 0.75)
+        if usual < 0.1 or not view.n_signal:
+            continue
+        signal = squared_row_norms(view.scores[:n_landmarks, : view.n_signal])
+        signal = (signal + walk @ signal) / 2
+        signal /= np.quantile(signal[present], 0.75)
+        doubts = _shortfall(alike / usual) * _shortfall(signal) * present
+        if doubts.any():
+            # A failure strikes at random. Doubts that the other views foresee mark a real group.
+            elsewhere = np.delete(weights, i) @ [w @ doubts for w in walks if w is not walk]
+            foreseen = np.cov(doubts[present], elsewhere[present] / (1 - weights[i]))
+            doubts *= _shortfall(foreseen[0, 1] / (foreseen[0, 0] + 1e-9) / _FORESEEN)
+        trust[:, i] *= 1 - doubts
+    # A sample needs some view.
+    most = trust.max(axis=1, keepdims=True)
+    return np.where(most > 0.1, trust / most.clip(min=0.1), has).astype(np.float32)
+
+
+def _shortfall(ratios: np.ndarray) -> np.ndarray:
+    """1 up to a quarter of the usual, and 0 from a half."""
+    return np.clip(2 - 4 * ratios, 0, 1)
+
+
 def negentropy(scores: np.ndarray, grain: np.ndarray, n_signal: int) -> float:
     """How much more tightly the rows pack than a Gaussian cloud of their covariance, in nats.
 
@@ -71,7 +113,7 @@ def negentropy(scores: np.ndarray, grain: np.ndarray, n_signal: int) -> float:
     the distances to neighbours (Kozachenko and Leonenko, 1987). Discrete columns are dequantised
     first, or a column such as sex would be the clearest grouping of all.
     """
-    rng, scores = np.random.default_rng(0), scores[:_MOST_ROWS]
+    rng, scores = np.random.default_rng(0), scores[:JUDGED_ROWS]
     if len(scores) <= 2 * _N_NEIGHBOURS:
         return 0.0
     width = min(scores.shape[1], _MOST_DIRECTIONS, len(scores) // 8)

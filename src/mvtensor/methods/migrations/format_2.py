@@ -1,5 +1,6 @@
 """How the default method placed new samples in formats 1 and 2."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -8,10 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import row_spans
+from mvtensor.core.data import MultiViewData
+from mvtensor.core.errors import MvtensorWarning
 from mvtensor.core.types import Matrix
-from mvtensor.methods.default.placer import Request, RowPlacer, corrected
+from mvtensor.methods.alignment import FEWEST_TO_ALIGN, unlike_notice
+from mvtensor.methods.alignment.view_profile import probe_of
+from mvtensor.methods.default.correct import UNKNOWN, without_batches
+from mvtensor.methods.default.placer import Request, RowPlacer
+from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.state import Kind, ListOf, Maybe, OneOf, Record, Since, clusters_of, floats
 from mvtensor.ops.graph import directed_graph, nearest_neighbours
 from mvtensor.ops.linalg import energies
@@ -158,14 +164,19 @@ class Format2Placer(RowPlacer):
         spans = row_spans(views[0], max(sum(self.widths), dense_width // 4), CACHED_CELLS)
         return list(map(np.concatenate, zip(*map(place_tile, spans), strict=True)))
 
-    def unlike_views(
-        self, views: list[Matrix], scalers: list[Scaler], batches: np.ndarray
-    ) -> list[int]:
-        """Those in which most of the unscaled rows are unlike the fitted ones."""
+    def warn_if_unlike(
+        self, data: MultiViewData, scalers: list[Scaler], batches: np.ndarray | None
+    ) -> None:
+        """The model has no profiles to judge a cohort by, but knows its usual misfits."""
         if self.ordinary is None:
-            return []
-        deviations = self._place([(views[i], scalers[i]) for i in self.used], batches)[1]
-        return [self.used[position] for position in self.ordinary.unlike(deviations)]
+            return
+        rows = probe_of(np.arange(data.n_samples), max(view.shape[1] for view in data.views))
+        used = [(host_rows(data.views[index], rows), scalers[index]) for index in self.used]
+        codes = np.full(len(rows), UNKNOWN) if batches is None else batches[rows]
+        if unlike := list(self.ordinary.unlike(self._place(used, codes)[1])):
+            names = [data.view_names[self.used[position]] for position in unlike]
+            notice = unlike_notice(names, can_align=data.n_samples >= FEWEST_TO_ALIGN)
+            warnings.warn(notice, MvtensorWarning, stacklevel=4)
 
     def _place(
         self, used: list[tuple[Matrix, Scaler]], batches: np.ndarray
@@ -174,12 +185,9 @@ class Format2Placer(RowPlacer):
         present = np.column_stack([~scaler.lacking(view) for view, scaler in used])
         views = [scaler.apply(view) for view, scaler in used]
         maps = [self.view_maps[index] for index in self.used]
-        scores = [
-            to_host(view_map.scores(view)) for view_map, view in zip(maps, views, strict=True)
-        ]
-        moved = zip(
-            maps, corrected(self.correction, scores, present, batches), present.T, strict=True
-        )
+        scores = self.scores(views)
+        corrected = without_batches(self.correction, scores, present, batches)
+        moved = zip(maps, corrected, present.T, strict=True)
         rows = np.hstack([view_map.coordinates(part, has) for view_map, part, has in moved])
         cells = np.repeat(present, self.widths, axis=1)
         labels, confidence, embedding, expected = self.reference.place(rows, cells)

@@ -6,6 +6,7 @@ from mvtensor.ops.linalg.centred import (
     dense,
     energies,
     squared_norm,
+    stored_values,
     with_zero_rows,
 )
 from mvtensor.ops.linalg.eigen import top_eigenpairs
@@ -69,6 +70,7 @@ __all__ = [
     "squared_norm",
     "squared_row_norms",
     "standardise_rows",
+    "stored_values",
     "tensor_norm",
     "top_eigenpairs",
     "top_singular_pairs",

@@ -29,7 +29,7 @@ class CentredSparse:
     def dtype(self) -> np.dtype:
         return self.matrix.dtype
 
-    def __getitem__(self, rows: slice | tuple[slice, slice]) -> "CentredSparse":
+    def __getitem__(self, rows: np.ndarray | slice | tuple[slice, slice]) -> "CentredSparse":
         picked = rows[0] if isinstance(rows, tuple) else rows
         shifted = None if self.shifted is None else self.shifted[picked]
         return CentredSparse(self.matrix[rows], self.offset, shifted)
@@ -52,6 +52,11 @@ def with_zero_rows(view: Matrix, rows: np.ndarray) -> Matrix:
         values = view.data * np.repeat(~rows, np.diff(view.indptr))
         return sparse.csr_array((values, view.indices, view.indptr), view.shape)
     return view * like(1.0 - rows[:, None], view)
+
+
+def stored_values(view: Matrix) -> Matrix:
+    """The view without a centring that is pending. Distances between its rows are the same."""
+    return view.matrix if isinstance(view, CentredSparse) else view
 
 
 def dense(view: Matrix) -> Array:
