@@ -1,13 +1,15 @@
-"""A few rows of a view, as an array on the host, wherever the view lives."""
+"""A few rows of a view, on the host wherever the view lives, and in the storage that suits."""
 
 import array_api_compat
 import numpy as np
+from scipy import sparse
 
-from mvtensor.core.arrays import to_host
+from mvtensor.core.arrays import namespace, to_host
 from mvtensor.core.blocks.sources import reopenable
-from mvtensor.core.data import is_stored, select_rows
+from mvtensor.core.data import absent_rows, is_stored, select_rows
 from mvtensor.core.data.rows import densified, loaded, stacked
 from mvtensor.core.types import Matrix, View, is_sparse
+from mvtensor.ops.scaling.thresholds import SPARSE_DENSITY
 
 # Views on disk are read by spans, so rows come in runs of this many.
 _RUN = 10
@@ -41,3 +43,25 @@ def dense_rows(view: View, rows: np.ndarray) -> np.ndarray:
     """With NaN for the samples that lack the view."""
     picked = host_rows(view, rows)
     return densified(picked) if is_sparse(picked) else picked
+
+
+def compact(rows: Matrix) -> Matrix:
+    """Sparse if the rows are mostly zero, and else as they are."""
+    if is_sparse(rows):
+        return rows
+    n_nonzero = int(namespace(rows).count_nonzero(rows != 0))
+    return as_sparse(rows) if n_nonzero < SPARSE_DENSITY * rows.shape[0] * rows.shape[1] else rows
+
+
+def as_sparse(rows: Matrix) -> sparse.csr_array:
+    """On the host, even for a block that a device holds dense."""
+    if is_sparse(rows):
+        rows.sum_duplicates()
+        rows.eliminate_zeros()
+        return sparse.csr_array(rows)
+    is_stored = (rows := to_host(rows)) != 0
+    is_stored[absent_rows(rows), 1:] = False
+    # SciPy's own conversion takes several times as long.
+    cells = np.divmod(np.flatnonzero(is_stored), rows.shape[1])
+    places = tuple(part.astype(np.int32) for part in cells)
+    return sparse.csr_array((rows[places], places), rows.shape)

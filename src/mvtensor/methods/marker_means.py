@@ -8,7 +8,7 @@ from scipy import sparse
 
 from mvtensor.core.data import absent_rows
 from mvtensor.core.types import View
-from mvtensor.methods.host_rows import host_rows
+from mvtensor.methods.host_rows import compact, host_rows
 from mvtensor.methods.state import ArrayOf, Kind, ListOf, Maybe, Record, Since
 from mvtensor.ops.linalg import dense, stored_values
 from mvtensor.ops.scaling import Scaler
@@ -58,8 +58,7 @@ def summarise(
     The views and their `labels` may be of only some of the samples that `sizes` counts.
     """
     n_clusters = len(sizes)
-    ends = np.cumsum(np.bincount(labels, minlength=n_clusters))
-    members = np.split(np.argsort(labels, kind="stable"), ends[:-1])
+    members = members_of(labels, n_clusters)
     means = []
     for view, scaler in zip(views, scalers, strict=True):
         width = getattr(view, "nnz", np.prod(view.shape)) / view.shape[0]
@@ -68,6 +67,14 @@ def summarise(
         rows = np.sort(np.concatenate([_in_runs(each, n_each) for each in members]))
         means.append(_marker_means(view, scaler, rows, labels[rows], sizes))
     return ClusterSummary(sizes, means)
+
+
+def members_of(labels: np.ndarray, n_clusters: int = 0) -> list[np.ndarray]:
+    """Each cluster's rows, in rising order."""
+    sizes = np.bincount(labels, minlength=n_clusters)
+    # NumPy sorts narrow integers by radix, several times as fast.
+    order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), stable=True)
+    return np.split(order, np.cumsum(sizes)[:-1])
 
 
 def _in_runs(rows: np.ndarray, n_rows: int) -> np.ndarray:
@@ -85,7 +92,7 @@ def _marker_means(
     raw = host_rows(view, rows)
     if (absent := absent_rows(raw)).any():
         raw, labels = raw[~absent], labels[~absent]
-    scaled = stored_values(scaler.apply(raw))
+    scaled = stored_values(scaler.apply(compact(raw) if scaler.limits is None else raw))
     counts = np.bincount(labels, minlength=len(sizes))
     known = counts >= FEWEST_MEMBERS
     members = (labels == np.flatnonzero(known)[:, None]) / counts[known, None]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.special import ndtr
 
 from mvtensor.core.blocks import row_spans
@@ -20,6 +21,18 @@ def quantile_table(rows: np.ndarray) -> np.ndarray:
     counts = len(rows) - np.isnan(columns).sum(axis=1)
     places = np.outer(counts, ndtr(GRID)).astype(int)
     return np.take_along_axis(columns, places, axis=1).T.copy()
+
+
+def sparse_quantile_table(rows: sparse.csr_array) -> np.ndarray:
+    """The `quantile_table` of rows without NaN, for which only the stored values are sorted."""
+    n_rows, width = rows.shape
+    rising = np.append(rows.data[np.lexsort((rows.data, rows.indices))], rows.dtype.type(0))
+    n_stored = np.bincount(rows.indices, minlength=width)
+    n_negative = np.bincount(rows.indices[rows.data < 0], minlength=width)
+    places, n_zeros = np.outer(ndtr(GRID), n_rows).astype(int), n_rows - n_stored
+    is_zero = (n_negative <= places) & (places < n_negative + n_zeros)
+    cells = np.cumsum(n_stored) - n_stored + places - n_zeros * (places >= n_negative)
+    return rising[np.where(is_zero, -1, cells)]
 
 
 def without_extremes(table: np.ndarray, least_share: float) -> np.ndarray:

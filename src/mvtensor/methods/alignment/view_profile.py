@@ -4,19 +4,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
-from mvtensor.core.types import View
+from mvtensor.core.data.rows import densified
+from mvtensor.core.types import Matrix, View, is_sparse
 from mvtensor.methods.alignment.quantiles import (
     normal_scores,
     quantile_table,
+    sparse_quantile_table,
     values_at,
     without_extremes,
 )
-from mvtensor.methods.host_rows import dense_rows, spread_rows
-from mvtensor.methods.marker_means import FEWEST_MEMBERS
+from mvtensor.methods.host_rows import compact, dense_rows, host_rows, spread_rows
+from mvtensor.methods.marker_means import FEWEST_MEMBERS, members_of
 from mvtensor.methods.state import Kind, Maybe, Record, Scalar, Since, floats, for_each_view
 from mvtensor.ops.distances import squared_distances
-from mvtensor.ops.linalg import dense, squared_row_norms, unit_rows
+from mvtensor.ops.linalg import (
+    CentredSparse,
+    cross_product,
+    dense,
+    squared_row_norms,
+    stored_values,
+    unit_rows,
+)
 from mvtensor.ops.scaling import Scaler
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 200, 1000, 2_000_000
@@ -61,7 +71,7 @@ class ViewProfile:
         distances = squared_distances(scaled, self.centroids[:, columns])
         return np.where(self.counts > 0, distances, np.inf)
 
-    def contrasts_in(self, scaled: np.ndarray) -> np.ndarray:
+    def contrasts_in(self, scaled: Matrix) -> np.ndarray:
         directions = unit_rows(self.centroids - self.shares @ self.centroids)
         return (scaled @ directions.T.astype(scaled.dtype)).var(axis=0)
 
@@ -122,7 +132,7 @@ def profiles_of(
     batches: np.ndarray | None = None,
 ) -> list[ViewProfile | None]:
     """From up to about 1,000 rows, so that it is quick at any size."""
-    members = np.split(np.argsort(labels, stable=True), np.cumsum(np.bincount(labels))[:-1])
+    members = members_of(labels)
     profiles: list[ViewProfile | None] = []
     for view, scaler in zip(views, scalers, strict=True):
         if scaler is None:
@@ -132,14 +142,26 @@ def profiles_of(
         is_scarce = np.bincount(labels[rows], minlength=len(members)) < FEWEST_MEMBERS
         more = (members[cluster][:FEWEST_MEMBERS] for cluster in np.flatnonzero(is_scarce))
         rows = np.unique(np.concatenate([rows, *more]))
-        values, has = measured(view, scaler, rows)
+        values, has = _measured_compactly(view, scaler, rows)
         groups = None if batches is None else batches[rows[has]]
         profiles.append(_profile(values, scaler, labels[rows[has]], n_clusters, groups))
     return profiles
 
 
+def _measured_compactly(view: View, scaler: Scaler, rows: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    """As `measured`, but sparse if mostly zero and without gaps, as words and genes are."""
+    values = host_rows(view, rows)
+    has = ~scaler.lacking(values)
+    values = scaler.decoded(values if has.all() else values[has])
+    if scaler.limits is None and is_sparse(cells := compact(values)):
+        cells.sum_duplicates()
+        if not np.isnan(cells.data).any():
+            return cells, has
+    return densified(values) if is_sparse(values) else values, has
+
+
 def _profile(
-    values: np.ndarray,
+    values: Matrix,
     scaler: Scaler,
     labels: np.ndarray,
     n_clusters: int,
@@ -153,38 +175,63 @@ def _profile(
     if not is_kept.all():
         values, labels = values[is_kept], labels[is_kept]
         batches = None if batches is None else batches[is_kept]
-    quantiles = np.nan_to_num(quantile_table(values))
+    table_of = sparse_quantile_table if is_sparse(values) else quantile_table
+    quantiles = np.nan_to_num(table_of(values))
     if np.array_equal(quantiles[0], quantiles[-1]):
         return None
     averaging = (labels == np.arange(n_clusters)[:, None]) / counts.clip(min=1)[:, None]
-    scaled = scaled_rows(values, scaler)
-    centroids = averaging.astype(scaled.dtype) @ scaled
-    residuals = scaled - centroids[labels]
+    scaled = scaler.apply(values)
+    centroids = _means(scaled, averaging)
     n_free = max(len(labels) - np.count_nonzero(counts), 1)
     groups = [] if batches is None else [batches == batch for batch in np.unique(batches)]
-    shifts = [residuals[rows].mean(axis=0) for rows in groups if rows.sum() >= FEWEST_MEMBERS]
+    shifts = [
+        _means(scaled, rows[None] / rows.sum())[0] - centroids[labels[rows]].mean(axis=0)
+        for rows in groups
+        if rows.sum() >= FEWEST_MEMBERS
+    ]
+    if is_sparse(cells := stored_values(scaled)):
+        squares = np.bincount(cells.indices, np.square(cells.data, dtype=float), cells.shape[1])
+        within = (squares - counts @ (averaging @ cells) ** 2).clip(min=0).astype(cells.dtype)
+    else:
+        within = squared_row_norms((scaled - centroids[labels]).T)
 
-    scores = normal_scores(values, quantiles)
-    scores[np.isnan(scores)] = 0
-    scores -= (mean_scores := scores.mean(axis=0))
+    scores, mean_scores = _centred_scores(values, quantiles)
     factors = _leading_factors(scores, min(_N_FACTORS, len(labels) // FEWEST_MEMBERS))
     profile = ViewProfile(
         quantiles,
         counts,
         centroids,
-        squared_row_norms(residuals.T) / n_free,
+        within / n_free,
         np.zeros(n_clusters),
         max((float(shift @ shift) for shift in shifts), default=0.0),
         mean_scores,
-        factors.T @ scores / np.float32(len(labels)),
+        cross_product(scores, factors).T / np.float32(len(labels)),
         averaging @ factors,
     )
     return replace(profile, contrasts=profile.contrasts_in(scaled))
 
 
-def _leading_factors(scores: np.ndarray, count: int) -> np.ndarray:
+def _means(scaled: Matrix, averaging: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(cross_product(scaled, averaging.T.astype(scaled.dtype)).T)
+
+
+def _centred_scores(values: Matrix, quantiles: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    """The normal scores less their means, and those means. A gap scores 0."""
+    if not is_sparse(values):
+        scores = normal_scores(values, quantiles)
+        scores[np.isnan(scores)] = 0
+        scores -= (means := scores.mean(axis=0))
+        return scores, means
+    (of_zero,) = normal_scores(np.zeros_like(quantiles[:1]), quantiles)
+    (stored,) = normal_scores(values.data[None], quantiles[:, values.indices])
+    parts = stored - of_zero[values.indices], values.indices, values.indptr
+    means = (excess := sparse.csr_array(parts, values.shape)).sum(axis=0) / values.shape[0]
+    return CentredSparse(excess, means), of_zero + means
+
+
+def _leading_factors(scores: Matrix, count: int) -> np.ndarray:
     """Uncorrelated columns of variance 1 that nearly span the leading principal components."""
     start = np.random.default_rng(0).standard_normal((scores.shape[1], count), np.float32)
     basis = np.linalg.qr(scores @ start[:, : len(start)])[0]
-    basis = np.linalg.qr(scores @ (scores.T @ basis))[0]
-    return basis * np.float32(len(scores) ** 0.5)
+    basis = np.linalg.qr(scores @ (cross_product(scores, basis)))[0]
+    return basis * np.float32(len(basis) ** 0.5)

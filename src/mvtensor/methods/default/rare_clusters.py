@@ -4,11 +4,12 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from mvtensor.core.arrays import as_float64, take_rows, to_host
+from mvtensor.core.data.rows import densified
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.methods.default.constants import RARE_CLOSENESS
 from mvtensor.methods.default.placer import MOST_SUSPECTS
 from mvtensor.methods.default.results import Solution
-from mvtensor.methods.default.sampling import stored_as
+from mvtensor.methods.host_rows import as_sparse
 from mvtensor.methods.marker_means import FEWEST_MEMBERS
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.linalg import stored_values
@@ -30,7 +31,8 @@ def rare_clusters(solution: Solution) -> list[np.ndarray]:
     for index in np.flatnonzero(weights):
         view, scaler = sample.views[index], sample.scalers[index]
         others = _plain(take_rows(view.values, usual))
-        raw = stored_as(take_rows(suspects[1 + index], worst), is_sparse(others))
+        raw = take_rows(suspects[1 + index], worst)
+        raw = as_sparse(raw) if is_sparse(others) else densified(raw) if is_sparse(raw) else raw
         own, has = _plain(scaler.apply(raw)), ~scaler.lacking(raw)
         part = np.hstack([squared_distances(own, own), squared_distances(own, others)])
         both = np.outer(has, np.concatenate([has, view.present[usual]]))

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.blocks import Block, Blocks, Gathered, Partial
@@ -14,16 +13,17 @@ from mvtensor.core.data import MultiViewData, absent_rows
 from mvtensor.core.data.rows import densified, stacked
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.methods.default.constants import ROWS_A_GROUP, ROWS_A_LANDMARK
+from mvtensor.methods.host_rows import as_sparse, compact
 from mvtensor.ops.checksums import multipliers_for, row_checksums, uniforms
 from mvtensor.ops.linalg import cross_product, energies
 from mvtensor.ops.scaling import Scaler
 from mvtensor.ops.scaling.gaps import Gaps, check_each_has_a_view, gaps_in
 from mvtensor.ops.scaling.scalers import first_scaler, inverse
 from mvtensor.ops.scaling.statistics import statistics_of, tiles_of
+from mvtensor.ops.scaling.thresholds import SPARSE_DENSITY
 
-# These bound the sample's memory. No result depends on the last two.
-_MOST_CELLS, _SPARSE_DENSITY, _ROWS_JUDGED = 50_000_000, 0.15, 300
-_PRECISE_CELLS = 1_000_000
+# These bound the sample's memory, and the time to judge its density.
+_MOST_CELLS, _PRECISE_CELLS, _ROWS_JUDGED = 50_000_000, 1_000_000, 300
 
 
 class Drawn(NamedTuple):
@@ -80,13 +80,13 @@ def draw_sample(
     places, views = pd.Index(kept.joined()).get_indexer(rows), []
     while pieces:
         parts = pieces.pop(0).pieces
-        view = stacked(list(map(_as_sparse, parts)) if any(map(is_sparse, parts)) else parts)
+        view = stacked(list(map(as_sparse, parts)) if any(map(is_sparse, parts)) else parts)
         # Rounding would settle the ties among rows of few values, each type in its own way.
         on_host = is_sparse(view) or namespace(view) is np
         view = view.astype(float) if on_host and view.size < _PRECISE_CELLS else view
         first = take_rows(view, places[:_ROWS_JUDGED])
-        if is_sparse(view) != (statistics_of(first, absent_rows(first)).density < _SPARSE_DENSITY):
-            view = blocks.place(densified(view)) if is_sparse(view) else _as_sparse(view)
+        if is_sparse(view) != (statistics_of(first, absent_rows(first)).density < SPARSE_DENSITY):
+            view = blocks.place(densified(view)) if is_sparse(view) else as_sparse(view)
         views.append(take_rows(view, places))
     drawn = Drawn(rows, views, checksums[rows], rates)
     if size == n_rows:
@@ -122,10 +122,6 @@ def canonical_order(views: list[Matrix]) -> np.ndarray:
     return np.argsort(keys, stable=True)
 
 
-def stored_as(view: Matrix, as_sparse: bool) -> Matrix:
-    return _as_sparse(view) if as_sparse else densified(view) if is_sparse(view) else view
-
-
 def _survey(
     block: Block,
     names: list[str],
@@ -144,7 +140,7 @@ def _survey(
     if np.isfinite(limit):
         # All the copies of a row would come, and they may be most of the data.
         kept = kept[np.sort(np.unique(checksums[kept], return_index=True)[1])]
-    pieces = [Gathered([_compact(take_rows(view, kept))]) for view in block.views]
+    pieces = [Gathered([compact(take_rows(view, kept))]) for view in block.views]
     return Partial(((gaps, viewless), Gathered([block.start + kept]), pieces), [checksums])
 
 
@@ -158,24 +154,3 @@ def _copy_numbers(checksums: np.ndarray) -> np.ndarray | int:
 def _smallest(keys: np.ndarray, count: int) -> np.ndarray:
     rows = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
     return rows[np.argsort(keys[rows], stable=True)[:count]]
-
-
-def _compact(piece: Matrix) -> Matrix:
-    if is_sparse(piece):
-        return piece
-    n_nonzero = int(namespace(piece).count_nonzero(piece != 0))
-    return stored_as(piece, n_nonzero < _SPARSE_DENSITY * piece.shape[0] * piece.shape[1])
-
-
-def _as_sparse(piece: Matrix) -> sparse.csr_array:
-    """On the host, even for a block that a device holds dense."""
-    if is_sparse(piece):
-        piece.sum_duplicates()
-        piece.eliminate_zeros()
-        return sparse.csr_array(piece)
-    is_stored = (piece := to_host(piece)) != 0
-    is_stored[absent_rows(piece), 1:] = False
-    # SciPy's own conversion takes several times as long.
-    rows, columns = np.divmod(np.flatnonzero(is_stored), piece.shape[1])
-    places = rows.astype(np.int32), columns.astype(np.int32)
-    return sparse.csr_array((piece[places], places), piece.shape)

@@ -137,5 +137,8 @@ def _entropy(white: np.ndarray) -> float:
     norms = squared_row_norms(white)
     # Along one direction, the nearest few lie closer than the floor below.
     rank = max(_N_NEIGHBOURS, len(white) // 10 * (white.shape[1] == 1))
-    squares = np.partition(norms - 2 * white @ white.T, rank)[:, rank] + norms
+    table = -2 * white @ white.T
+    table += norms
+    table.partition(rank)
+    squares = table[:, rank] + norms
     return float(np.mean(np.log(squares.clip(min=1e-4 / len(white))))) * white.shape[1] / 2

@@ -15,6 +15,7 @@ from mvtensor.ops.linalg import squared_row_norms
 # A start has settled when its centres move by less than this share of the mean column variance.
 _TOLERANCE = 1e-4
 _SAMPLE_ROWS_A_CLUSTER = 100
+_MOST_TABULATED_ROWS = 2000
 
 
 class KMeansFit(NamedTuple):
@@ -46,7 +47,10 @@ def kmeans(
         sample = take_rows(points, np.sort(rng.choice(points.shape[0], n_sampled, replace=False)))
     tolerance = _TOLERANCE * float(xp.mean(squared_row_norms(sample))) / points.shape[1]
 
-    seeds = _seeds(sample, n_clusters, n_starts, rng)
+    if xp is np and n_starts == 1:
+        seeds = _single_start(sample, n_clusters, rng)[None]
+    else:
+        seeds = _seeds(sample, n_clusters, n_starts, rng)
     centres, inertias = _settle(sample, seeds, tolerance, max_steps)
     # Starts that reach one optimum differ by rounding, which must not choose between them.
     best = int(np.argmax(inertias <= inertias.min() + 1e-5 * abs(inertias.min())))
@@ -87,6 +91,33 @@ def _seeds(points: Array, n_clusters: int, n_starts: int, rng: np.random.Generat
         nearest = xp.take(xp.reshape(outcomes, (-1, n_points)), best, axis=0)
     seeds = xp.take(points, xp.reshape(xp.stack(chosen, axis=1), (-1,)), axis=0)
     return xp.reshape(seeds, (n_starts, n_clusters, -1))
+
+
+def _single_start(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """What `_seeds` draws for one start on the host, where its many calls outweigh their work."""
+    n_points, norms = len(points), squared_row_norms(points)
+    draws = rng.random((n_clusters, 2 + int(np.log(n_clusters))))
+    # One large product is several times quicker than as many rows of it in turn.
+    is_tabulated = n_points <= min(3 * draws.size, _MOST_TABULATED_ROWS)
+    table = points @ points.T if is_tabulated else None
+
+    def distances_from(rows: np.ndarray) -> np.ndarray:
+        distances = points[rows] @ points.T if table is None else table[rows]
+        distances *= -2
+        distances += norms
+        distances += norms[rows, None]
+        return distances
+
+    chosen = list(first := rng.integers(n_points, size=1))
+    nearest = distances_from(first)[0]
+    for shares in draws[1:]:
+        odds = np.maximum(nearest, 1e-30).cumsum(dtype=float)
+        trials = odds.searchsorted(shares * odds[-1])
+        outcomes = np.minimum(distances_from(trials), nearest)
+        best = outcomes.sum(axis=1).argmin()
+        chosen.append(trials[best])
+        nearest = outcomes[best]
+    return points[chosen]
 
 
 def _settle(
