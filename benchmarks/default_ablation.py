@@ -29,8 +29,9 @@ class Unweighted(Fuse):
 
 @dataclass(frozen=True)
 class EqualVotes(Partition):
-    def choose(self, ensemble, candidates, modularities):
-        return expected_agreements(candidates, 0 * modularities).argmax()
+    def __call__(self, ensemble, n_clusters):
+        found = self.candidates(ensemble, n_clusters)
+        return found[expected_agreements(found, np.zeros(len(found))).argmax()]
 
 
 @dataclass(frozen=True)

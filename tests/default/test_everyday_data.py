@@ -181,3 +181,11 @@ def test_two_moons_are_not_cut_across(n_samples):
 
     points, truth = make_moons(n_samples, noise=0.06, random_state=0)
     assert adjusted_rand_score(truth, fit([points], 2).labels_) > 0.98
+
+
+@pytest.mark.parametrize("seed", [1, 6])
+def test_a_class_of_near_copies_is_not_split(seed):
+    rng, truth = np.random.default_rng(seed), np.repeat(range(4), [240, 40, 40, 40])
+    view = rng.normal(20, 6, (4, 5))[truth] + rng.normal(size=(360, 5))
+    view[truth == 0] = rng.normal(20, 1e-4, (240, 5))
+    assert adjusted_rand_score(truth, fit([view], 4).labels_) > 0.95

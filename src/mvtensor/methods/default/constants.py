@@ -24,7 +24,7 @@ SMOOTHING_STEPS = 3
 MICRO_CLUSTERS = 250
 """Or three a cluster, if that is more. Enough to follow a curved cluster, and trees stay cheap."""
 WEAKEST_LINK = 0.02
-"""Groups with a smaller share of their edges between them are never one micro-cluster."""
+"""Groups with a smaller share of their edges between them are cleanly apart."""
 VOTING_DIRECTIONS = 30
 """Or two a cluster, if that is more. In further ones, a mixture fits mostly noise."""
 REFINING_STEPS = 6
@@ -88,7 +88,7 @@ OUTLIER_SHARE = 0.05
 OUTLIER_RATIO = 3
 """Of an outlier's squared length to the longest ordinary row's. Normal noise stays well under."""
 FEWEST_ALIKE = 5
-"""So many rows that are alike are a group. Fewer are outliers, or one sample's replicates."""
+"""So many long rows that point the same way are a rare group, and no outliers."""
 
 # Sampling, and extending the clusters to other rows
 

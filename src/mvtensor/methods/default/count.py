@@ -1,6 +1,7 @@
 """Choosing the number of clusters, without labels."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from mvtensor.methods.default.consensus import expected_agreements
 from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
     FAINTNESS,
-    FEWEST_ALIKE,
     MODULARITY_WEIGHT,
     SCORED_ROWS,
     SMALLNESS_COST,
+    TEMPERATURE,
+    WEAKEST_LINK,
     WORST_WEIGHT,
 )
 from mvtensor.methods.default.ensemble import Ensemble
@@ -20,7 +22,12 @@ from mvtensor.methods.default.refining import lloyd, silhouettes
 from mvtensor.methods.default.round_clusters import round_clusters
 from mvtensor.ops.partition import cuts
 
-_Candidate = tuple[np.ndarray, float]
+
+class Level(NamedTuple):
+    n_clusters: int
+    labels: np.ndarray
+    score: float
+    leak: float
 
 
 @dataclass(frozen=True)
@@ -29,12 +36,12 @@ class Count:
 
     def __call__(self, ensemble: Ensemble, fewest: int = 2) -> dict[int, float]:
         """The expected agreement for each number that was tried. The fit takes the highest."""
-        rows, found = _evenly(ensemble.micro), dict[int, list[_Candidate]]()
-        most = max(fewest, min(ensemble.micro.max() + 1, len(ensemble.micro) // FEWEST_ALIKE))
+        rows, found = _evenly(ensemble.micro), dict[int, list[Level]]()
+        most = max(fewest, min(ensemble.micro.max() + 1, len(ensemble.micro) // 4))
 
         def best_at(k: int) -> float:
             found[k] = found.get(k) or self.candidates(ensemble, rows, k)
-            return max(score for _, score in found[k])
+            return max(level.score for level in found[k])
 
         # Many clusters cost the most time, and a score that has fallen so far stays down.
         k, fall = fewest, MODULARITY_WEIGHT / 2
@@ -50,26 +57,33 @@ class Count:
             for other in tried[max(best - 1, 0) : best + 2]:
                 best_at((other + tried[best]) // 2)
 
-        partitions, scores = zip(*(one for k in tried for one in found[k]), strict=True)
+        numbers, partitions, *rest = zip(*(one for k in tried for one in found[k]), strict=True)
+        scores, leaks = np.array(rest)
+        # Clean clusters leave no doubt. The finest decide, since the vote overlooks small ones.
+        is_clean = (leaks < WEAKEST_LINK) & (scores > scores.max() - 3 * TEMPERATURE)
+        if is_clean[scores.argmax()]:
+            scores[np.flatnonzero(is_clean)[-1]] += 1
         agreements = expected_agreements(partitions, scores)
-        numbers = np.repeat(tried, [len(found[k]) for k in tried])
-        return {int(k): float(agreements[numbers == k].max()) for k in tried}
+        return {k: float(agreements[np.equal(numbers, k)].max()) for k in tried}
 
-    def candidates(self, ensemble: Ensemble, rows: np.ndarray, k: int) -> list[_Candidate]:
+    def candidates(self, ensemble: Ensemble, rows: np.ndarray, k: int) -> list[Level]:
         """Labels of the `rows` with their score: the silhouette in the smoothed components, plus a
         share of the modularity, less a cost that grows as the clusters get small."""
         trees, micro, smoothed = ensemble.trees, ensemble.micro[rows], ensemble.smoothed(k, rows)
 
-        def scored(points: np.ndarray, labels: np.ndarray, match: float = 0) -> _Candidate:
+        def scored(points: np.ndarray, labels: np.ndarray, match: float = 0) -> Level:
             members = cuts.means(np.eye(labels.max() + 1, dtype=np.float32)[labels], micro)
-            flows, each = members.T @ ensemble.links @ members, silhouettes(smoothed, labels)
+            wide, close = (members.T @ links @ members for links in ensemble.links)
+            each, leak = silhouettes(smoothed, labels), min(cuts.leak(wide), 1)
             # The worst micro-cluster's silhouette shows a rare cluster, which the mean does not.
             own = each if points is smoothed else silhouettes(points, labels)
             score = each.mean() + WORST_WEIGHT * max(cuts.means(own[:, None], micro).min(), 0)
-            score += MODULARITY_WEIGHT * cuts.modularity(flows)
+            # Clean clusters get the modularity of equal ones, or a large one would be cut up.
+            cleanness = np.exp(-cuts.mean_leak(close) / WEAKEST_LINK)
+            modularity = (1 - cleanness) * cuts.modularity(wide) + cleanness * (1 - 1 / k)
+            score += MODULARITY_WEIGHT * modularity - SMALLNESS_COST * k / len(ensemble.micro)
             # Accounting for the signal counts more as the clusters overlap, and the rest says less.
-            score += match * max(min(cuts.leak(flows), 1), FAINTNESS)
-            return labels, float(score - SMALLNESS_COST * k / len(ensemble.micro))
+            return Level(k, labels, float(score + match * max(leak, FAINTNESS * match)), leak)
 
         starts = (smoothed, trees.graph), (ensemble.linear[rows, :k], trees.distance)
         found = [scored(x, lloyd(x, tree.groups(k)[micro])) for x, tree in starts]

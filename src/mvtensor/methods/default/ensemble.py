@@ -60,9 +60,9 @@ class Ensemble:
         return int(np.sum(self.scores.var(axis=0) > 1))
 
     @cached_property
-    def links(self) -> np.ndarray:
-        """The weight of the graph's edges between each two micro-clusters."""
-        return cuts.between(self.fusion.graph, self.micro)
+    def links(self) -> list[np.ndarray]:
+        """The weight between each two micro-clusters, in the graph and in the close graph."""
+        return [cuts.between(g, self.micro) for g in (self.fusion.graph, self.fusion.close_graph)]
 
     @cached_property
     def trees(self) -> Trees:
@@ -70,12 +70,8 @@ class Ensemble:
         ties = self.distances(self.plain)
         ties *= 1e-6 / ties.max()
         directions = unit_rows(cuts.means(self.plain, self.micro).astype(float))
-        apart = (
-            -directions @ directions.T,
-            self.distances(capped(self.linear, 0)),
-            ties - _over_chance(self.links),
-            ties - _over_chance(cuts.between(self.fusion.close_graph, self.micro)),
-        )
+        apart = [-directions @ directions.T, self.distances(capped(self.linear, 0))]
+        apart += [ties - _over_chance(links) for links in self.links]
         by_average = (Hierarchy.of(self.micro, distances) for distances in apart)
         return Trees(self.ward(self.plain), self.ward(self.linear), *by_average)
 

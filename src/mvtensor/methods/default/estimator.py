@@ -61,7 +61,7 @@ class MultiViewClustering(MultiViewEstimator):
 
     Each view is scaled by its kind and reduced. Its directions are weighed by how far the other
     views' neighbours confirm them, and all views are smoothed on one fused neighbour graph.
-    Six cheap clusterings then vote, and the one that agrees best with all gives the clusters.
+    Eight cheap clusterings then vote, and the one that agrees best with all gives the clusters.
     Row order does not matter, samples may lack views, and wild values, repeated rows,
     outliers and views of noise are set aside with a warning.
 

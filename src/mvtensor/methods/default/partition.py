@@ -22,10 +22,11 @@ class Partition:
         fusion, found = ensemble.fusion, self.candidates(ensemble, n_clusters)
         flows = [cuts.flows(fusion.graph, labels) for labels in found]
         modularities = np.array([cuts.modularity(flow) for flow in flows])
-        best = self.choose(ensemble, found, modularities)
+        scores = MODULARITY_WEIGHT * modularities + self.compactness(ensemble, found)
+        best = int(expected_agreements(found, scores).argmax())
 
         # A silhouette misjudges two kinds of cluster: curved ones, and very faint ones.
-        if modularities[-1] == modularities.max():
+        if modularities[-1] == modularities.max() and scores[-1] > scores[best] - 1:
             leaks = [cuts.mean_leak(cuts.flows(fusion.close_graph, found[i])) for i in (-1, best)]
             best = -1 if leaks[0] < leaks[1] / 2 else best
         if (leak := min(cuts.leak(flows[best]), 1)) > FAINTNESS:
@@ -55,9 +56,8 @@ class Partition:
             cuts.vote(fusion.close_graph, trees.close_graph.cut(n_clusters)),
         ]
 
-    def choose(self, ensemble: Ensemble, found: list[np.ndarray], modularities: np.ndarray) -> int:
-        """A candidate's vote weighs by its modularity, and its silhouettes in the three spaces."""
+    def compactness(self, ensemble: Ensemble, found: list[np.ndarray]) -> np.ndarray:
+        """For each candidate, the sum of its silhouettes in the three spaces."""
         spaces = ensemble.plain, ensemble.linear, ensemble.smoothed(found[0].max() + 2)
         means = np.array([[silhouettes(x, labels).mean() for x in spaces] for labels in found])
-        scores = means @ [PLAIN_WEIGHT, 1, 1] + MODULARITY_WEIGHT * modularities
-        return int(expected_agreements(found, scores).argmax())
+        return means @ [PLAIN_WEIGHT, 1, 1]

@@ -37,6 +37,8 @@ def mixture(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def silhouettes(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each point's silhouette, with root-mean-square distances, which need only the centres."""
     rows, sizes = np.arange(len(labels)), np.bincount(labels)
+    if len(sizes) == 1:
+        return np.zeros(len(labels))
     distances = squared_distances(cuts.means(points, labels), points)
     spreads = np.bincount(labels, distances[labels, rows]) / sizes + 1e-30
     distances += spreads.astype(points.dtype)[:, None]
