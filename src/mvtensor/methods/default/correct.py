@@ -60,6 +60,10 @@ class Correction:
             corrected[rows] -= memberships @ (self.shifts[batch] / self.scales) * present[rows]
         return corrected
 
+    def applied_to(self, views: list[ReducedView], batches: np.ndarray) -> list[ReducedView]:
+        parts = without_batches(self, *_scores_of(views, len(batches)), batches)
+        return [replace(view, scores=part) for view, part in zip(views, parts, strict=True)]
+
 
 @dataclass(frozen=True)
 class Correct:
@@ -73,7 +77,7 @@ class Correct:
         `levels` has a row for each batch, with its level in each batch column. With one batch
         there are no shifts, but soft clusters to which a later batch can be brought.
         """
-        scores, present = joined(*scores_of(views, len(batches)))
+        scores, present = joined(*_scores_of(views, len(batches)))
         points = scores * (scales := np.concatenate([_scales(view) for view in views]))
         overall = np.zeros((len(levels), len(scales)), np.float32)
         # With several columns, each is estimated again once the others have been removed.
@@ -167,7 +171,7 @@ def map_batch(
     return overall * is_real / fitted.scales, mapped, is_fitted
 
 
-def scores_of(views: list[ReducedView], n_rows: int) -> tuple[list[np.ndarray], np.ndarray]:
+def _scores_of(views: list[ReducedView], n_rows: int) -> tuple[list[np.ndarray], np.ndarray]:
     """The first rows' scores in each view, and a column a view that marks those that have it."""
     return [v.scores[:n_rows] for v in views], np.column_stack([v.present[:n_rows] for v in views])
 

@@ -371,8 +371,6 @@ class MultiViewClustering(MultiViewEstimator):
         """Each row's number among the fitted batches, and the rows of each batch to align."""
         if batch is None:
             return None, []
-        if self._placer_.correction is None:
-            raise InputError("This model was saved before batches could be aligned. Fit it again.")
         batches = batches_of(data, batch)
         numbers = pd.Index(self._batch_names_, dtype=object).get_indexer(batches.categories)
         unseen = [np.flatnonzero(batches.codes == c) for c in np.flatnonzero(numbers == UNKNOWN)]
@@ -391,10 +389,10 @@ class MultiViewClustering(MultiViewEstimator):
     ) -> tuple[np.ndarray | None, Placed]:
         check_is_fitted(self, "labels_")
         data, placer = self._new_tables(views, compute, **options), self._placer_
-        if options.get("align") and options.get("batch") is None and not self._profiles_:
-            # A model of format 2 can only map the cohort as a new batch.
-            options["batch"] = np.full(data.n_samples, "the cohort to align")
-        codes, unseen = self._batches_to_assign(data, options.get("batch"))
+        cohorts = options.get("batch")
+        if isinstance(placer, Format2Placer):
+            cohorts = placer.cohorts_to_map(data, cohorts, options.get("align", False))
+        codes, unseen = self._batches_to_assign(data, cohorts)
         n_outputs = self.embedding_.shape[1] if n_outputs is None else n_outputs
         request = Request(n_outputs, with_details, self._fingerprints_ is not None)
         with open_blocks(data.views, compute) as blocks:
@@ -437,25 +435,21 @@ class MultiViewClustering(MultiViewEstimator):
                 raise NotSlimError(f"it learnt one {group} from only {fewest:.0f} samples")
 
     def _checked_stages(self) -> Stages:
-        if isinstance(self.stages, str):
+        if isinstance(stages := self.stages, str):
             raise InputError(
                 "stages is text, as in a loaded model, whose file keeps only a description of "
                 "them. Give them again with set_params(stages=Stages(...))."
             )
-        if not isinstance(self.stages, Stages | None):
-            raise InputError(
-                f"stages must be a mvtensor.methods.default.Stages, not {self.stages!r}."
-            )
-        return self.stages or Stages()
+        if not isinstance(stages, Stages | None):
+            raise InputError(f"stages must be a mvtensor.methods.default.Stages, not {stages!r}.")
+        return stages or Stages()
 
     def _given_n_clusters(self, n_samples: int, n_landmarks: int, n_classes: int) -> int | None:
-        if isinstance(self.n_clusters, str):
-            if self.n_clusters != "auto":
-                raise InputError(
-                    f"n_clusters must be a whole number or 'auto', not {self.n_clusters!r}."
-                )
+        if isinstance(asked := self.n_clusters, str):
+            if asked != "auto":
+                raise InputError(f"n_clusters must be a whole number or 'auto', not {asked!r}.")
             return None
-        n_clusters = check_n_clusters(self.n_clusters, n_samples)
+        n_clusters = check_n_clusters(asked, n_samples)
         if n_clusters > n_landmarks:
             raise InputError(
                 f"n_clusters is {n_clusters:,}, but n_landmarks is only {n_landmarks:,}. "

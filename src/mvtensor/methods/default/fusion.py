@@ -53,14 +53,12 @@ class Link:
         count = int(min(max(size, CLOSE_NEIGHBOURS), self.n_neighbors))
         return replace(self, n_neighbors=count, device_of=device_of)
 
-    def placed(self, points: np.ndarray) -> Array:
-        model = points if self.device_of is None else self.device_of
-        return like(points, model, namespace(model).float32)
-
     def neighbours(self, points: np.ndarray) -> Neighbours:
         # A trace of the row before settles ties, which rounding would settle at random.
         points = points + np.roll(points, 1, axis=0) / 200
-        return Neighbours(*map(to_host, nearest_neighbours(self.placed(points), self.n_neighbors)))
+        model = points if self.device_of is None else self.device_of
+        found = nearest_neighbours(like(points, model, namespace(model).float32), self.n_neighbors)
+        return Neighbours(*map(to_host, found))
 
     def __call__(self, points: np.ndarray, present: np.ndarray) -> sparse.csr_array:
         """A symmetric graph, in which only the points that are `present` have edges."""
@@ -92,11 +90,11 @@ class Fusion:
     trust: np.ndarray
     """For each landmark and view, from 0 where it is absent or failed, to 1."""
     graph: sparse.csr_array
-    """Of the landmarks: their graph on `points`, plus the views' own weighted graphs."""
+    """The graph on `imputed`, plus the views' own weighted graphs."""
     close_graph: sparse.csr_array
-    """Their graph on `points` with few neighbours, in which small and curved clusters show."""
+    """That on `imputed` with few neighbours, in which small and curved clusters show."""
     nearest: np.ndarray
-    """Their lists of neighbours."""
+    """The lists of neighbours in `imputed`."""
     components: np.ndarray
     """Orthonormal principal components of the landmarks' smoothed views."""
     strengths: np.ndarray

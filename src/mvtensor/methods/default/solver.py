@@ -1,7 +1,7 @@
 """The stages of the default method, in order."""
 
-from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -14,13 +14,7 @@ from mvtensor.methods.default.constants import (
     SCORED_ROWS,
     WEAKEST_LINK,
 )
-from mvtensor.methods.default.correct import (
-    MOST_ROWS,
-    Correct,
-    Correction,
-    scores_of,
-    without_batches,
-)
+from mvtensor.methods.default.correct import MOST_ROWS, Correct, Correction
 from mvtensor.methods.default.count import Count
 from mvtensor.methods.default.ensemble import Ensemble
 from mvtensor.methods.default.fusion import Fuse, Fusion, Link
@@ -84,11 +78,7 @@ def _solve_once(
 
 def _learn(stages: Stages, sample: Sample, task: Task) -> Learnt:
     n_classes = 0 if task.known is None else int(task.known.max()) + 1
-
-    @cache
-    def reduced(n_directions: int) -> tuple[list[ReducedView], list[ReducedView], Correction]:
-        views = _reduced(stages.reduce, sample, n_directions, task)
-        return views, *_corrected(stages.correct, views, sample, task)
+    reduced = cache(partial(_reduced, stages, sample, task))
 
     @lru_cache(1)
     def fused(n_rows: int, n_directions: int, link: Link) -> Fusion:
@@ -134,21 +124,18 @@ def _are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
     return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
 
 
-def _reduced(reduce: Reduce, sample: Sample, count: int, task: Task) -> list[ReducedView]:
-    views, model = [], task.blocks.layout.model
+def _reduced(
+    stages: Stages, sample: Sample, task: Task, count: int
+) -> tuple[list[ReducedView], list[ReducedView], Correction]:
+    """The views in `count` directions, before and after their batches are removed."""
+    views, reduce, model = [], stages.reduce, task.blocks.layout.model
     for view in map_ordered(lambda one: reduce(one, count, task.stream(1)), sample.views, model):
         views.append(view)
         progress.report("Finding the main directions", len(views), len(sample.views))
-    return views
-
-
-def _corrected(
-    correct: Correct, views: list[ReducedView], sample: Sample, task: Task
-) -> tuple[list[ReducedView], Correction]:
     if task.batches is None or not task.batches.any():
-        return views, correct(views, 0 * sample.rows[:MOST_ROWS], np.zeros((1, 1), int))
+        one_batch = np.zeros_like(sample.rows[:MOST_ROWS])
+        return views, views, stages.correct(views, one_batch, np.zeros((1, 1), int))
     progress.report("Removing batches", 0, 1)
     batches = task.batches[sample.rows]
-    correction = correct(views, batches[: task.n_landmarks], task.levels)
-    parts = without_batches(correction, *scores_of(views, len(batches)), batches)
-    return [replace(v, scores=part) for v, part in zip(views, parts, strict=True)], correction
+    correction = stages.correct(views, batches[: task.n_landmarks], task.levels)
+    return views, correction.applied_to(views, batches), correction

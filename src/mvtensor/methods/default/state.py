@@ -30,71 +30,58 @@ def _new(kind: Kind) -> Since:
     return Since(2, Maybe(kind), default=None)
 
 
-_VIEW_MAP = Record(
-    ViewMap,
-    {
-        "matrix": floats("features[]", "directions[]"),
-        "offset": floats("directions[]"),
-        "floor": Scalar(float),
-        "length": Scalar(float),
-        "rotation": _new(floats("directions[]", None)),
-    },
-)
-_CORRECTION = Record(
-    Correction,
-    {
-        "scales": floats("coordinates"),
-        "centres": floats("soft clusters", "coordinates"),
-        "shifts": floats("batches", "soft clusters", "coordinates"),
-        "shares": floats("batches", "soft clusters"),
-        "temperature": Scalar(float),
-    },
-)
-_HIERARCHY = Record(
-    Hierarchy,
-    {
-        "leaves": ArrayOf("iu", ("samples",), below="leaves"),
-        "merges": ArrayOf("iu", (None, None), below="leaves"),
-    },
-)
-_MIXTURE = Record(
-    TiedMixture,
-    {
-        "means": ListOf(floats("components", "coordinates[]"), "used views"),
-        "covariances": ListOf(floats("coordinates[]", "coordinates[]"), "used views"),
-        "sizes": floats("components", "used views"),
-        "shares": floats("components"),
-    },
-)
+_VIEW_MAP: dict[str, Kind] = {
+    "matrix": floats("features[]", "directions[]"),
+    "offset": floats("directions[]"),
+    "floor": Scalar(float),
+    "length": Scalar(float),
+    "rotation": _new(floats("directions[]", None)),
+}
+_VIEW_MAPS = for_each_view(Record(ViewMap, _VIEW_MAP))
+_CORRECTION: dict[str, Kind] = {
+    "scales": floats("coordinates"),
+    "centres": floats("soft clusters", "coordinates"),
+    "shifts": floats("batches", "soft clusters", "coordinates"),
+    "shares": floats("batches", "soft clusters"),
+    "temperature": Scalar(float),
+}
+_HIERARCHY: dict[str, Kind] = {
+    "leaves": ArrayOf("iu", ("samples",), below="leaves"),
+    "merges": ArrayOf("iu", (None, None), below="leaves"),
+}
+_MIXTURE: dict[str, Kind] = {
+    "means": ListOf(floats("components", "coordinates[]"), "used views"),
+    "covariances": ListOf(floats("coordinates[]", "coordinates[]"), "used views"),
+    "sizes": floats("components", "used views"),
+    "shares": floats("components"),
+}
 _NOVELTY = Record(
     NoveltyModel,
     dict.fromkeys(("typical", "means", "deviations"), floats("distances", None))
     | {"weights": floats("distances"), "quantiles": floats(None), "reach": Scalar(float)},
 )
-_PLACER = Record(
-    Placer,
-    {
-        "view_maps": for_each_view(_VIEW_MAP),
-        "correction": Maybe(_CORRECTION),
-        "mixture": _MIXTURE,
-        "labels": clusters_of("components"),
-        "centres": ListOf(floats(None, None), "used views"),
-        "projection": floats(None, None),
-        "novelty": _NOVELTY,
-    },
-)
-_EARLIER = format_2_placer(for_each_view(_VIEW_MAP), _new(_CORRECTION))
+_PLACER: dict[str, Kind] = {
+    "view_maps": _VIEW_MAPS,
+    "correction": Maybe(Record(Correction, _CORRECTION)),
+    "mixture": Record(TiedMixture, _MIXTURE),
+    "labels": clusters_of("components"),
+    "centres": ListOf(floats(None, None), "used views"),
+    "projection": floats(None, None),
+    "novelty": _NOVELTY,
+}
+_EARLIER = format_2_placer(_VIEW_MAPS, _new(Record(Correction, _CORRECTION)))
+_PLACERS = {"current": Record(Placer, _PLACER), "format_2": _EARLIER}
 
 STATE: dict[str, Kind] = {
     "view_weights_": floats("views"),
     "candidate_scores_": MapOf(int, Scalar(float)),
     "has_clusters_": Maybe(Scalar(bool)),
-    "_placer_": Changed(3, _EARLIER, OneOf({"current": _PLACER, "format_2": _EARLIER})),
+    "_placer_": Changed(3, _EARLIER, OneOf(_PLACERS)),
     "sample_view_weights_": _new(floats("samples", "views")),
     "novelty_": _new(floats("samples")),
     "_wide_representation_": _new(floats("samples", None)),
     "max_cut_": _new(Private(Scalar(int, size="leaves"))),
-    "_hierarchy_": _new(Private(_HIERARCHY)),
+    "_hierarchy_": _new(Private(Record(Hierarchy, _HIERARCHY))),
     "level_support_": Since(2, MapOf(int, Scalar(float)), default={}),
     "cluster_names_": _new(ListOf(Scalar(str), "clusters")),
     "_batch_names_": Since(2, ListOf(Scalar(str), "named batches"), default=[]),

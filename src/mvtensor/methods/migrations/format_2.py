@@ -11,12 +11,13 @@ from scipy.special import logit
 
 from mvtensor.core.blocks import row_spans
 from mvtensor.core.data import MultiViewData
-from mvtensor.core.errors import MvtensorWarning
+from mvtensor.core.errors import InputError, MvtensorWarning
 from mvtensor.core.types import Matrix
 from mvtensor.methods.alignment import FEWEST_TO_ALIGN, unlike_notice
 from mvtensor.methods.alignment.view_profile import probe_of
 from mvtensor.methods.default.correct import UNKNOWN, without_batches
 from mvtensor.methods.default.placer import Request, RowPlacer
+from mvtensor.methods.facts import Batch
 from mvtensor.methods.host_rows import host_rows
 from mvtensor.methods.state import Kind, ListOf, Maybe, OneOf, Record, Since, clusters_of, floats
 from mvtensor.ops.graph import directed_graph, nearest_neighbours
@@ -163,6 +164,14 @@ class Format2Placer(RowPlacer):
         dense_width = sum(len(scaler.fill) for _, scaler in used if scaler.limits is not None)
         spans = row_spans(views[0], max(sum(self.widths), dense_width // 4), CACHED_CELLS)
         return list(map(np.concatenate, zip(*map(place_tile, spans), strict=True)))
+
+    def cohorts_to_map(self, data: MultiViewData, batch: Batch | None, align: bool) -> Batch | None:
+        """Without profiles, a cohort can only be aligned by mapping it as a new batch."""
+        if align and batch is None:
+            batch = np.full(data.n_samples, "the cohort to align")
+        if batch is not None and self.correction is None:
+            raise InputError("This model was saved before batches could be aligned. Fit it again.")
+        return batch
 
     def warn_if_unlike(
         self, data: MultiViewData, scalers: list[Scaler], batches: np.ndarray | None

@@ -6,6 +6,9 @@ from scipy import sparse
 from mvtensor.core.arrays import namespace
 from mvtensor.core.types import Array, Matrix, is_sparse
 
+# From this length, a call to BLAS for each row is quicker than NumPy's own loop.
+_LONG_ROW = 48
+
 
 def squared_row_norms(matrix: Matrix) -> Array:
     if is_sparse(matrix):
@@ -14,6 +17,9 @@ def squared_row_norms(matrix: Matrix) -> Array:
         return sparse.csr_array(squares, matrix.shape).sum(axis=1)
     xp = namespace(matrix)
     if xp is np:
+        is_contiguous = matrix.dtype.kind == "f" and matrix.strides[-1] == matrix.itemsize
+        if is_contiguous and matrix.shape[-1] >= _LONG_ROW:
+            return np.vecdot(matrix, matrix)
         return np.einsum("...j,...j->...", matrix, matrix)
     return xp.sum(matrix * matrix, axis=-1)
 

@@ -83,7 +83,7 @@ def _zero_rows_are_failures(probe: Probe) -> bool:
     is_zero = zero_rows(probe.rows)
     others = Probe(probe.rows[np.flatnonzero(~is_zero)]) if is_zero.any() else probe
     # A tumour may well have no mutation, and no gain or loss.
-    if min(others.rows.shape) < 2 or len(others.distinct) <= 4:
+    if min(others.rows.shape) < 2 or others.has_at_most(4):
         return False
     statistics = others.statistics
     zero_shares = 1 - statistics.n_nonzero / (statistics.counts + 1)

@@ -32,7 +32,7 @@ def kind_of(probe: Probe) -> str:
 
 
 def _is_binary(probe: Probe) -> bool:
-    ones = share(probe.values == probe.distinct[0])
+    ones = share(probe.values == probe.values.min())
     if is_sparse(probe.rows):
         return ones > limit.MOSTLY_ONES and _has_drivers(probe)
     is_rare = probe.statistics.density < limit.SPARSE_DENSITY

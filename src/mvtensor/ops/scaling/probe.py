@@ -43,11 +43,8 @@ class Probe:
         """The first rows of a view whose order is random: sparse if wide and mostly zero."""
         rows = np.flatnonzero(~(absent_rows(view) if lacking is None else lacking))
         first = _on_host(take_rows(view, rows[:_FEWEST_ROWS]))
-        density = (first != 0).sum() / max(np.prod(first.shape), 1)
-        taken = _on_host(take_rows(view, rows[: probe_size(view.shape[1], density)]))
-        if view.shape[1] <= FEWEST_WORDS or (taken != 0).sum() >= SPARSE_DENSITY * np.prod(
-            taken.shape
-        ):
+        taken = _on_host(take_rows(view, rows[: probe_size(view.shape[1], _density(first))]))
+        if view.shape[1] <= FEWEST_WORDS or not len(rows) or _density(taken) >= SPARSE_DENSITY:
             return cls(dense(taken))
         taken = sparse.csr_array(taken, copy=True)
         taken.eliminate_zeros()
@@ -77,7 +74,8 @@ class Probe:
         cells = cells.copy()
         cells.data[np.isnan(cells.data)] = 0
         cells.eliminate_zeros()
-        return cells[np.flatnonzero(np.diff(cells.indptr))]
+        counts = np.diff(cells.indptr)
+        return cells if counts.all() else cells[np.flatnonzero(counts)]
 
     @property
     def values(self) -> np.ndarray:
@@ -93,7 +91,11 @@ class Probe:
 
     @property
     def is_discrete(self) -> bool:
-        return len(self.distinct) <= MOST_LEVELS
+        return self.has_at_most(MOST_LEVELS)
+
+    def has_at_most(self, n_levels: int) -> bool:
+        """Of distinct values but zero. The first few mostly tell, without a sort of them all."""
+        return len(np.unique(self.values[:1000])) <= n_levels and len(self.distinct) <= n_levels
 
     @cached_property
     def multiples(self) -> sparse.csr_array:
@@ -155,8 +157,13 @@ def _on_host(rows: Matrix) -> Matrix:
     return rows.astype(float) if is_sparse(rows) else as_float64(to_host(rows))
 
 
+def _density(rows: Matrix) -> float:
+    n_nonzero = np.count_nonzero((rows.data if is_sparse(rows) else rows) != 0)
+    return n_nonzero / max(rows.shape[0] * rows.shape[1], 1)
+
+
 def share(holds: np.ndarray) -> float:
-    return float(holds.mean()) if holds.size else 0.0
+    return np.count_nonzero(holds) / holds.size if holds.size else 0.0
 
 
 def sorted_quantiles(rising: np.ndarray, shares: list[float]) -> np.ndarray:
