@@ -16,6 +16,7 @@ from mvtensor.methods.alignment.quantiles import (
     PooledMap,
     normal_scores,
     quantile_table,
+    sparse_quantile_table,
     values_at,
     without_extremes,
 )
@@ -167,6 +168,12 @@ def test_quantiles_are_values_that_occur_and_skip_gaps():
     assert_array_equal(table[5, 1:], [7, np.nan])
     assert_allclose(normal_scores(table[:, :1], table[:, :1])[:, 0], GRID)
     assert_allclose(values_at(np.array([[0.25], [9]]), table[:, :1]), [[59.5], [99]])
+
+
+def test_sparse_rows_give_the_quantiles_of_dense_ones():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(80, 30)) * (rng.random((80, 30)) < np.linspace(0, 1, 30))
+    assert_array_equal(sparse_quantile_table(sparse.csr_array(rows)), quantile_table(rows))
 
 
 def test_the_maps_undo_a_change_and_keep_what_was_not_detected():

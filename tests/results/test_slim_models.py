@@ -42,7 +42,7 @@ def rebuilt_share(path, patients):
     model, found = mvt.load(path), set()
     placer = model._placer_
     view_map = placer.view_maps[0]
-    scores = view_map.scores(model._scalers_[0].apply(made_up))
+    scores = view_map.columns(model._scalers_[0].apply(made_up)).T
     spaces = [made_up, scores, view_map.coordinates(scores, np.ones(len(scores)))]
     spaces += [model.represent([made_up]), scores * placer.correction.scales]
     for space in spaces:
