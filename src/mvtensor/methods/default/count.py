@@ -87,7 +87,8 @@ class Count:
 
         starts = (smoothed, trees.graph), (ensemble.linear[rows, :k], trees.distance)
         found = [scored(x, lloyd(x, tree.groups(k)[micro])) for x, tree in starts]
-        if k == ensemble.n_signal + 1:
+        # The direction of a rare cluster may lie just under the noise.
+        if k - ensemble.n_signal in (1, 2):
             labels, match = round_clusters(ensemble, k)
             found.append(scored(ensemble.scores[rows, :k], cuts.consecutive(labels[rows]), match))
         return found

@@ -16,7 +16,7 @@ def round_clusters(ensemble: Ensemble, n_clusters: int) -> tuple[np.ndarray, flo
     centres = cuts.means(points, finer := lloyd(points, ensemble.trees.plain.cut(2 * n_clusters)))
     for_faint = Hierarchy.of(finer, cdist(centres, centres), "ward")
     for_rare = Hierarchy.of(ensemble.micro, ensemble.distances(ensemble.scores))
-    found = [lloyd(points, tree.cut(n_clusters)) for tree in (for_faint, for_rare)]
+    found = [lloyd(points, tree.cut(n_clusters)) for tree in (for_rare, for_faint)]
     return max(((one, signal_match(ensemble, one)) for one in found), key=lambda x: x[1])
 
 
