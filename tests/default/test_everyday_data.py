@@ -189,3 +189,10 @@ def test_a_class_of_near_copies_is_not_split(seed):
     view = rng.normal(20, 6, (4, 5))[truth] + rng.normal(size=(360, 5))
     view[truth == 0] = rng.normal(20, 1e-4, (240, 5))
     assert adjusted_rand_score(truth, fit([view], 4).labels_) > 0.95
+
+
+def test_a_group_of_20_under_the_noise_edge_is_found():
+    views, truth = draw("groups of 10000 100 and 20", seed=7)
+    model = fit(views)
+    assert model.n_clusters_ == 3
+    assert np.mean(model.labels_[truth == 2] == 2) >= 0.9

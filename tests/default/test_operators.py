@@ -12,7 +12,7 @@ from mvtensor.methods.default.ensemble import Ensemble, Trees, capped
 from mvtensor.methods.default.hierarchy import Hierarchy
 from mvtensor.methods.default.micro_clusters import micro_clusters
 from mvtensor.methods.default.refining import lloyd, mixture, silhouettes
-from mvtensor.methods.default.round_clusters import signal_match
+from mvtensor.methods.default.round_clusters import RoundClusters
 from mvtensor.methods.default.splits import grow
 from mvtensor.methods.default.verify import against_cloud
 from mvtensor.methods.default.weighing import negentropy
@@ -122,8 +122,10 @@ def test_the_silhouette_is_that_of_root_mean_square_distances():
 def test_three_clusters_match_two_directions_of_signal():
     labels = np.repeat([0, 1, 2], 4)
     points = np.array([[-9.0, -3], [9, -3], [0, 6]])[labels]
-    assert signal_match(ensemble_of(points, labels), labels) == 1
-    assert signal_match(ensemble_of(points, labels), labels // 2) == 1 / 4
+    ensemble = ensemble_of(points, labels)
+    assert RoundClusters.of(ensemble, labels)[1:] == (1, 1)
+    assert RoundClusters.of(ensemble, labels // 2)[1:] == (1 / 8, 1 / 8)
+    assert RoundClusters.of(ensemble, np.arange(12) // 2)[1:] == (1, 2 / 5)
 
 
 def test_a_gap_is_a_dip_and_an_even_line_is_none():

@@ -11,6 +11,7 @@ from mvtensor.methods.default.constants import (
     EXPECTED_CLUSTERS,
     FAINTNESS,
     MODULARITY_WEIGHT,
+    OUTLIER_SHARE,
     SCORED_ROWS,
     SMALLNESS_COST,
     TEMPERATURE,
@@ -71,7 +72,7 @@ class Count:
         share of the modularity, less a cost that grows as the clusters get small."""
         trees, micro, smoothed = ensemble.trees, ensemble.micro[rows], ensemble.smoothed(k, rows)
 
-        def scored(points: np.ndarray, labels: np.ndarray, match: float = 0) -> Level:
+        def scored(points: np.ndarray, labels: np.ndarray, bonus: float = 0) -> Level:
             members = cuts.means(np.eye(labels.max() + 1, dtype=np.float32)[labels], micro)
             wide, close = (members.T @ links @ members for links in ensemble.links)
             each, leak = silhouettes(smoothed, labels), min(cuts.leak(wide), 1)
@@ -82,15 +83,17 @@ class Count:
             cleanness = np.exp(-cuts.mean_leak(close) / WEAKEST_LINK)
             modularity = (1 - cleanness) * cuts.modularity(wide) + cleanness * (1 - 1 / k)
             score += MODULARITY_WEIGHT * modularity - SMALLNESS_COST * k / len(ensemble.micro)
-            # Accounting for the signal counts more as the clusters overlap, and the rest says less.
-            return Level(k, labels, float(score + match * max(leak, FAINTNESS * match)), leak)
+            return Level(k, labels, float(score + bonus), leak)
 
         starts = (smoothed, trees.graph), (ensemble.linear[rows, :k], trees.distance)
         found = [scored(x, lloyd(x, tree.groups(k)[micro])) for x, tree in starts]
-        # The direction of a rare cluster may lie just under the noise.
-        if k - ensemble.n_signal in (1, 2):
-            labels, match = round_clusters(ensemble, k)
-            found.append(scored(ensemble.scores[rows, :k], cuts.consecutive(labels[rows]), match))
+        if (n_unseen := k - 1 - ensemble.n_signal) in (0, 1):
+            labels, share, match = round_clusters(ensemble, k)
+            # Leaving only noise counts more as the graph leaks, since the rest then says less.
+            bonus = max(FAINTNESS * share**2, match * found[0].leak)
+            # Only a rare cluster's direction can lie under the noise.
+            bonus *= not n_unseen or np.bincount(labels).min() < OUTLIER_SHARE * len(labels)
+            found.append(scored(ensemble.scores[rows, :k], cuts.consecutive(labels[rows]), bonus))
         return found
 
 

@@ -24,12 +24,11 @@ class Hierarchy:
     @classmethod
     def of(cls, leaves: np.ndarray, distances: np.ndarray, method: str = "average") -> Self:
         """By the `distances` between the leaves. For average linkage they may be negative."""
-        names, merges = list(range(len(distances))), []
+        names = list(range(len(distances)))
         joins = linkage(squareform(distances - min(distances.min(), 0), checks=False), method)
-        for nodes in joins[:, :2].astype(int).tolist():
-            merges.append(pair := sorted(names[node] for node in nodes))
-            names.append(pair[0])
-        return cls(leaves, np.array(merges, int).reshape(-1, 2))
+        for one, other in (nodes := joins[:, :2].astype(int)).tolist():
+            names.append(min(names[one], names[other]))
+        return cls(leaves, np.sort(np.array(names)[nodes], axis=1))
 
     def groups(self, n_clusters: int) -> np.ndarray:
         """The cluster of each leaf."""

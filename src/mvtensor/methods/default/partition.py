@@ -25,13 +25,14 @@ class Partition:
         scores = MODULARITY_WEIGHT * modularities + self.compactness(ensemble, found)
         best = int(expected_agreements(found, scores).argmax())
 
-        # A silhouette misjudges two kinds of cluster: curved ones, and very faint ones.
+        # A silhouette misjudges two kinds of cluster: curved ones, and very faint or rare ones.
         if modularities[-1] == modularities.max() and scores[-1] > scores[best] - 1:
             leaks = [cuts.mean_leak(cuts.flows(fusion.close_graph, found[i])) for i in (-1, best)]
             best = -1 if leaks[0] < leaks[1] / 2 else best
-        if (leak := min(cuts.leak(flows[best]), 1)) > FAINTNESS:
-            labels, match = round_clusters(ensemble, n_clusters)
-            if leak * match > FAINTNESS:
+        if ensemble.n_signal < n_clusters:
+            labels, share, match = round_clusters(ensemble, n_clusters)
+            leak, own = cuts.leak(flows[best]), cuts.leak(cuts.flows(fusion.graph, labels))
+            if min(leak, 1) * match > FAINTNESS or (share == 1 and own < leak):
                 return mixture(ensemble.scores, labels)
         return found[best]
 

@@ -24,7 +24,7 @@ from mvtensor.methods.default.place import Place
 from mvtensor.methods.default.rare_clusters import rare_clusters
 from mvtensor.methods.default.reduction import Reduce, ReducedView
 from mvtensor.methods.default.results import Learnt, Solution, Task, results_of
-from mvtensor.methods.default.round_clusters import signal_match
+from mvtensor.methods.default.round_clusters import RoundClusters
 from mvtensor.methods.default.sampling import draw_sample
 from mvtensor.methods.default.scaling import Sample, Scale
 from mvtensor.methods.default.verify import Verify
@@ -120,7 +120,7 @@ def _learn(stages: Stages, sample: Sample, task: Task) -> Learnt:
 def _are_plain(ensemble: Ensemble, labels: np.ndarray) -> bool:
     """Whether all clusters are well sampled, and hardly touch or leave nothing but noise."""
     leak = cuts.mean_leak(cuts.flows(ensemble.fusion.close_graph, labels))
-    match = signal_match(ensemble, labels)
+    match = RoundClusters.of(ensemble, labels).match
     return np.bincount(labels).min() >= ROWS_A_GROUP / 2 and (leak < WEAKEST_LINK or match > 1 / 2)
 
 

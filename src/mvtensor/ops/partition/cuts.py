@@ -21,7 +21,8 @@ def indicators(labels: np.ndarray) -> sparse.csr_array:
 
 
 def consecutive(labels: np.ndarray) -> np.ndarray:
-    return np.unique(labels, return_inverse=True)[1]
+    """Labels from 0 up, renumbered without gaps."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
 def _links(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
