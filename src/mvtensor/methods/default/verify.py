@@ -39,7 +39,7 @@ class Verify:
         points = ensemble.scores[:, :VOTING_DIRECTIONS].astype(float)
         gaussian = against_cloud(points[rows], rng.standard_normal)
         signal = _signal(points, labels)
-        if (pieces := _pieces_in_line(ensemble, points)) is not None:
+        if (pieces := _pieces_in_line(ensemble, signal)) is not None:
             return max(gaussian, _against_continuum(signal, pieces))
         whitening = TiedMixture.fit([signal], cuts.indicators(labels)).whitenings[0]
         continuum = _against_continuum(signal @ whitening, labels)
