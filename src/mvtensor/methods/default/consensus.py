@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from scipy.special import softmax
 
 from mvtensor.methods.default.constants import TEMPERATURE
-from mvtensor.ops.partition import cuts
 
 
 def expected_agreements(partitions: Sequence[np.ndarray], scores: ArrayLike) -> np.ndarray:
@@ -19,12 +17,15 @@ def expected_agreements(partitions: Sequence[np.ndarray], scores: ArrayLike) -> 
     """
     weights = softmax(np.array(scores) / TEMPERATURE)
     voters = np.flatnonzero(weights > weights.max() / 100)
-    members = [cuts.indicators(labels).astype(float) for labels in partitions]
-    owners = np.repeat(range(len(members)), [one.shape[1] for one in members])
-    every, n_rows = sparse.hstack(members).T.tocsr(), len(partitions[0])
-    within = np.bincount(owners, every.sum(axis=1) ** 2) - n_rows
-    shared = [np.bincount(owners, (every @ members[v]).power(2).sum(axis=1)) for v in voters]
+    table, n_rows = np.array(partitions, np.int64), len(partitions[0])
+    within = _pairs_together(table).astype(float)
+    shared = [_pairs_together(table * (table[v].max() + 1) + table[v]) for v in voters]
     by_chance = np.outer(within[voters], within) / (n_rows * (n_rows - 1))
     most = np.add.outer(within[voters], within) / 2
-    indices = (np.array(shared) - n_rows - by_chance + 1e-9) / (most - by_chance + 1e-9)
+    indices = (np.array(shared) - by_chance + 1e-9) / (most - by_chance + 1e-9)
     return np.average(indices, axis=0, weights=weights[voters])
+
+
+def _pairs_together(partitions: np.ndarray) -> np.ndarray:
+    """For each row of labels, the ordered pairs of points that share a cluster."""
+    return np.array([sizes @ sizes for sizes in map(np.bincount, partitions)]) - partitions.shape[1]

@@ -1,6 +1,8 @@
 """From the trees to a given number of clusters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from mvtensor.methods.default.refining import lloyd, mixture, silhouettes
 from mvtensor.methods.default.round_clusters import round_clusters
 from mvtensor.ops.partition import cuts
 
+_Arrays = list[np.ndarray]
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -20,7 +24,7 @@ class Partition:
     def __call__(self, ensemble: Ensemble, n_clusters: int) -> np.ndarray:
         """The landmarks' labels, from 0 without a gap."""
         fusion, found = ensemble.fusion, self.candidates(ensemble, n_clusters)
-        flows = [cuts.flows(fusion.graph, labels) for labels in found]
+        flows = _each(partial(cuts.flows, fusion.graph), found)
         modularities = np.array([cuts.modularity(flow) for flow in flows])
         scores = MODULARITY_WEIGHT * modularities + self.compactness(ensemble, found)
         best = int(expected_agreements(found, scores).argmax())
@@ -41,24 +45,27 @@ class Partition:
         fusion, smoothed = ensemble.fusion, ensemble.smoothed(n_clusters + 1)
         plain, linear, trees = ensemble.plain, ensemble.linear, ensemble.trees
 
-        def even(points: np.ndarray, tree: Hierarchy) -> np.ndarray:
-            return mixture(points, lloyd(points, tree.cut(n_clusters)))
+        def refined(points: np.ndarray, even: list[Hierarchy], uneven: Hierarchy) -> _Arrays:
+            starts = [lloyd(points, tree.cut(n_clusters)) for tree in even]
+            return _each(partial(mixture, points), [*starts, uneven.cut(n_clusters)])
 
-        def uneven(points: np.ndarray, tree: Hierarchy) -> np.ndarray:
-            return mixture(points, tree.cut(n_clusters))
-
-        mixed = [even(smoothed, ensemble.ward(smoothed)), even(smoothed, trees.graph)]
-        mixed += [uneven(smoothed, trees.graph), even(linear, trees.linear)]
-        mixed += [uneven(linear, trees.distance)]
+        mixed = refined(smoothed, [ensemble.ward(smoothed), trees.graph], trees.graph)
+        mixed += refined(linear, [trees.linear], trees.distance)
         return [
-            even(plain, trees.plain),
-            uneven(plain, trees.angle),
-            *(cuts.vote(fusion.graph, labels) for labels in mixed),
+            *refined(plain, [trees.plain], trees.angle),
+            *_each(partial(cuts.vote, fusion.graph), mixed),
             cuts.vote(fusion.close_graph, trees.close_graph.cut(n_clusters)),
         ]
 
     def compactness(self, ensemble: Ensemble, found: list[np.ndarray]) -> np.ndarray:
         """For each candidate, the sum of its silhouettes in the three spaces."""
         spaces = ensemble.plain, ensemble.linear, ensemble.smoothed(found[0].max() + 2)
-        means = np.array([[silhouettes(x, labels).mean() for x in spaces] for labels in found])
-        return means @ [PLAIN_WEIGHT, 1, 1]
+        means = [np.mean(_each(partial(silhouettes, x), found), axis=1) for x in spaces]
+        return np.dot([PLAIN_WEIGHT, 1, 1], means)
+
+
+def _each(function: Callable[[np.ndarray], np.ndarray], partitions: _Arrays) -> _Arrays:
+    """The result for each partition. Equal ones, which clear data gives, share one call."""
+    distinct = {labels.tobytes(): labels for labels in partitions}
+    results = {key: function(labels) for key, labels in distinct.items()}
+    return [results[labels.tobytes()] for labels in partitions]

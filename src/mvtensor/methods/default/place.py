@@ -1,6 +1,7 @@
 """The stage that sums the landmarks' clusters up as a mixture, which labels any row cheaply."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from mvtensor.methods.default.constants import ROWS_A_COMPONENT
 from mvtensor.methods.default.correct import distinct_rows, joined
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.partition import TiedMixture, cuts, kmeans
+from mvtensor.ops.partition.tied_mixture import scatters_of
 
 
 @dataclass(frozen=True)
@@ -29,10 +31,11 @@ class Place:
         """The mixture, and each component's cluster. The `labels` are those of the first rows."""
         taught, has = [view[: len(labels)] for view in views], present[: len(labels)]
         best, n_columns = -np.inf, sum(view.shape[1] for view in views)
-        mixture = TiedMixture.fit(taught, cuts.indicators(cuts.consecutive(labels)), has)
+        fit = partial(TiedMixture.fit, taught, present=has, scatters=scatters_of(taught))
+        mixture = fit(cuts.indicators(cuts.consecutive(labels)))
         for count in self.components_a_cluster:
             pieces = self._split(taught, has, labels, count, rng)
-            trial = TiedMixture.fit(taught, cuts.indicators(pieces), has).with_ridge_of(mixture)
+            trial = fit(cuts.indicators(pieces)).with_ridge_of(mixture)
             clusters = labels[np.unique(pieces, return_index=True)[1]]
             # The likelihood is that of the rows together with their labels.
             memberships, merit = trial.score(taught, has)

@@ -6,7 +6,7 @@ from mvtensor.methods.default.constants import REFINING_STEPS
 from mvtensor.ops.distances import squared_distances
 from mvtensor.ops.linalg import squared_row_norms
 from mvtensor.ops.partition import cuts
-from mvtensor.ops.partition.tied_mixture import TiedMixture
+from mvtensor.ops.partition.tied_mixture import TiedMixture, scatters_of
 
 
 def lloyd(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -25,8 +25,9 @@ def lloyd(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def mixture(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Steps of expectation-maximisation from the given labels, as long as no cluster is emptied."""
     memberships = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    scatters = scatters_of([points])
     for _ in range(REFINING_STEPS):
-        memberships = TiedMixture.fit([points], memberships).score([points])[0]
+        memberships = TiedMixture.fit([points], memberships, scatters=scatters).score([points])[0]
         moved = memberships.argmax(axis=1)
         if np.array_equal(moved, labels) or np.count_nonzero(np.bincount(moved)) <= labels.max():
             break

@@ -38,14 +38,17 @@ class TiedMixture:
         memberships: Array,
         present: np.ndarray | None = None,
         least_ridge: float = RIDGE,
+        scatters: Sequence[np.ndarray] = (),
     ) -> Self:
-        """`memberships`, dense or sparse, has a row a point and a column a component."""
+        """`memberships`, dense or sparse, has a row a point and a column a component.
+
+        Several fits to the same views can share their `scatters_of`.
+        """
         present = np.ones((len(views[0]), len(views))) if present is None else present
         sizes, means, covariances = memberships.T @ present.astype(float) + 1e-9, [], []
-        for view, size in zip(views, sizes.T, strict=True):
+        for view, size, scatter in zip(views, sizes.T, scatters or scatters_of(views), strict=True):
             means.append(mean := memberships.T @ view / size[:, None])
-            scatter, width = (view.T @ view).astype(float), view.shape[1]
-            within = scatter - (mean.T * size) @ mean
+            within, width = scatter - (mean.T * size) @ mean, view.shape[1]
             # The ridge grows as rows get few, and stays above the rounding of the means.
             ridge = (least_ridge + width / size.sum()) * np.trace(within)
             ridge += 1e-4 * np.trace(scatter)
@@ -93,6 +96,10 @@ class TiedMixture:
         odds = probabilities(logs := self.log_densities(distances, present))
         volume = -present.mean(axis=0) @ [np.log(root.diagonal()).sum() for root in roots]
         return odds.T, np.mean(logs.max(axis=0) - np.log(odds.max(axis=0)), dtype=float) - volume
+
+
+def scatters_of(views: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [(view.T @ view).astype(float) for view in views]
 
 
 def _distances(means: np.ndarray, columns: Array) -> Array:
