@@ -160,7 +160,7 @@ def _is_in_one_unit(probe: Probe) -> bool:
     """The wider a table, the more its columns' spreads may differ."""
     if probe.width < limit.FEWEST_IN_ONE_UNIT or _has_indicators(probe):
         return False
-    spans = spans_after_logs(probe.quantiles)
+    spans = spans_after_logs(probe.quantiles, probe.log_strength)
     if not spans.any():
         return False
     low, high = np.quantile(spans[spans > 0], [0.25, 0.9])

@@ -10,6 +10,7 @@ from mvtensor.core.arrays import as_float64, take_rows, to_host
 from mvtensor.core.data import absent_rows
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.ops.linalg import dense
+from mvtensor.ops.scaling.skew import view_strength
 from mvtensor.ops.scaling.statistics import ViewStatistics, statistics_of
 from mvtensor.ops.scaling.thresholds import (
     BEYOND_NOISE,
@@ -62,6 +63,11 @@ class Probe:
     def is_mostly_zero(self) -> bool:
         return is_sparse(self.rows) or self.statistics.density < SPARSE_DENSITY
 
+    @property
+    def is_full(self) -> bool:
+        """Whether no cell is zero or missing."""
+        return bool(self.statistics.n_nonzero.min() == self.rows.shape[0])
+
     @cached_property
     def some(self) -> sparse.csr_array:
         """The cells that are neither zero nor missing, of as many rows as judging them needs."""
@@ -113,6 +119,10 @@ class Probe:
     def quantiles(self) -> np.ndarray:
         """The 5%, 50% and 95% points of each dense column's non-zero values."""
         return ordered_quantiles(self.ordered, [0.05, 0.5, 0.95])
+
+    @cached_property
+    def log_strength(self) -> float:
+        return view_strength(self.quantiles)
 
     @cached_property
     def is_indicator(self) -> np.ndarray:

@@ -89,11 +89,11 @@ def one_unit(probe: Probe) -> Scaler:
     """One logarithm for all columns, non-detects below the limit, and no overall level."""
     if probe.is_mostly_zero:
         return by_name("damped", probe)
-    strength = skew.view_strength(probe.quantiles)
+    strength = probe.log_strength
     scaler, units = _logged("damped", probe, strength), np.ones(probe.width)
     if scaler.weights is not None:
         units = skew.common_unit(probe.quantiles, strength)
-    if are_intensities(probe):
+    if not probe.is_full and are_intensities(probe):
         scaler = _with_non_detects(scaler, probe, probe.quantiles[1])
     scaler, values = _limited(scaler, probe)
     columns = values.statistics
@@ -158,10 +158,7 @@ def _unlogged(scaler: Scaler, values: np.ndarray) -> np.ndarray:
 
 def _with_non_detects(scaler: Scaler, probe: Probe, levels: np.ndarray) -> Scaler:
     """The scaler that gives zeros and gaps the value to expect of them in each column."""
-    is_seen = abs(probe.rows) > 0
-    if is_seen.all():
-        return scaler
-    seen = np.where(is_seen, scaler.transformed(probe.rows), np.nan)
+    seen = np.where(abs(probe.rows) > 0, scaler.transformed(probe.rows), np.nan)
     columns = Probe(np.clip(seen, *column_quantiles(seen, [0.01, 0.99]))).statistics
     # A column with few readings borrows the spread of the others.
     usual = np.median(columns.deviations) ** 2
@@ -190,7 +187,10 @@ def _limited(scaler: Scaler, probe: Probe) -> tuple[Scaler, Probe]:
     values = scaler.transformed(probe.rows)
     if probe.is_mostly_zero:
         return scaler, Probe(values)
-    low, high = column_quantiles(values, [0.05, 0.95])
+    if probe.is_full and scaler.name in ("standard", "damped", "shifted-log"):
+        low, _, high = scaler.transformed(probe.quantiles)  # These keep each column's order.
+    else:
+        low, high = column_quantiles(values, [0.05, 0.95])
     # A column that is nearly always the same has nothing to judge its other values by.
     reach = np.where(high > low, limit.REACH * (high - low), _UNLIMITED)
     limits = np.array([low - reach, high + reach])

@@ -44,9 +44,8 @@ def common_unit(quantiles: np.ndarray, strength: float) -> np.ndarray:
     return (1 + 1 / (weights * levels)) * (levels / np.median(levels)) ** (1 / (1 + strength))
 
 
-def spans_after_logs(quantiles: np.ndarray) -> np.ndarray:
+def spans_after_logs(quantiles: np.ndarray, strength: float) -> np.ndarray:
     """From the 5% to the 95% points. Those of logarithms have no unit."""
-    strength = view_strength(quantiles)
     if strength >= 1:
         quantiles = _logged(quantiles * log_weights(quantiles, strength))
     return quantiles[2] - quantiles[0]
