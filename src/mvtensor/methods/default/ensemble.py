@@ -67,13 +67,13 @@ class Ensemble:
     @cached_property
     def trees(self) -> Trees:
         # Of the groups that no edge links, the nearest join first.
-        ties = self.distances(self.plain)
-        ties *= 1e-6 / ties.max()
+        plain = self.distances(self.plain)
+        ties = plain * (1e-6 / plain.max())
         directions = unit_rows(cuts.means(self.plain, self.micro).astype(float))
         apart = [-directions @ directions.T, self.distances(capped(self.linear, 0))]
         apart += [ties - _over_chance(links) for links in self.links]
         by_average = (Hierarchy.of(self.micro, distances) for distances in apart)
-        return Trees(self.ward(self.plain), self.ward(self.linear), *by_average)
+        return Trees(Hierarchy.of(self.micro, plain, "ward"), self.ward(self.linear), *by_average)
 
     def ward(self, points: np.ndarray) -> Hierarchy:
         return Hierarchy.of(self.micro, self.distances(points), "ward")
@@ -87,6 +87,9 @@ class Ensemble:
 def principal(points: np.ndarray, count: int) -> np.ndarray:
     """The scores on up to `count` principal axes, the strongest first."""
     points = points - points.mean(axis=0)
+    if count < len(points) < points.shape[1]:  # The rows' products are then the smaller matrix.
+        squares, scores = np.linalg.eigh((rows := points.astype(float)) @ rows.T)
+        return (scores * np.sqrt(abs(squares)))[:, ::-1][:, :count].astype(points.dtype)
     axes = np.linalg.eigh((points.T @ points).astype(float))[1][:, ::-1][:, :count]
     return points @ axes.astype(np.float32)
 

@@ -35,8 +35,8 @@ class Hierarchy:
         owners = np.arange(len(self.merges) + 1)
         kept, gone = self.merges[: max(len(owners) - n_clusters, 0)].T
         owners[gone] = kept
-        while not np.array_equal(higher := owners[owners], owners):
-            owners = higher
+        for _ in range(len(kept).bit_length()):  # Each step halves the way to the group's leaf.
+            owners = owners[owners]
         return cuts.consecutive(owners)
 
     def cut(self, n_clusters: int) -> np.ndarray:

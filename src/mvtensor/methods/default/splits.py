@@ -22,7 +22,8 @@ def grow(ensemble: Ensemble, labels: np.ndarray) -> Hierarchy:
     _, firsts, leaves = np.unique(parts[rows], return_index=True, return_inverse=True)
     levels = np.unique(np.geomspace(2, micro.max() + 2, _LEVELS_VOTING).astype(int))
     votes = [tree.groups(k)[micro[rows[firsts]]] for tree in ensemble.trees for k in levels]
-    apart = np.sum([one[:, None] != one for one in np.array(votes, np.int32)], 0, np.uint8)
+    narrow = np.array(votes, np.min_scalar_type(micro.max()))
+    apart = sum((one[:, None] != one).view(np.uint8) for one in narrow)
     apart = apart / len(votes) + 2 * (labels[rows[firsts], None] != labels[rows[firsts]])
     return Hierarchy.of(leaves, apart).extended(rows, ensemble.linear, labels)
 

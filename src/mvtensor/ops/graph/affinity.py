@@ -40,7 +40,7 @@ def adaptive_graph(neighbours: Neighbours) -> sparse.csr_array:
 
 def scaled_graph(graph: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
     """Each edge's weight times the factors of both its ends."""
-    weights = np.repeat(factors, np.diff(graph.indptr)) * graph.data * factors[graph.indices]
+    weights = np.repeat(factors, np.diff(graph.indptr)) * graph.data * factors.take(graph.indices)
     return sparse.csr_array((weights, graph.indices, graph.indptr), graph.shape)
 
 

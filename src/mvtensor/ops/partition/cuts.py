@@ -27,7 +27,7 @@ def consecutive(labels: np.ndarray) -> np.ndarray:
 
 def _links(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """The weight of each point's edges into each cluster. `toarray` adds repeated entries up."""
-    parts = (graph.data, labels.astype(graph.indices.dtype)[graph.indices], graph.indptr)
+    parts = (graph.data, labels.astype(graph.indices.dtype).take(graph.indices), graph.indptr)
     return sparse.csr_array(parts, (graph.shape[0], labels.max() + 1)).toarray()
 
 

@@ -99,11 +99,11 @@ def _single_start(points: np.ndarray, n_clusters: int, rng: np.random.Generator)
     draws = rng.random((n_clusters, 2 + int(np.log(n_clusters))))
     # One large product is several times quicker than as many rows of it in turn.
     is_tabulated = n_points <= min(3 * draws.size, _MOST_TABULATED_ROWS)
-    table = points @ points.T if is_tabulated else None
+    doubled = -2 * points.T
+    table = points @ doubled if is_tabulated else None
 
     def distances_from(rows: np.ndarray) -> np.ndarray:
-        distances = points[rows] @ points.T if table is None else table[rows]
-        distances *= -2
+        distances = points[rows] @ doubled if table is None else table[rows]
         distances += norms
         distances += norms[rows, None]
         return distances
