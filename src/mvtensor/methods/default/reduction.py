@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dpstrf
 
 from mvtensor.core.arrays import as_float64, like, namespace, take_rows, to_host
 from mvtensor.core.types import Array, Matrix, is_sparse
@@ -180,14 +181,16 @@ def _row_gram(centred: Matrix) -> Array:
 
 
 def _orthonormal(columns: Array) -> Array:
+    """A basis of their span, by Cholesky's method with pivots, which drops dependent columns."""
     precise = as_float64(columns)
-    squares, rotation = _eigenpairs(precise.T @ precise, columns.shape[1], smallest=1e-12)
-    return like(precise @ like(rotation / np.sqrt(squares), precise), columns)
+    gram = to_host(precise.T @ precise)
+    root, order, rank, _ = dpstrf(gram, tol=1e-12 * gram.max(initial=0))
+    mixing = np.zeros((len(gram), rank))
+    mixing[order[:rank] - 1] = np.linalg.inv(np.triu(root[:rank, :rank]))
+    return like(precise @ like(mixing, precise), columns)
 
 
-def _eigenpairs(
-    gram: Array, count: int, smallest: float = _SMALLEST_VARIANCE
-) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(gram: Array, count: int) -> tuple[np.ndarray, np.ndarray]:
     values, vectors = np.linalg.eigh(as_float64(to_host(gram)))
-    count = min(count, int(np.sum(values > smallest * values.max(initial=0))))
+    count = min(count, int(np.sum(values > _SMALLEST_VARIANCE * values.max(initial=0))))
     return values[::-1][:count], vectors[:, ::-1][:, :count]
