@@ -41,8 +41,8 @@ def batch_like(labels: np.ndarray, annotations: pd.DataFrame) -> pd.Series:
             codes, batches = pd.factorize(column)
             if 1 < len(batches) <= np.sum(codes >= 0) / _FEWEST_IN_A_BATCH:
                 shares[name] = _shared_information(labels[codes >= 0], codes[codes >= 0])
-    found = pd.Series(shares, dtype=float)
-    return found[found >= _MOSTLY].sort_values(ascending=False, kind="stable")
+    ranked = sorted(shares.items(), key=lambda item: -item[1])
+    return pd.Series({name: share for name, share in ranked if share >= _MOSTLY}, dtype=float)
 
 
 def batch_notices(labels: np.ndarray, annotations: pd.DataFrame) -> list[str]:

@@ -35,7 +35,7 @@ class Hierarchy:
         owners = np.arange(len(self.merges) + 1)
         kept, gone = self.merges[: max(len(owners) - n_clusters, 0)].T
         owners[gone] = kept
-        for _ in range(len(kept).bit_length()):  # Each step halves the way to the group's leaf.
+        for _ in range(len(kept).bit_length()):  # Each step halves the way to the first leaf.
             owners = owners[owners]
         return cuts.consecutive(owners)
 

@@ -95,11 +95,10 @@ def _seeds(points: Array, n_clusters: int, n_starts: int, rng: np.random.Generat
 
 def _single_start(points: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """What `_seeds` draws for one start on the host, where its many calls outweigh their work."""
-    n_points, norms = len(points), squared_row_norms(points)
+    n_points, norms, doubled = len(points), squared_row_norms(points), -2 * points.T
     draws = rng.random((n_clusters, 2 + int(np.log(n_clusters))))
     # One large product is several times quicker than as many rows of it in turn.
     is_tabulated = n_points <= min(3 * draws.size, _MOST_TABULATED_ROWS)
-    doubled = -2 * points.T
     table = points @ doubled if is_tabulated else None
 
     def distances_from(rows: np.ndarray) -> np.ndarray:

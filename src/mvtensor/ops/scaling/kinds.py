@@ -10,8 +10,8 @@ from mvtensor.ops.scaling import representations
 from mvtensor.ops.scaling import thresholds as limit
 from mvtensor.ops.scaling.probe import (
     Probe,
+    has_shared_direction,
     share,
-    shared_directions,
     sorted_quantiles,
     z_scores,
 )
@@ -55,7 +55,7 @@ def _has_drivers(probe: Probe) -> bool:
     rest = (probe.rows[:, order[limit.N_DRIVERS :][: limit.FEWEST_WORDS]] != 0).toarray()
     burdens = rest.sum(axis=1, keepdims=True)
     residuals = (rest - burdens * rest.sum(axis=0) / max(rest.sum(), 1)) / np.sqrt(burdens + 1)
-    return not shared_directions(z_scores(residuals), 1).size
+    return not has_shared_direction(z_scores(residuals))
 
 
 def _is_whole(probe: Probe) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from mvtensor.core.arrays import as_float64, like, to_host
 from mvtensor.core.types import Matrix
 from mvtensor.ops.linalg import CentredSparse
-from mvtensor.ops.scaling.probe import shared_directions, z_scores
+from mvtensor.ops.scaling.probe import has_shared_direction, z_scores
 from mvtensor.ops.scaling.scalers import Scaler
 from mvtensor.ops.scaling.thresholds import (
     COLUMNS_A_TERM,
@@ -58,7 +58,7 @@ def is_nuisance(centred: np.ndarray, direction: np.ndarray) -> bool:
     by_chance = min(DIP_SCORE, DIP_SCORE_GROWTH * np.log(len(levels)))
     if np.mean(levels**2) <= LEVEL_EXCESS * np.mean(centred**2) or dip_score(levels) > by_chance:
         return False
-    return bool(shared_directions(z_scores(centred - np.outer(levels, direction)), 1).size)
+    return has_shared_direction(z_scores(centred - np.outer(levels, direction)))
 
 
 def dip_score(values: np.ndarray) -> float:

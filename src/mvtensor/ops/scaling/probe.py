@@ -210,6 +210,13 @@ def z_scores(rows: np.ndarray) -> np.ndarray:
     return scores
 
 
+def has_shared_direction(scores: np.ndarray) -> bool:
+    """Whether there are `shared_directions`. A bound from power steps on one row mostly tells."""
+    along = scores @ (scores.T @ (scores @ scores[0]))
+    edge = BEYOND_NOISE * np.sqrt(scores.shape).sum() ** 2 * (along @ along)
+    return bool(np.sum((along @ scores) ** 2) > edge or shared_directions(scores, 1).size)
+
+
 def shared_directions(scores: np.ndarray, most: int) -> np.ndarray:
     """The leading principal components of z-scores that noise cannot explain, as unit columns."""
     n_rows, width = len(scores), int(scores.any(axis=0).sum())

@@ -89,10 +89,9 @@ def one_unit(probe: Probe) -> Scaler:
     """One logarithm for all columns, non-detects below the limit, and no overall level."""
     if probe.is_mostly_zero:
         return by_name("damped", probe)
-    strength = probe.log_strength
-    scaler, units = _logged("damped", probe, strength), np.ones(probe.width)
+    scaler, units = _logged("damped", probe, probe.log_strength), np.ones(probe.width)
     if scaler.weights is not None:
-        units = skew.common_unit(probe.quantiles, strength)
+        units = skew.common_unit(probe.quantiles, probe.log_strength)
     if not probe.is_full and are_intensities(probe):
         scaler = _with_non_detects(scaler, probe, probe.quantiles[1])
     scaler, values = _limited(scaler, probe)
