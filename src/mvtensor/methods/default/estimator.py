@@ -68,7 +68,7 @@ class MultiViewClustering(MultiViewEstimator):
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" takes the best of `candidate_scores_`.
+        "auto" takes the best of `candidate_scores_`, or with `known`, its classes and new types.
     scaling : str, None, or a list or dict with one a view
         "auto" chooses by each view's kind. A name such as "standard" (z-scores), "log" or "tfidf"
         fixes the transform, and None keeps the values; docs/views.md lists them all.
