@@ -16,11 +16,12 @@ from mvtensor.methods.relations import RELATION_KINDS
 # What the default method does. A source is cited by its key in braces.
 _DEFAULT_METHOD = (
     "Each view was scaled according to its kind and reduced by principal component analysis. The "
-    "views were weighted, and fused on a graph of nearest neighbours. Many partitions of "
-    "micro-clusters then voted on which belong together, and average linkage on the votes gave one "
-    "tree {fred}."
+    "views were weighted, and fused on a graph of nearest neighbours. Eight agglomerative "
+    "clusterings were weighted by their silhouette and modularity, and the one with the highest "
+    "expected adjusted Rand index was kept {fritsch}. Evidence accumulation gave the hierarchy "
+    "{fred}."
 )
-_DEFAULT_CHOICE = "A score based on the silhouette chose the number of clusters"
+_DEFAULT_CHOICE = "The expected adjusted Rand index also chose the number of clusters"
 _DEFAULT_TEST = (
     "The data was tested against simulated clouds with its covariance and no clusters, as in "
     "SigClust {liu} and with a Student's t tail beyond the simulations, and against a continuum"
@@ -41,6 +42,7 @@ _SOURCES = {
     "cox": "Cox, 1972|J R Stat Soc B 34:187–220",
     "efron": "Efron, 1977|J Am Stat Assoc 72:557–565",
     "fred": "Fred and Jain, 2005|IEEE Trans Pattern Anal Mach Intell 27:835–850",
+    "fritsch": "Fritsch and Ickstadt, 2009|Bayesian Anal 4:367–391",
     "gower": "Gower, 1966|Biometrika 53:325–338",
     "grambsch": "Grambsch and Therneau, 1994|Biometrika 81:515–526",
     "harrell": "Harrell et al., 1982|JAMA 247:2543–2546",
