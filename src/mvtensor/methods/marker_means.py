@@ -92,7 +92,9 @@ def _marker_means(
     raw = host_rows(view, rows)
     if (absent := absent_rows(raw)).any():
         raw, labels = raw[~absent], labels[~absent]
-    scaled = stored_values(scaler.apply(compact(raw) if scaler.limits is None else raw))
+    raw = compact(raw) if scaler.limits is None else raw
+    # Sparse values are summed before they are centred, which float32 does not survive.
+    scaled = stored_values(scaler.apply(raw.astype(float) if sparse.issparse(raw) else raw))
     counts = np.bincount(labels, minlength=len(sizes))
     known = counts >= FEWEST_MEMBERS
     members = (labels == np.flatnonzero(known)[:, None]) / counts[known, None]

@@ -156,7 +156,8 @@ def _measured_compactly(view: View, scaler: Scaler, rows: np.ndarray) -> tuple[M
     if scaler.limits is None and is_sparse(cells := compact(values)):
         cells.sum_duplicates()
         if not np.isnan(cells.data).any():
-            return cells, has
+            # They are summed before they are centred, which float32 does not survive.
+            return cells.astype(float), has
     return densified(values) if is_sparse(values) else values, has
 
 
