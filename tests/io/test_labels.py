@@ -87,7 +87,7 @@ def test_samples_without_a_class_get_none(subtypes):
     ("spoil", "message"),
     [
         (lambda f: f.rename(index=str.lower).to_csv(), "shares none of its 30 sample IDs"),
-        (lambda f: f.to_csv() + "P-00,Her2,test\n", "'P-00' is repeated"),
+        (lambda f: f.to_csv() + "P-00,Her2,test\n", "repeats the sample IDs 'P-00'"),
         (lambda f: f.assign(subtype=np.arange(30) / 7)[["subtype"]].to_csv(), "holds no classes"),
         (lambda f: f[1:].to_csv(index=False), "29 labels"),
         (lambda f: "\n".join([*f["subtype"], "Basal"]), "31 labels"),

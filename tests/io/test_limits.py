@@ -48,7 +48,8 @@ def test_a_sparse_matrix_needs_values_for_its_rows_and_columns(shape):
     ],
 )
 def test_what_unpacks_too_far_is_refused_before_it_is_held(name, write, start, monkeypatch):
-    monkeypatch.setattr(limits, "FREE_CHARACTERS", 2**16)
+    for allowance in ("UNPACKED", "UNPACKED_R"):
+        monkeypatch.setattr(limits, allowance, getattr(limits, allowance)._replace(free=2**16))
     Path("run").mkdir()
     write(name, start + ZEROS)
     pytest.importorskip("python_calamine")
@@ -62,6 +63,6 @@ def test_what_unpacks_too_far_is_refused_before_it_is_held(name, write, start, m
 
 
 def test_a_table_that_packs_as_tables_do_is_read(rna, monkeypatch):
-    monkeypatch.setattr(limits, "FREE_CHARACTERS", 0)
+    monkeypatch.setattr(limits, "UNPACKED", limits.UNPACKED._replace(free=0))
     rna.to_csv("rna.csv.gz")
     assert read_views("rna.csv.gz").views[0].shape == rna.shape

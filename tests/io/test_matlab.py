@@ -13,7 +13,7 @@ from scipy.io import savemat
 
 from mvtensor import InputError, read_views
 from mvtensor.core.data import absent_rows
-from mvtensor.io.contents import to_dense
+from mvtensor.core.data.rows import to_dense
 
 
 def save_as_matlab(variables, version="v7.3"):

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from mvtensor import InputError, read_views
-from mvtensor.io.contents import to_dense
+from mvtensor.core.data.rows import to_dense
 
 GROUPS = ["Lum A", "Basal", "Her2"] * 10
 

@@ -17,8 +17,8 @@ from scipy import io, sparse
 
 import mvtensor as mvt
 from mvtensor import InputError, read_views
+from mvtensor.core.data.rows import to_dense
 from mvtensor.core.errors import MissingDependencyError
-from mvtensor.io.contents import to_dense
 
 
 @pytest.mark.parametrize("suffix", ["dta", "sav"])

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mvtensor import InputError, read_views
-from mvtensor.io.contents import to_dense
+from mvtensor.core.data.rows import to_dense
 
 FOLDER = Path(__file__).parent / "r"
 CELLS = [f"c{number}" for number in range(1, 9)]

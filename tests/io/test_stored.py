@@ -15,8 +15,8 @@ from scipy import sparse
 
 from mvtensor import InputError, MultiViewClustering, read_views
 from mvtensor.core.data import is_stored
+from mvtensor.core.data.rows import to_dense
 from mvtensor.io import options
-from mvtensor.io.contents import to_dense
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mudata", "ignore:::anndata")
 

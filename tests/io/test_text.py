@@ -242,7 +242,6 @@ def test_a_number_that_reads_both_ways_is_refused(protein):
         ("a.csv", b'id,x\n"a,1\nb,2\nc,3\n', "quotation mark"),
         ("a.csv", b"id,x,y\na,1.5 mg,2 mg\nb,2.5 mg,3 mg\nc,3.5 mg,4 mg\n", "No table of numbers"),
         ("a.csv", b"<!DOCTYPE html><html>", "a web page"),
-        ("a.csv", gzip.compress(b"a,b\n1,2\n"), r"Add \.gz"),
         ("a.csv.gz", gzip.compress(b"a,b\n" + b"1,2\n" * 999)[:-12], "truncated"),
         ("a.mat", b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         ("a.npy", b"\x80\x04anything", "pickle"),
@@ -317,3 +316,9 @@ def test_points_among_whole_numbers_may_mark_thousands(separator, protein):
     assert_allclose(read_views("a.txt", decimal=",").views[0], table)
     protein.assign(dose=[f"{1 + n / 8:.3f}" for n in range(30)]).to_csv("a.txt", sep=separator)
     assert read_views("a.txt").views[0][1, -1] == 1.125
+
+
+@pytest.mark.parametrize(("name", "pack"), [("rna.csv", gzip.compress), ("rna.csv.gz", bytes)])
+def test_a_download_may_be_packed_whatever_its_name_says(name, pack, rna):
+    Path(name).write_bytes(pack(rna.to_csv().encode()))
+    assert_allclose(read_views(name).views[0], rna)

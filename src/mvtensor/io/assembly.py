@@ -39,9 +39,11 @@ def assemble(
     source = truth or contents
     matrices = _with_samples_in_rows(contents.matrices, source, reading)
     headings = [name for grid in source.grids for name in grids.headings(grid)]
-    has_labels, separated = bool(source.labels or source.grids), Contents()
-    for matrix in matrices:
-        separated.extend(separate_features(matrix, headings, reading, has_labels=has_labels))
+    parts = (
+        separate_features(m, headings, bool(source.labels or source.grids), reading)
+        for m in matrices
+    )
+    separated = Contents.joined(parts)
     is_alone = len(matrices) == 1
     matrices = [m for m in separated.matrices if grids.has_features(m, is_alone, reading)]
     if not matrices:
@@ -94,7 +96,7 @@ def _sorted_tables(matrices: list[RawView], annotations: Contents, reading: Read
             else:
                 reason = f"{name_some(columns, 8)} became annotations, as {role}"
                 undo = f"--keep {quoted(columns if len(columns) < 5 else 'NAMES')}"
-                reading.tell(matrix.place, reason, undo, is_weak=False)
+                reading.tell(matrix.place, reason, undo)
     return tables
 
 

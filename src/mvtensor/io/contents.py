@@ -1,15 +1,16 @@
 """What a reader finds in one file, before the files are lined up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from mvtensor.core.data.annotations import Facts
-from mvtensor.core.data.rows import ColumnSelection, loaded
-from mvtensor.core.types import Matrix, View, is_sparse
-from mvtensor.io.names import as_index, as_text, as_texts, made_unique
+from mvtensor.core.data.rows import loaded, select_columns, to_dense
+from mvtensor.core.types import Matrix, View
+from mvtensor.io.names import as_index, as_texts, made_unique
 from mvtensor.io.options import Axis
 
 
@@ -55,7 +56,7 @@ class RawView:
         return str(column + 1) if self.column_names is None else self.column_names[column]
 
     def column(self, position: int) -> np.ndarray:
-        return to_dense(take_columns(self.values, np.array([position]))).ravel()
+        return to_dense(select_columns(self.values, np.array([position]))).ravel()
 
     def features_aside(self, marks: np.ndarray) -> "RawView":
         """The view with the marked columns among its text columns, under their headings."""
@@ -94,7 +95,7 @@ class RawView:
             return self
         return replace(
             self,
-            values=take_columns(self.values, np.flatnonzero(keep)),
+            values=select_columns(self.values, np.flatnonzero(keep)),
             column_names=None if self.column_names is None else self.column_names[keep],
             text_rows={name: cells[keep] for name, cells in self.text_rows.items()},
         )
@@ -131,12 +132,6 @@ class TextGrid:
         return columns
 
     @classmethod
-    def of_frame(cls, name: str, place: str, header: list[str], frame: pd.DataFrame) -> "TextGrid":
-        cells = frame.astype(object).map(as_text).to_numpy(dtype=object)
-        factors = {n: d for n, d in zip(header, frame.dtypes, strict=True) if d.name == "category"}
-        return cls(name, place, np.vstack([np.array(header, object), cells]), factors=factors)
-
-    @classmethod
     def of_facts(cls, matrix: RawView) -> "TextGrid":
         """The IDs of a view whose format is known, with what the file says about each."""
         matrix = matrix.transposed() if matrix.samples_in == "columns" else matrix
@@ -152,11 +147,10 @@ class Contents:
     grids: list[TextGrid] = field(default_factory=list)
     facts: list[Facts] = field(default_factory=list)
 
-    def extend(self, other: "Contents") -> None:
-        self.matrices += other.matrices
-        self.labels += other.labels
-        self.grids += other.grids
-        self.facts += other.facts
+    @classmethod
+    def joined(cls, parts: Iterable["Contents"]) -> "Contents":
+        lists = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(list(chain(*each)) for each in lists))
 
     def listed_samples(self) -> list[pd.Index]:
         """The lists among the labels that could be sample IDs."""
@@ -165,22 +159,6 @@ class Contents:
             lines = grid.cells.T if len(grid.cells) >= grid.cells.shape[1] else grid.cells
             listed += [as_index(line) for line in lines[: min(2, len(lines) - 1)]]
         return listed
-
-
-def take_columns(values: View, columns: np.ndarray) -> View:
-    if hasattr(values, "take_columns"):
-        return values.take_columns(columns)
-    if is_sparse(values):
-        return (values.tocsr() if values.format == "coo" else values)[:, columns]
-    return (
-        values[:, columns] if isinstance(values, np.ndarray) else ColumnSelection(values, columns)
-    )
-
-
-def to_dense(values: View) -> np.ndarray:
-    """The whole of a small dense, sparse or stored array."""
-    whole = loaded(values)
-    return whole.toarray() if is_sparse(whole) else np.asarray(whole)
 
 
 def transpose(values: View) -> View:

@@ -2,47 +2,46 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.annotations import by_sample
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io.contents import Labels, RawView
 from mvtensor.io.formats.numbers import whole_number
 from mvtensor.io.infer.habits import respell
-from mvtensor.io.names import as_index, as_texts, shared_part, text_index, tidied
+from mvtensor.io.names import as_index, as_texts, shared_part, tidied
 from mvtensor.io.options import Reading
 
 _MOST_SEARCHED, _FEW_SAMPLES = 20_000, 20
 
 
 def check_ids(matrix: RawView) -> None:
-    ids = matrix.row_names
-    if ids is None:
+    if (ids := matrix.row_names) is None:
         return
     second = matrix.text_columns.get(matrix.corner) if matrix.corner else None
-    if second is not None and not text_index(second).equals(ids):
+    if second is not None and not as_index(second).equals(ids):
         raise InputError(
             f"{matrix.place} has two columns {matrix.corner!r} that differ, as if two tables lay "
             "side by side. Give each table a file or a sheet of its own."
         )
-    if ids.is_unique and "" not in ids:
-        return
     if "" in ids:
-        row = int(np.argmax(ids == ""))
         raise InputError(
-            f"{matrix.place}, {matrix.locate(row)} has no sample ID. Fill it in or remove it, "
-            "or pass --id-column none to match samples by position."
+            f"{matrix.place}, {matrix.locate(int(np.argmax(ids == '')))} has no sample ID. Fill it "
+            "in or remove it, or pass --id-column none to match samples by position."
         )
-    again = np.flatnonzero(ids.duplicated())
-    first = int(np.argmax(ids == ids[again[0]]))
-    more = f", and {len(again) - 1:,} more are repeated" if len(again) > 1 else ""
-    raise InputError(
-        f"{matrix.place}: the sample ID {ids[first]!r} is repeated, in {matrix.locate(first)} and "
-        f"{matrix.locate(int(again[0]))}{more}. Give each sample its own ID. If these are not "
-        "the samples' IDs, pass --id-column or --samples-in; if it is a long table, --long."
-    )
+    if not ids.is_unique:
+        again = ids[ids.duplicated()]
+        rows = " and ".join(map(matrix.locate, np.flatnonzero(ids == again[0])[:2].tolist()))
+        more = f", and {len(again) - 1:,} more are repeated" if len(again) > 1 else ""
+        raise InputError(
+            f"{matrix.place}: the sample ID {again[0]!r} is repeated, in {rows}{more}. Give each "
+            "sample its own ID. If these are not the samples' IDs, pass --id-column or "
+            "--samples-in; if it is a long table, --long."
+        )
 
 
 def check_matching(matrices: list[RawView], reading: Reading) -> None:
@@ -54,7 +53,7 @@ def check_matching(matrices: list[RawView], reading: Reading) -> None:
         if share < reading.min_overlap:
             raise mismatch(matrix.place, ids, other_ids, other.place)
         if share < 1:
-            _note_near_misses(matrix, ids, other, other_ids, reading)
+            _note_near_misses([(matrix.place, ids), (other.place, other_ids)], reading)
     unnamed = [matrix for matrix in matrices if matrix.row_names is None]
     for matrix in matrices if unnamed else ():
         if matrix.values.shape[0] != unnamed[0].values.shape[0]:
@@ -72,22 +71,17 @@ def check_matching(matrices: list[RawView], reading: Reading) -> None:
         )
 
 
-def _note_near_misses(
-    matrix: RawView, ids: pd.Index, other: RawView, other_ids: pd.Index, reading: Reading
-) -> None:
+def _note_near_misses(tables: list[tuple[str, pd.Index]], reading: Reading) -> None:
     """A spreadsheet turns 007 into 7 but leaves 100 alone, so the rest can match well."""
-    starts = [(ids[:_MOST_SEARCHED], other_ids), (other_ids[:_MOST_SEARCHED], ids)]
-    own, theirs = (start[rest.get_indexer(start) < 0] for start, rest in starts)
+    (place, a), (other_place, b) = sorted(tables, key=lambda table: table[0])
+    own, theirs = (x[:_MOST_SEARCHED].difference(y, sort=False) for x, y in ((a, b), (b, a)))
     spellings = dict(zip(_bare(theirs), theirs, strict=True))
-    for name, bare in zip(own, _bare(own), strict=True):
-        if bare in spellings:
-            first, second = sorted([(matrix.place, name), (other.place, spellings[bare])])
-            reading.note(
-                f"Some IDs differ only in spelling, such as {first[1]!r} in {first[0]} and "
-                f"{second[1]!r} in {second[0]}, and were taken as different samples. If they "
-                "are the same, spell them alike."
-            )
-            return
+    for name in own[_bare(own).isin(spellings)][:1]:
+        reading.note(
+            f"Some IDs differ only in spelling, such as {name!r} in {place} and "
+            f"{spellings[_bare([name])[0]]!r} in {other_place}, and were taken as different "
+            "samples. If they are the same, spell them alike."
+        )
 
 
 def mismatch(place: str, ids: pd.Index, other_ids: pd.Index, other_view: str = "") -> InputError:
@@ -122,7 +116,7 @@ def _pattern_for(ids: pd.Index, others: pd.Index) -> str | None:
     return f"^{re.escape(start)}(.+){re.escape(end)}$" if is_found else None
 
 
-def _bare(ids: pd.Index) -> pd.Index:
+def _bare(ids: Iterable[str]) -> pd.Index:
     return pd.Index([re.sub(r"^x?0*(?=\d)|\.0$|[\W_]", "", name.casefold()) for name in ids])
 
 
@@ -146,7 +140,11 @@ def line_up(
             reading.note(f"{labels.place} has no sample IDs, so it is matched by position.")
     else:
         own = respell([ids, labels.ids], ["the views", labels.place], reading)[1]
-        codes = codes if own.equals(ids) else _by_id(codes, labels.place, own, ids, reading)
+        if shared_part(own, ids) < max(reading.min_overlap, 1e-9):
+            raise mismatch(labels.place, own, ids)
+        pairs = pd.DataFrame({"id": own, "code": codes})
+        pairs = (pairs if own.equals(ids) else pairs.drop_duplicates()).set_index("id")
+        codes = by_sample(pairs, ids, labels.place)["code"].fillna(-1).to_numpy(int)
     if (codes < 0).all():
         raise InputError(f"{labels.place}: {labels.name!r} is empty. Name another with --labels.")
     if len(classes) == len(codes) > _FEW_SAMPLES:
@@ -155,10 +153,8 @@ def line_up(
             "Name their column with --labels."
         )
     folded = pd.Index(as_texts(classes), object).str.normalize("NFKC").str.casefold()
-    if len(alike := classes[folded.str.rstrip(".").duplicated(keep=False)]):
-        reading.note(
-            f"{labels.place}: {name_some(alike)} are spelt alike, but are separate classes."
-        )
+    if alike := name_some(classes[folded.str.rstrip(".").duplicated(keep=False)]):
+        reading.note(f"{labels.place}: {alike} are spelt alike, but are separate classes.")
     if (codes >= 0).all():
         return classes[codes]
     reading.note(f"{labels.place} has no class for {(codes < 0).sum():,} of the samples.")
@@ -174,20 +170,3 @@ def _encode(values: np.ndarray, reading: Reading) -> tuple[np.ndarray, np.ndarra
         np.array(list(map(wholes.get, known)) if are_whole else known, dtype=object)
     )
     return np.append(merged, -1)[codes], classes.astype(np.int64) if are_whole else classes
-
-
-def _by_id(
-    codes: np.ndarray, place: str, own: pd.Index, ids: pd.Index, reading: Reading
-) -> np.ndarray:
-    if shared_part(own, ids) < max(reading.min_overlap, 1e-9):
-        raise mismatch(place, own, ids)
-    if not own.is_unique:
-        pairs = pd.DataFrame({"id": own, "code": codes}).drop_duplicates()
-        pairs = pairs[pairs["id"].isin(ids)]
-        for name in pairs["id"][pairs["id"].duplicated()][:1]:
-            raise InputError(
-                f"{place}: the sample ID {name!r} is repeated, with different classes. "
-                "Keep one row for each sample."
-            )
-        own, codes = as_index(pairs["id"]), pairs["code"].to_numpy()
-    return np.append(codes, -1)[own.get_indexer(ids)]

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 _Thing = TypeVar("_Thing")
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\u200b\ufeff")
@@ -27,24 +26,18 @@ def as_text(cell: object) -> str:
     return "" if pd.isna(cell) is True else str(cell)
 
 
-def as_index(names: Iterable[str]) -> pd.Index:
-    """Names as an index, in which those that look the same are the same, whatever typed them."""
-    array = np.asarray(names if isinstance(names, np.ndarray) else list(names), dtype=object)
-    if not "".join(array.tolist()).isascii():
-        array = np.array(
-            [unicodedata.normalize("NFC", n).translate(_UNSEEN) for n in array], dtype=object
-        )
-    return pd.Index(array, dtype=object, copy=False)
-
-
 def as_texts(cells: Iterable[object]) -> np.ndarray:
     return np.array(list(map(as_text, cells)), dtype=object)
 
 
-def text_index(cells: ArrayLike) -> pd.Index:
-    cells = np.asarray(cells)
-    is_text = cells.dtype == object and pd.api.types.infer_dtype(cells, skipna=False) == "string"
-    return as_index(cells if is_text else as_texts(cells.tolist()))
+def as_index(cells: Iterable[object]) -> pd.Index:
+    """Cells as names, in which those that look the same are the same, whatever typed them."""
+    names = np.asarray(cells if hasattr(cells, "dtype") else list(cells), dtype=object)
+    if pd.api.types.infer_dtype(names, skipna=False) != "string":
+        names = as_texts(names)
+    if not "".join(names.tolist()).isascii():
+        names = as_texts(unicodedata.normalize("NFC", name).translate(_UNSEEN) for name in names)
+    return pd.Index(names, dtype=object, copy=False)
 
 
 def made_unique(names: Iterable[str]) -> list[str]:

@@ -81,34 +81,29 @@ class Reading:
             setattr(self, name, as_names(getattr(self, name)))
         self.labels = None if self.labels is None else str(self.labels)
         self.id_column = None if self.id_column is None else str(self.id_column)
-        if self.separator is not None:
-            self.separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
-            if len(self.separator) != 1 or self.separator in '"\r\n':
-                raise InputError(
-                    f'--separator takes one character, "tab" or "space", not {self.separator!r}.'
-                )
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f'--decimal takes "." or ",", not {self.decimal!r}.')
-        if wrong := [axis for axis in self.samples_in if axis not in AXES]:
-            raise InputError(f'--samples-in takes "rows" or "columns", not {wrong[0]!r}.')
-        if self.header_row is not None and self.header_row < 0:
-            raise InputError("--header-row counts lines from 1, and takes 0 for no header.")
-        if not 0 <= self.min_overlap <= 1:
-            raise InputError(f"--min-overlap is a share from 0 to 1, not {self.min_overlap}.")
+        self.separator = _SEPARATOR_NAMES.get(self.separator or "", self.separator)
+        is_mark = self.separator is None or re.fullmatch('[^"\r\n]', self.separator)
+        is_long = self.long in ([], [NONE]) or len(set(self.long)) in (3, 4)
+        for name, is_valid, takes in (
+            ("separator", is_mark, 'one character, "tab" or "space"'),
+            ("decimal", self.decimal in (None, ".", ","), '"." or ","'),
+            ("samples_in", {*self.samples_in} <= {*AXES}, '"rows" or "columns"'),
+            ("header_row", (self.header_row or 0) >= 0, "a line from 1, or 0 for no header"),
+            ("min_overlap", 0 <= self.min_overlap <= 1, "a share from 0 to 1"),
+            ("long", is_long, 'the columns SAMPLE,FEATURE,VALUE[,VIEW], or "none"'),
+        ):
+            if not is_valid:
+                given = ",".join(as_names(getattr(self, name)))
+                raise InputError(f"--{name.replace('_', '-')} takes {takes}, not {given!r}.")
         if self.lazy not in (True, False, "auto"):
             raise InputError(f'lazy takes True, False or "auto", not {self.lazy!r}.')
-        if self.long not in ([], [NONE]) and len(set(self.long)) not in (3, 4):
-            raise InputError('--long takes the columns SAMPLE,FEATURE,VALUE[,VIEW], or "none".')
         try:
             re.compile(self.id_pattern or "")
+            "".encode(self.encoding)
         except re.error as error:
             raise InputError(f"--id-pattern is no regular expression: {error}.") from None
-        try:
-            "".encode(self.encoding)
         except LookupError:
-            raise InputError(
-                f"--encoding {self.encoding!r} is unknown. Common ones are cp1252 and utf-16."
-            ) from None
+            raise InputError(f"--encoding {self.encoding!r} is unknown. Try cp1252.") from None
 
     @property
     def no_features(self) -> tuple[str | None, ...]:
@@ -153,7 +148,7 @@ class Reading:
     def leave_out(self, place: str, names: Sequence[str], reason: str) -> None:
         self.guess(place, "--ignore", names, reason, undo=f"--keep {quoted(names)}")
 
-    def tell(self, place: str, reason: str, undo: str, *, is_weak: bool) -> None:
+    def tell(self, place: str, reason: str, undo: str, *, is_weak: bool = False) -> None:
         doubt = "The evidence is weak: if" if is_weak else "If"
         self.note(f"{place}: {reason}. {doubt} that is wrong, pass {undo}.")
 

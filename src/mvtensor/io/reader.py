@@ -187,26 +187,22 @@ def _read_files(files: list[Path], reading: Reading) -> Contents:
     found = {path: read_file(path, reading) for path in files}
     is_alone = len(files) == 1 and not found[files[0]].matrices
     found = {path: with_questionnaires(each, is_alone, reading) for path, each in found.items()}
-    tables = [each.matrices[0].name for each in found.values() if len(each.matrices) == 1]
-    chosen = reading.chosen(tables)
     counts = Counter(matrix.name for each in found.values() for matrix in each.matrices)
-    contents = Contents()
+    lone = {path: each.matrices[0] for path, each in found.items() if len(each.matrices) == 1}
+    chosen = reading.chosen([matrix.name for matrix in lone.values()])
+    found = {path: e for path, e in found.items() if path not in lone or lone[path].name in chosen}
     for path, each in found.items():
         if not each.matrices:
             _check_holds_classes(path, each, reading)
-        if len(each.matrices) == 1 and each.matrices[0].name not in chosen:
-            continue
-        for matrix in each.matrices:
-            if counts[matrix.name] > 1:
-                matrix.name = _longer_name(matrix.name, path, files)
-        contents.extend(each)
-    if not contents.matrices:
+        for matrix in (matrix for matrix in each.matrices if counts[matrix.name] > 1):
+            matrix.name = _longer_name(matrix.name, path, files)
+    if not (contents := Contents.joined(found.values())).matrices:
         reading.check_names_found("views", "ignore")
         raise no_views(", ".join(map(str, files)))
     # The view of xy.npz is named after its array, but a user knows it as xy.
-    alone = {view_name(p): e.matrices[0].name for p, e in found.items() if len(e.matrices) == 1}
-    alone |= {matrix.name: matrix.name for matrix in contents.matrices}
-    reading.kinds = {alone.get(name, name): kind for name, kind in reading.kinds.items()}
+    names = {view_name(path): matrix.name for path, matrix in lone.items()}
+    names |= {matrix.name: matrix.name for matrix in contents.matrices}
+    reading.kinds = {names.get(name, name): kind for name, kind in reading.kinds.items()}
     return contents
 
 

@@ -17,7 +17,7 @@ from scipy import sparse
 
 from mvtensor.core.data.rows import STRETCH_CELLS
 from mvtensor.core.errors import InputError, import_extra
-from mvtensor.core.types import Matrix, View
+from mvtensor.core.types import Matrix
 from mvtensor.io import limits
 from mvtensor.io.formats.files import failing_as
 
@@ -40,11 +40,6 @@ class DiskView(ABC):
     @abstractmethod
     def read_rows(self, start: int, stop: int) -> Matrix:
         """Rows from `start` up to `stop`, both within the shape."""
-
-    @property
-    def T(self) -> View:
-        """The transpose. A format that cannot be read by columns is loaded whole."""
-        return self[:].T
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvtensor.core.arrays import to_host
 from mvtensor.core.data import vocabulary
 from mvtensor.core.data.categories import encode, features_of, is_category, source_columns
 from mvtensor.core.data.pairwise import as_pairwise
-from mvtensor.core.data.rows import densified, loaded, select_columns
+from mvtensor.core.data.rows import select_columns, to_dense
 from mvtensor.core.data.table import Table
 from mvtensor.core.errors import InputError, MvtensorWarning, name_some
-from mvtensor.core.types import View, is_sparse
 
 AUTO, MIXED = "auto", "mixed"
 OUTCOMES, TAGS, METADATA, TEXT = "outcomes", "sample tags", "facts about the samples", "text"
@@ -165,7 +163,7 @@ def _with_features(table: Table, features: list[str]) -> tuple[Table, list[str]]
     others, groups = table.other_columns, dict[str, list[str]]()
     for feature, source in zip(features, source_columns(features, others.columns), strict=True):
         groups.setdefault(feature if feature in others else source or "", []).append(feature)
-    parts, unseen = [_in_memory(table.values)], []
+    parts, unseen = [to_dense(table.values)], []
     for name, own in groups.items():
         if own != [name]:
             values, levels = encode(name, others[name], own)
@@ -191,7 +189,7 @@ def _setting_aside(table: Table, columns: Collection[str]) -> Table:
         return table
     names = np.array(table.feature_names, dtype=object)
     is_aside = np.array([name in columns for name in names])
-    cells = _in_memory(select_columns(table.values, np.flatnonzero(is_aside)))
+    cells = to_dense(select_columns(table.values, np.flatnonzero(is_aside)))
     aside = dict(table.other_columns.items()) | dict(zip(names[is_aside], cells.T, strict=True))
     return replace(_keeping(table, ~is_aside), other_columns=pd.DataFrame(aside))
 
@@ -203,9 +201,3 @@ def _keeping(table: Table, is_kept: np.ndarray) -> Table:
     none = np.empty((table.values.shape[0], 0))
     values = select_columns(table.values, np.flatnonzero(is_kept)) if names else none
     return replace(table, values=values, feature_names=names)
-
-
-def _in_memory(view: View) -> np.ndarray:
-    whole = loaded(view)
-    whole = whole.compute() if hasattr(whole, "compute") else whole
-    return densified(whole) if is_sparse(whole) else to_host(whole)

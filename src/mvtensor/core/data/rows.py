@@ -58,8 +58,17 @@ def densified(view: sparse.csr_array) -> np.ndarray:
     return dense
 
 
+def to_dense(view: View) -> np.ndarray:
+    """The whole of any view as an array on the host."""
+    whole = loaded(view)
+    whole = whole.compute() if hasattr(whole, "compute") else whole
+    return densified(whole) if is_sparse(whole) else to_host(whole)
+
+
 def select_columns(view: Any, columns: np.ndarray) -> View:
     """Pick columns by position. A stored view stays where it is."""
+    if hasattr(view, "select_columns"):
+        return view.select_columns(columns)
     if sparse.issparse(view):
         absent = absent_rows(view)
         reordered = sparse.csr_array(view)[:, columns].sorted_indices()

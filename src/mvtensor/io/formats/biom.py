@@ -13,7 +13,7 @@ from mvtensor.core.types import View
 from mvtensor.io.contents import RawView
 from mvtensor.io.formats.files import open_bytes, view_name
 from mvtensor.io.formats.hierarchies import Part
-from mvtensor.io.names import as_texts, text_index
+from mvtensor.io.names import as_index, as_texts
 from mvtensor.io.options import Reading
 
 
@@ -24,7 +24,7 @@ def read_biom_json(path: Path, _: Reading) -> RawView:
         raise InputError(f"{path} is JSON, but no BIOM table. Save it as CSV or Parquet.")
     if table.get("matrix_element_type") in ("unicode", "str"):
         raise InputError(f"{path} is a BIOM table of text, and features must be numbers.")
-    features, samples = (text_index([e["id"] for e in table[side]]) for side in ("rows", "columns"))
+    features, samples = (as_index([e["id"] for e in table[side]]) for side in ("rows", "columns"))
     values = np.array(table["data"], dtype=np.float64)
     if table["matrix_type"] == "sparse":
         cells = values[:, 2], tuple(values[:, :2].T.astype(np.int64))
@@ -34,7 +34,7 @@ def read_biom_json(path: Path, _: Reading) -> RawView:
 
 
 def read_biom_hdf5(root: Part, path: Path) -> RawView:
-    samples, features = (text_index(root.node[f"{s}/ids"][:]) for s in ("sample", "observation"))
+    samples, features = (as_index(root.node[f"{s}/ids"][:]) for s in ("sample", "observation"))
     values = root.child("sample/matrix").read_sparse((len(samples), len(features)), "csr")
     facts = root.node["sample"].get("metadata", {})
     if hasattr(facts, "dtype"):  # Version 2.0 has one text of JSON.

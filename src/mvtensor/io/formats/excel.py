@@ -38,7 +38,7 @@ def read_sheets(path: Path, reading: Reading) -> Iterator[Sheet]:
                     reading.note(f"{place} is hidden, and was left out. --views can name it.")
                     continue
             cells = workbook.get_sheet_by_name(name)
-            limits.check_declared(place, 8 * cells.height * cells.width, path.stat().st_size)
+            limits.DECLARED.check(place, 8 * cells.height * cells.width, path.stat().st_size)
             if cells.start is not None:
                 rows = cells.to_python()
                 yield Sheet(name, place, [[""] * len(rows[0])] * cells.start[0] + rows)
@@ -51,4 +51,4 @@ def _check_corners(path: Path) -> None:
             with archive.open(name) as sheet:
                 if corner := _DIMENSION.search(sheet.read(4096)):
                     width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
-                    limits.check_dense(str(path), (int(corner[2]), width), _BYTES_PER_CELL)
+                    limits.check_memory(str(path), int(corner[2]), width, _BYTES_PER_CELL)

@@ -4,54 +4,50 @@ import bz2
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from mvtensor.core.errors import InputError, MvtensorError
 from mvtensor.io import limits
 
-_COMPRESSED = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_COMPRESSION_MARKS = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
 # A file whose first 8 MiB unpack like an ordinary table's is spared a second unpacking.
 _PROBED_BYTES, _ORDINARY_PACKING = 2**23, 50
 
 
-def check_packing(path: Path, bytes_a_character: int = 1) -> None:
+def check_packing(path: Path, allowance: limits.Allowance) -> None:
     """Refuse a small file that unpacks to a huge one, without holding any of it."""
-    n_stored = path.stat().st_size
     # The format's reader words any damage better.
     with suppress(EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile):
         for n_bytes in _unpacked_sizes(path):
-            limits.check_unpacked(str(path), n_bytes, n_stored, bytes_a_character)
+            allowance.check(str(path), n_bytes, path.stat().st_size)
+            limits.check_memory(str(path), n_bytes)
 
 
 def _unpacked_sizes(path: Path) -> Iterator[int]:
-    """The size so far, as the file is unpacked. R packs its files under any name."""
+    """The size so far as the file is unpacked, and then an estimate of the whole."""
     # An .npz file states its sizes, and its zeros may pack as far as they like.
     if path.suffix.lower() != ".npz" and zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             yield sum(member.file_size for member in archive.infolist())
     with path.open("rb") as file:
-        if unpack := _COMPRESSION_MARKS.get(file.peek()[:2]):
-            with unpack(file) as unpacked:  # type: ignore[operator]
-                while unpacked.read(2**20):
-                    yield unpacked.tell()
-                    if file.tell() > max(_PROBED_BYTES, unpacked.tell() / _ORDINARY_PACKING):
+        if unpack := _UNPACKERS.get(file.peek()[:3]):
+            with unpack(file) as unpacked:
+                while file.tell() <= max(_PROBED_BYTES, unpacked.tell() / _ORDINARY_PACKING):
+                    if not unpacked.read(2**20):
                         return
-
-
-def unpacked_bytes(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return _COMPRESSION_MARKS.get(file.peek()[:2], lambda plain: plain)(file).read()  # type: ignore[operator]
+                    yield unpacked.tell()
+                yield unpacked.tell() * path.stat().st_size // file.tell()
 
 
 def plain_name(path: Path) -> str:
     """The file's name without the suffix of its compression."""
-    return path.stem if path.suffix.lower() in (*_COMPRESSED, ".zip") else path.name
+    return path.stem if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else path.name
 
 
 def one_of_each(folder: Path) -> dict[str, Path]:
@@ -64,21 +60,26 @@ def view_name(path: Path) -> str:
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    suffix = path.suffix.lower()
-    if suffix != ".zip":
-        return _COMPRESSED.get(suffix, open)(path, "rb")  # type: ignore[operator]
+    """The contents, unpacked. R packs its files under any name."""
+    if path.suffix.lower() != ".zip":
+        with path.open("rb") as file:
+            return _UNPACKERS.get(file.read(3), open)(path, "rb")
     with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.endswith("/")]
-        names = [name for name in names if not name.startswith("__MACOSX/")]
+        names = [name for name in archive.namelist() if not re.search("/$|^__MACOSX/", name)]
         if len(names) != 1:
             raise InputError(f"{path} holds {len(names)} files. Unpack it, and name those to read.")
         return archive.open(names[0])
 
 
+class _Text(io.TextIOWrapper):
+    def read(self, size: int | None = -1) -> str:
+        return super().read(size).replace("\0", "")  # Some instruments pad their files.
+
+
 @contextmanager
 def open_text(path: Path, codec: str, n_skipped: int = 0) -> Iterator[IO[str]]:
     try:
-        with io.TextIOWrapper(open_bytes(path), encoding=codec) as text:
+        with _Text(open_bytes(path), encoding=codec) as text:
             for _ in range(n_skipped):
                 text.readline()
             yield text

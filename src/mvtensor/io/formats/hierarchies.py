@@ -1,5 +1,6 @@
 """The arrays of an HDF5 file or a Zarr store, loaded or left on disk."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -47,14 +48,13 @@ class Part:
             height, width = map(int, about["shape"] if "shape" in about else node["shape"][:])
             layout = as_text(about.get("encoding-type", about.get("format", "")))
             return self.read_sparse((height, width), layout)
-        shape = tuple(node.shape)
-        n_bytes = limits.count_bytes(shape, node.dtype.itemsize)
-        if self.location.format == "Zarr" and n_bytes > limits.FREE_BYTES:
-            limits.check_declared(self.place, n_bytes, node.nbytes_stored())
+        shape, n_bytes = tuple(node.shape), math.prod(node.shape) * node.dtype.itemsize
+        if self.location.format == "Zarr" and n_bytes > limits.DECLARED.free:
+            limits.DECLARED.check(self.place, n_bytes, node.nbytes_stored())
         is_table = len(shape) == 2 and min(shape) > 1 and node.dtype.kind in "biuf"
         if is_table and self.reading.stays_on_disk(n_bytes):
             return DenseRows(shape, usable_dtype(node.dtype), self.location, chunks=node.chunks)
-        limits.check_bytes(self.place, n_bytes)
+        limits.check_memory(self.place, n_bytes)
         return np.asarray(node[...])
 
     def read_sparse(self, shape: tuple[int, int], layout: str) -> View:
@@ -62,7 +62,7 @@ class Part:
         # 10x names no layout, and compresses columns.
         by_rows = layout.startswith("csr") if layout else starts.shape[0] != shape[1] + 1
         n_bytes = data.shape[0] * (data.dtype.itemsize + 4)
-        limits.check_sides(self.place, shape, data.shape[0])
+        limits.SIDES.check(self.place, sum(shape), data.shape[0])
         if self.reading.stays_on_disk(n_bytes, is_slow_there=layout.startswith("csc")):
             return SparseRows(shape, usable_dtype(data.dtype), self.location, by_rows)
         limits.check_sparse(self.place, shape, data.shape[0])
@@ -93,8 +93,8 @@ def check_size(file: Node, path: Path) -> int:
 
     def add(_: str, node: Node) -> None:
         if is_array(node) and not node.is_virtual and not node.external:
-            sizes.append(limits.count_bytes(node.shape or (), node.dtype.itemsize))
+            sizes.append(math.prod(node.shape or ()) * node.dtype.itemsize)
 
     file.visititems(add)
-    limits.check_declared(str(path), sum(sizes), path.stat().st_size)
+    limits.DECLARED.check(str(path), sum(sizes), path.stat().st_size)
     return sum(sizes)

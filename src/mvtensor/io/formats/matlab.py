@@ -38,7 +38,7 @@ def _load(path: Path, reading: Reading) -> dict[str, object]:
         import h5py
 
         with h5py.File(path, "r") as file:
-            limits.check_bytes(str(path), check_size(file, path))
+            limits.check_memory(str(path), check_size(file, path))
     elif version == 0 or not _has_objects(path):
         return dict(loadmat(str(path), appendmat=False, variable_names=names, spmatrix=False))
     # Importing mat-io switches this on for the whole process, and AnnData then fails to save.
@@ -74,7 +74,7 @@ def _check_version_5(path: Path, reading: Reading) -> list[str] | None:
                 length = tag.unpack(zlib.decompressobj().decompress(start[8:], 8))[1]
             n_unpacked += length
             file.seek(end)
-        limits.check_bytes(str(path), n_unpacked)
+        limits.check_memory(str(path), n_unpacked)
         if end == size:
             return None
         from scipy.io import whosmat

@@ -1,5 +1,6 @@
 """The arrays of NumPy and SciPy: .npy, .npz and Matrix Market. Nothing in them is unpickled."""
 
+import math
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,47 +20,31 @@ from mvtensor.io.stored import DenseRows, Location, usable_dtype
 
 def read_npy(path: Path, reading: Reading) -> View:
     with path.open("rb") as file:
-        shape, dtype = read_header(file)
-        n_bytes = limits.count_bytes(shape, dtype.itemsize)
-        n_absent = file.tell() + n_bytes - path.stat().st_size
-    if dtype.hasobject:
-        raise _pickled(str(path), "")
-    if n_absent > 0:
-        raise InputError(
-            f"{path} is truncated, or its header is too large: an array of shape {shape} needs "
-            f"{n_absent:,} more bytes. Save or download it again."
-        )
-    if len(shape) == 2 and dtype.kind in "biuf" and reading.stays_on_disk(n_bytes):
-        location = Location(".npy", str(path.absolute()))
-        return DenseRows((shape[0], shape[1]), usable_dtype(dtype), location)
-    limits.check_bytes(str(path), n_bytes)
+        if read_header(file)[1].hasobject:
+            raise _pickled(str(path), "")
+    array, location = np.load(path, mmap_mode="r"), Location(".npy", str(path.absolute()))
+    if array.ndim == 2 and array.dtype.kind in "biuf" and reading.stays_on_disk(array.nbytes):
+        return DenseRows(array.shape, usable_dtype(array.dtype), location)
+    limits.check_memory(str(path), array.nbytes)
     return np.load(path, allow_pickle=False)
 
 
 def read_npz(path: Path, reading: Reading) -> Matrix | dict[str, np.ndarray]:
     """The arrays by name, or the one sparse matrix that SciPy saved."""
-    headers = {}
     with zipfile.ZipFile(path) as archive:
-        for member in archive.namelist():
-            if member.endswith(".npy"):
-                with archive.open(member) as file:
-                    headers[member.removesuffix(".npy")] = read_header(file)
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        headers = {member.filename[:-4]: read_header(archive.open(member)) for member in members}
     if {"header", "labels", "confidence", "embedding"} <= headers.keys():
-        raise InputError(
-            f"{path} is a saved model, not data. It goes first after `mvtensor predict`."
-        )
+        raise InputError(f"{path} is a saved model, not data. Give it first to `mvtensor predict`.")
     reading.offer(headers, "ignore")
     plain = {name: shape for name, (shape, dtype) in headers.items() if not dtype.hasobject}
-    sides = {side for shape in plain.values() if len(shape) == 2 for side in shape}
-    for name in headers:
-        if name not in (*plain, *reading.ignore):
-            place, shape = f"{path}, variable {name!r}", headers[name][0]
-            is_wanted = name in (reading.labels, reading.id_column)
-            if is_wanted or len(shape) != 1 or shape[0] not in sides:
-                raise _pickled(place, f", or leave it out with --ignore {name}")
-            reading.note(f"{place} is pickled, and was left out. Save text with astype(str).")
-    n_bytes = sum(limits.count_bytes(plain[name], headers[name][1].itemsize) for name in plain)
-    limits.check_bytes(str(path), n_bytes)
+    vectors = [(side,) for shape in plain.values() if len(shape) == 2 for side in shape]
+    for name in (name for name in headers if name not in (*plain, *reading.ignore)):
+        place = f"{path}, variable {name!r}"
+        if name in (reading.labels, reading.id_column) or headers[name][0] not in vectors:
+            raise _pickled(place, f", or leave it out with --ignore {name}")
+        reading.note(f"{place} is pickled, and was left out. Save text with astype(str).")
+    limits.check_memory(str(path), sum(math.prod(plain[n]) * headers[n][1].itemsize for n in plain))
     with np.load(path, allow_pickle=False) as arrays:
         if not {"format", "shape", "data"} <= set(plain):
             return {name: arrays[name] for name in plain}
@@ -72,14 +57,10 @@ def read_matrix_market(path: Path) -> Matrix:
 
     # SciPy reads fastest from a name, but unpacks only these two.
     by_name = path.suffix in (".gz", ".bz2") or plain_name(path) == path.name
-    with open_bytes(path) as file:
-        n_rows, n_columns, n_stored, layout, *_ = mminfo(path if by_name else file)
-    limits.check_declared(str(path), 8 * n_stored, path.stat().st_size)
-    if layout == "array":
-        limits.check_dense(str(path), (n_rows, n_columns))
-    else:
+    with open_bytes(path) as start, open_bytes(path) as file:
+        n_rows, n_columns, n_stored, *_ = mminfo(path if by_name else start)
+        limits.DECLARED.check(str(path), 8 * n_stored, path.stat().st_size)
         limits.check_sparse(str(path), (n_rows, n_columns), n_stored)
-    with open_bytes(path) as file:
         return mmread(path if by_name else file, spmatrix=False)
 
 

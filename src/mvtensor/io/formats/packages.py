@@ -74,7 +74,7 @@ def read_arff(path: Path, reading: Reading) -> pd.DataFrame:
     is_sparse = any(line.lstrip().startswith("{") for line in lines)
     found = arff.load(lines, encode_nominal=True, return_type=arff.LOD if is_sparse else arff.DENSE)
     shape = len(found["data"]), len(found["attributes"])
-    limits.check_dense(str(path), shape, 16)
+    limits.check_memory(str(path), *shape, 16)
     cells, columns = np.zeros(shape, dtype=object), {}
     for row, values in zip(cells, found["data"], strict=True):
         row[list(values) if is_sparse else ...] = list(values.values()) if is_sparse else values

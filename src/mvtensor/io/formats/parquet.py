@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +48,7 @@ class ParquetTable:
         kinds = {kind: self._kind(kind) for kind in set(self._types)}
         self.kinds = [kinds[kind] for kind in self._types]
         n_stored = sum(part.stat().st_size for part in paths)
-        limits.check_declared(str(path), self.n_rows * len(self.names), n_stored)
+        limits.DECLARED.check(str(path), self.n_rows * len(self.names), n_stored)
 
     def _kind(self, kind: "pa.DataType") -> str:
         types = self._arrow.types
@@ -61,45 +61,38 @@ class ParquetTable:
 
     def saved_index(self) -> int | None:
         """The column that was a DataFrame's index, unless that only numbered the rows."""
-        saved = (self._schema.metadata or {}).get(b"pandas", b"")
-        # The index comes first in pandas' metadata, which has megabytes more for a wide table.
-        start = saved[: saved.find(b"]") + 1].decode()
-        for column, name in enumerate(self.names):
-            if f'["{name}"' in start:
+        for name in (self._schema.pandas_metadata or {}).get("index_columns", [])[:1]:
+            if name in self.names and self.kinds[column := self.names.index(name)] not in "vn":
                 is_numbering = name.startswith("__index_level") and self.kinds[column] in "if"
                 return None if is_numbering else column
         return None
 
-    def head(self, columns: list[int]) -> dict[int, list[object]]:
+    def head(self, columns: list[int]) -> list[dict[str, Any]]:
         with self._parquet.ParquetFile(next(iter(self._parts))) as file:
-            batch = next(file.iter_batches(_HEAD_ROWS, columns=[self.names[c] for c in columns]))
-        return {c: cells.to_pylist() for c, cells in zip(columns, batch.columns, strict=True)}
+            batches = file.iter_batches(_HEAD_ROWS, columns=[self.names[c] for c in columns])
+            return next(batches).to_pylist()
 
     def cells(self, columns: list[int], as_text: int | None = None) -> pd.DataFrame:
-        """Columns as objects or categories. Arrow is quicker to make text of a column of IDs."""
-        compute, cells = import_extra("pyarrow.compute", "parquet"), {}
+        """Arrow is quicker to make text of a column of IDs. Numbers as categories stay numbers."""
+        cells = {}
         for column, values in zip(columns, self._read(columns) if columns else (), strict=True):
-            if column == as_text:
-                values = compute.utf8_trim_whitespace(values.cast("string").fill_null(""))
-            cells[column] = pd.Series(values.to_numpy(), dtype=object)
-            if self._arrow.types.is_dictionary(values.type):
-                factor = values.to_pandas()
-                are_numbers = all(map(is_number, as_texts(factor.cat.categories)))
-                cells[column] = factor if factor.cat.ordered or not are_numbers else cells[column]
+            own = (values.cast("string") if column == as_text else values).to_pandas()
+            is_factor = own.dtype.name == "category" and not own.cat.ordered
+            is_numbers = is_factor and all(map(is_number, as_texts(own.cat.categories)))
+            cells[column] = own.astype(object) if is_numbers else own
         return pd.DataFrame(cells, index=pd.RangeIndex(self.n_rows))
 
     def numbers(self, columns: list[int], aside: list[int], reading: Reading) -> View:
         """Columns of numbers, or one of vectors. Those `aside` have no say in the precision."""
         width = len(columns)
         if self.kinds[columns[0]] == "v":
-            vectors = self.head(columns)[columns[0]]
-            width = next((len(each) for each in vectors if isinstance(each, list) and each), 0)
+            width = next((len(v) for row in self.head(columns) for v in row.values() if v), 0)
         types = {self._types[c] for c in set(columns) - set(aside) or columns}
         singles = {self._arrow.float32(), self._arrow.float16()}
         is_single = {getattr(kind, "value_type", kind) for kind in types} <= singles
         dtype, shape = np.dtype(np.float32 if is_single else np.float64), (self.n_rows, width)
-        if not reading.stays_on_disk(limits.count_bytes(shape, dtype.itemsize)):
-            limits.check_dense(str(self.path), shape, dtype.itemsize)
+        if not reading.stays_on_disk(self.n_rows * width * dtype.itemsize):
+            limits.check_memory(str(self.path), *shape, dtype.itemsize)
             return _to_array(self._read(columns), width, dtype, str(self.path))
         groups = tuple(
             (str(part.absolute()), group, about.row_group(group).num_rows)
@@ -109,7 +102,7 @@ class ParquetTable:
         return ParquetRows(shape, dtype, groups, tuple(self.names[column] for column in columns))
 
     def _read(self, columns: list[int]) -> "pa.Table":
-        limits.check_dense(str(self.path), (self.n_rows, len(columns)), 4)
+        limits.check_memory(str(self.path), self.n_rows, len(columns), 4)
         is_whole = len(columns) == len(self.names) and len(self._parts) == 1
         names, tables = None if is_whole else [self.names[column] for column in columns], []
         for part, about in self._parts.items():
@@ -155,7 +148,7 @@ class ParquetRows(DiskView):
     row_groups: tuple[tuple[str, int, int], ...]
     columns: tuple[str, ...]
 
-    def take_columns(self, columns: np.ndarray) -> View:
+    def select_columns(self, columns: np.ndarray) -> View:
         if len(self.columns) != self.shape[1]:
             return ColumnSelection(self, columns)
         names = tuple(self.columns[column] for column in columns)

@@ -17,7 +17,7 @@ from scipy import sparse
 from mvtensor.core.data.annotations import merge_annotations
 from mvtensor.core.errors import InputError, import_extra, name_some
 from mvtensor.io.contents import RawView
-from mvtensor.io.formats.files import unpacked_bytes, view_name
+from mvtensor.io.formats.files import open_bytes, view_name
 from mvtensor.io.formats.r_values import VECTORS, RValue
 from mvtensor.io.names import as_index, made_unique
 from mvtensor.io.options import Reading
@@ -43,7 +43,8 @@ def read_r(path: Path, reading: Reading) -> dict[str, Member]:
     from mvtensor.io.formats.r_parser import parse
 
     try:
-        parsed = parse(unpacked_bytes(path))
+        with open_bytes(path) as file:
+            parsed = parse(file.read())
     except (NotImplementedError, KeyError) as error:
         raise InputError(
             f"{path} is of another kind, or has a part that only R can read ({error}). Save "

@@ -19,7 +19,7 @@ from mvtensor.core.types import Matrix
 from mvtensor.io import limits
 from mvtensor.io.contents import RawView
 from mvtensor.io.formats.packages import with_value_labels
-from mvtensor.io.names import text_index
+from mvtensor.io.names import as_index
 from mvtensor.io.options import Reading
 
 VECTORS = ("LGL", "INT", "REAL", "CPLX", "STR")
@@ -73,7 +73,7 @@ class RValue:
         return found or (self["listData"].members() if self.kind == "S4" else [])
 
     def names(self) -> pd.Index | None:
-        return text_index(self.cells()) if self else None
+        return as_index(self.cells()) if self else None
 
     def cells(self) -> Any:
         """A vector with NaN or None for NA. Its class may say that its numbers are no amounts."""
@@ -109,7 +109,7 @@ class RValue:
         """A matrix of base R or of the Matrix package, with the names along its sides."""
         if self.is_frame:
             values = (frame := self.frame()).to_numpy(np.float64, na_value=np.nan)
-            return RawView(name, self.place, values, *map(text_index, frame.axes))
+            return RawView(name, self.place, values, *map(as_index, frame.axes))
         if not (self["Dim"] or self.kind in VECTORS):
             raise InputError(
                 f"{self.place}: {name!r} is a {''.join(self['class'].texts()[:1]) or 'list'}, "

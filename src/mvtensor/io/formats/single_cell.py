@@ -13,11 +13,12 @@ import pandas as pd
 from mvtensor.core.data.rows import loaded
 from mvtensor.core.errors import InputError, import_extra
 from mvtensor.core.types import Matrix
+from mvtensor.io import limits
 from mvtensor.io.contents import RawView, transpose
 from mvtensor.io.formats import files
 from mvtensor.io.formats.hierarchies import Part, is_array, is_sparse_group
 from mvtensor.io.formats.numpy_files import read_matrix_market
-from mvtensor.io.names import as_text, as_texts, in_numbered_order, text_index
+from mvtensor.io.names import as_index, as_text, as_texts, in_numbered_order
 from mvtensor.io.options import Reading
 from mvtensor.io.stored import Node
 
@@ -46,7 +47,7 @@ class AnnotatedMatrix(Part):
 
     def matrix(self, name: str, layer: str | None) -> RawView:
         values = self.child("X" if layer is None else f"layers/{layer}").read()
-        return RawView(name, self.place, values, None, text_index(self.var.index), is_settled=True)
+        return RawView(name, self.place, values, None, as_index(self.var.index), is_settled=True)
 
     def outline(self, key: str) -> tuple[str, int | None]:
         """The kinds of number in a member of obsm, and its width if it is a plain array."""
@@ -71,7 +72,7 @@ class AnnotatedMatrix(Part):
             return RawView(name, place, values, is_settled=True)
         numbers = read_frame(table).select_dtypes(["number", "bool"])
         values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
-        return RawView(name, place, values, None, text_index(numbers.columns), is_settled=True)
+        return RawView(name, place, values, None, as_index(numbers.columns), is_settled=True)
 
     def modalities(self) -> dict[str, "AnnotatedMatrix"]:
         """The members of a MuData, in its own order."""
@@ -96,7 +97,7 @@ def read_10x(root: Part, name: str) -> list[RawView]:
     for key in genomes:
         group, own = root.node[key], key if genomes[1:] else name
         features = group["gene_names" if "gene_names" in group else "features/name"]
-        names = text_index(group["barcodes"][:]), text_index(features[:])
+        names = as_index(group["barcodes"][:]), as_index(features[:])
         matrix = RawView(own, root.place, transpose(root.child(key).read()), *names, format="10x")
         views += split_feature_types(matrix, group.get("features/feature_type", [])[:], reading)
     return chosen_views(views, reading) if genomes[1:] else views
@@ -129,13 +130,13 @@ def read_mtx(path: Path, reading: Reading) -> Matrix | list[RawView]:
             "Use the three files of one run, each whole."
         )
     name = prefix.strip("_.-") or path.absolute().parent.name
-    sides = text_index(cells[0]), text_index(genes.get(1, genes[0]))
+    sides = as_index(cells[0]), as_index(genes.get(1, genes[0]))
     matrix = RawView(name, str(path), values, *sides, format="10x")
     return split_feature_types(matrix, genes.get(2), reading)
 
 
 def _read_list(path: Path, reading: Reading) -> pd.DataFrame:
-    files.check_packing(path)
+    files.check_packing(path, limits.UNPACKED)
     with files.failing_as(path, "10x"), files.open_text(path, reading.codec) as text:
         return pd.read_csv(
             text, sep="\t", header=None, dtype=object, na_filter=False, quoting=csv.QUOTE_NONE
@@ -151,8 +152,8 @@ def read_loom(root: Part, name: str) -> RawView:
         {k: _loom_cells(array) for k, array in root.node[side].items() if array.shape == (n,)}
         for side, n in zip(("row_attrs", "col_attrs"), values.shape, strict=True)
     )
-    features = next((text_index(genes[k]) for k in _LOOM_GENES if k in genes), None)
-    ids = next((text_index(cells.pop(k)) for k in ("CellID", "obs_names") if k in cells), None)
+    features = next((as_index(genes[k]) for k in _LOOM_GENES if k in genes), None)
+    ids = next((as_index(cells.pop(k)) for k in ("CellID", "obs_names") if k in cells), None)
     return RawView(
         name, root.place, values, features, ids, "columns", format="Loom", text_rows=cells
     )

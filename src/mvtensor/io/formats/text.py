@@ -1,7 +1,6 @@
 """Delimited text. Given the separator and the first line of data, pandas parses it."""
 
 import csv
-import io
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -101,46 +100,37 @@ class Lines:
         cells = self.parse(dtype=object, na_filter=False).fillna("").to_numpy(dtype=object)
         return np.frompyfunc(str.strip, 1, 1)(cells)
 
-    def cells(
-        self, id_column: int | None, decimal: str, missing: list[str]
-    ) -> tuple[pd.DataFrame, np.ndarray | None]:
-        """The columns but that of the IDs, and the IDs as they are written."""
+    def cells(self, id_column: int | None, decimal: str, missing: list[str]) -> pd.DataFrame:
+        """Numbers where a column holds nothing else, and the IDs as they are written."""
         # A converter keeps the IDs as text, and costs nothing for the other columns; dtype= does.
-        converters = {} if id_column is None else {id_column: str.strip}
+        converters = {} if id_column is None else {id_column: str}
         # "None" may be an answer, so it is a gap only among numbers.
         gaps = [text for text in ("", "NA", "NaN", "nan", *missing) if text.casefold() != "none"]
         options = {"na_values": gaps, "keep_default_na": False}
         frame = self.parse(decimal=decimal, converters=converters, **options)
-        ids = None if id_column is None else frame.pop(id_column).to_numpy(dtype=object)
-        if ids is not None and pd.api.types.infer_dtype(ids, skipna=False) != "string":
-            ids = self.texts()[:, id_column]  # pandas 3 finds missing values after converting.
-        return frame, ids
+        if converters and frame[id_column].hasnans:  # pandas 3 finds gaps after converting.
+            frame[id_column] = self.texts()[:, id_column]
+        return frame
 
     def locate(self, row: int) -> str:
-        line, _ = next(islice(self._records(), row, None), (row + 1, None))
+        line, _ = next(islice(self.records(), row, None), (row + 1, None))
         return f"line {line}"
 
     def _read_csv(self, **arguments: object) -> pd.DataFrame:
         separator = r"\s+" if self.separator == SPACES else self.separator
-        with self._opened() as text:
-            try:
-                return pd.read_csv(
-                    _LimitedText(text, str(self.path)),
-                    sep=separator,
-                    header=None,
-                    index_col=False,
-                    skipinitialspace=True,
-                    **arguments,
-                )
-            except pd.errors.EmptyDataError:
-                raise InputError(f"{self.path} has a header but no rows of data.") from None
-            except pd.errors.ParserError as error:
-                raise _unclosed_quote(self.path) if "EOF inside" in str(error) else error from None
+        arguments |= {"header": None, "index_col": False, "skipinitialspace": True}
+        try:
+            with self._opened() as text:
+                return pd.read_csv(text, sep=separator, **arguments)
+        except pd.errors.EmptyDataError:
+            raise InputError(f"{self.path} has a header but no rows of data.") from None
+        except pd.errors.ParserError as error:
+            raise _unclosed_quote(self.path) if "EOF inside" in str(error) else error from None
 
     def _opened(self) -> AbstractContextManager[IO[str]]:
         return open_text(self.path, self.reading.codec, self.n_above)
 
-    def _records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[Record]:
         with self._opened() as text:
             found = records((line.replace("\0", "") for line in text), self.separator, self.path)
             yield from ((self.n_above + line, row) for line, row in found if row)
@@ -161,7 +151,7 @@ class Lines:
         self.remarks, previous, lengths = [], self.n_above, Counter[int]()
         short: list[Record] = []
         widest, n_short, has_gaps, has_empty_ends = self.width, 0, False, False
-        for line, row in self._records():
+        for line, row in self.records():
             widest = max(widest, len(row))
             if not any(row) and not self.remarks:
                 continue
@@ -209,16 +199,3 @@ class Lines:
             f"{self.path}, line {line} (starting {row[0][:30]!r}) has {len(row):,} "
             f"cell{'s' * (len(row) > 1)}, but the table has {self.width:,} columns. {fix}"
         )
-
-
-class _LimitedText(io.TextIOBase):
-    """Text that stops at the size limit, since a compressed file does not state its size."""
-
-    def __init__(self, text: IO[str], place: str):
-        self._text, self._place, self._n_characters = text, place, 0
-
-    def read(self, size: int | None = -1) -> str:
-        chunk = self._text.read(size or -1)
-        self._n_characters += len(chunk)
-        limits.check_bytes(self._place, 2 * self._n_characters)
-        return chunk.replace("\0", "")

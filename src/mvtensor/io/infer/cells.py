@@ -9,12 +9,12 @@ import pandas as pd
 
 from mvtensor.core.data.rows import absent_rows
 from mvtensor.core.errors import InputError
-from mvtensor.io.contents import RawView
+from mvtensor.io.contents import RawView, TextGrid
 from mvtensor.io.formats.numbers import is_missing, is_number, parse_bound, parse_number
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.dialect import decimal_mark, find_decimal, reads_both_ways
-from mvtensor.io.infer.outline import Outline, edges
-from mvtensor.io.names import as_index, as_text, made_unique, tidied
+from mvtensor.io.infer.outline import edges
+from mvtensor.io.names import as_index, as_text, as_texts, made_unique, tidied
 from mvtensor.io.options import Reading
 
 # A column with fewer numbers than this among its cells is text, not numbers with a slip.
@@ -26,81 +26,88 @@ _WITH_SYMBOL = re.compile(r"[~$€£]\s*-?[\d.,]+|-?[\d.,]+\s*[%€]")
 
 @dataclass(frozen=True)
 class Body:
-    """The rows below a header, but for the `ids`. Columns are numbered as in the outline."""
+    """The cells below a header, in columns numbered from 0. `locate` finds a row by its index."""
 
     name: str
     place: str
-    outline: Outline
+    header: list[str] | None
     frame: pd.DataFrame
-    ids: np.ndarray | None
-    locate: Callable[[int], str]
+    locate: Callable[[int], str] = RawView.locate
     decimal: str | None = None
 
+    def heading(self, column: int) -> str:
+        return self.header[column] if self.header else str(column + 1)
+
+    def as_grid(self) -> TextGrid:
+        header, dtypes = list(map(self.heading, self.frame.columns)), self.frame.dtypes
+        cells = np.vstack([as_texts(header), self.frame.astype(object).map(as_text)])
+        factors = {n: d for n, d in zip(header, dtypes, strict=True) if d.name == "category"}
+        return TextGrid(self.name, self.place, cells, factors=factors)
+
     def fault(self, row: int, column: int, message: str) -> InputError:
-        name = self.outline.column_name(column) if self.outline.header else ""
-        heading = repr(name) if name else column + 1
-        return InputError(f"{self.place}, {self.locate(row)}, column {heading}: {message}")
+        heading = repr(self.header[column]) if self.header and self.header[column] else column + 1
+        line = self.locate(self.frame.index[row])
+        return InputError(f"{self.place}, {line}, column {heading}: {message}")
 
 
-def columns_set_aside(outline: Outline, reading: Reading) -> list[int]:
+def columns_set_aside(names: list[str], reading: Reading) -> set[int]:
     """The columns that are no features whatever they hold: those named by flags, and other IDs."""
-    names = [outline.column_name(column) for column in range(outline.width)]
     reading.offer(names, "labels", "ignore", "keep")
     flagged = {*reading.no_features, *reading.fitted_categories}
-    aside = {column for column, name in enumerate(names) if name in flagged}
-    for column in edges(outline.width) if outline.header else ():
-        is_row_number = column == 0 and names[0] in vocabulary.UNHEADED
-        is_key = vocabulary.words(names[column]).split()[-1:] == ["id"]
-        if is_row_number or (is_key and names[column] not in reading.keep):
-            aside.add(column)
-    return sorted(aside - {outline.id_column})
+    keys = [c for c in edges(len(names)) if vocabulary.words(names[c]).split()[-1:] == ["id"]]
+    aside = {column for column in keys if names[column] not in reading.keep}
+    aside |= {column for column, name in enumerate(names) if name in flagged}
+    return aside | {0} if names[0] in vocabulary.UNHEADED else aside
 
 
-def unparsed_texts(frame: pd.DataFrame) -> list[str]:
-    cells = frame.loc[:, _unparsed(frame)].to_numpy(dtype=object).ravel()
+def unparsed_texts(frame: pd.DataFrame, but: int | None = None) -> list[str]:
+    cells = frame.loc[:, _unparsed(frame) & (frame.columns != but)].to_numpy(dtype=object).ravel()
     return [cell.strip() for cell in pd.unique(cells) if isinstance(cell, str)]
 
 
-def to_matrix(body: Body, reading: Reading) -> RawView:
-    outline, frame = body.outline, body.frame
-    factors = [column for column, dtype in frame.dtypes.items() if dtype.name == "category"]
-    aside = frame.columns.intersection([*columns_set_aside(outline, reading), *factors]).tolist()
+def to_matrix(body: Body, id_column: int | None, reading: Reading, tool: str = "") -> RawView:
+    """The rows of a `tool`'s table are all features, and its columns are the samples."""
+    frame, lines, locate = body.frame, body.frame.index, body.locate
+    ids = None if id_column is None else as_texts(frame.pop(id_column).tolist())
+    aside = columns_set_aside(body.header or [*map(body.heading, frame.columns)], reading)
+    aside = {c for c, dtype in frame.dtypes.items() if c in aside or dtype.name == "category"}
     frame = frame.drop(columns=aside) if aside else frame
-    columns = frame.columns.to_numpy()
+    names = as_index(map(body.heading, columns := frame.columns.to_numpy()))
     values, is_word = _parse(frame, body.decimal or _decimal(frame, body, reading), reading)
-    if limits := _limit_rows(body, reading):
+    if limits := [] if ids is None or tool else _limit_rows(ids, reading):
         values = np.array(values)
         values[limits], is_word[limits] = np.nan, False
-    is_text_row, is_text_column = _sort_words(values, is_word, frame, body)
+    is_text_row, is_text_column = _sort_words(values, is_word, frame, body, ids)
     is_text_row[limits] = True
     is_feature = ~is_text_column
-    if len(values) and (outline.header is None or "" in outline.header):
-        unnamed = [not (outline.header and outline.header[column]) for column in columns]
-        is_feature &= ~(np.array(unnamed, dtype=bool) & absent_rows(values.T))
+    if len(values) and (is_unnamed := (names == "") | (body.header is None)).any():
+        is_feature &= ~(is_unnamed & absent_rows(values.T))
     for row, position in np.argwhere(np.isinf(values))[:1] if np.isinf(values).any() else ():
         fix = "Replace it with a number, or treat it as missing with --missing=inf,-inf."
         raise body.fault(row, columns[position], f"the value is infinite. {fix}")
 
     text = sorted([*aside, *columns[is_text_column]])
-    headings = made_unique(map(outline.column_name, text))
+    cells = (body.frame[c] for c in text)
+    cells = (c.array if c.dtype.name == "category" else c.to_numpy(object) for c in cells)
     matrix = RawView(
         body.name,
         body.place,
         values,
-        row_names=None if body.ids is None else as_index(body.ids),
-        column_names=outline.header and as_index(outline.header[c] for c in columns),
-        is_table=True,
-        corner="" if outline.id_column is None else outline.column_name(outline.id_column),
-        text_columns={h: _as_cells(body.frame[c]) for h, c in zip(headings, text, strict=True)},
+        row_names=None if ids is None else as_index(ids),
+        column_names=body.header and names,
+        samples_in="columns" if tool else "rows",
+        is_table=not tool,
+        format=tool,
+        corner="" if id_column is None or tool else body.heading(id_column),
+        text_columns=dict(zip(made_unique(map(body.heading, text)), cells, strict=True)),
         text_rows={
-            (body.ids is not None and body.ids[row]) or body.locate(row): frame.iloc[row].to_numpy()
+            (ids is not None and ids[row]) or locate(lines[row]): frame.iloc[row].to_numpy()
             for row in np.flatnonzero(is_text_row).tolist()
         },
-        locate=body.locate,
+        locate=lambda row: locate(lines[row]),
     ).keeping_columns(is_feature)
-    if body.ids is not None and matrix.values.shape[1]:
-        empty = absent_rows(matrix.values)
-        is_text_row[empty] |= body.ids[empty] == ""
+    if ids is not None and matrix.values.shape[1]:
+        is_text_row |= absent_rows(matrix.values) & (ids == "")
     return matrix.keeping_rows(~is_text_row)
 
 
@@ -143,15 +150,8 @@ def _parse(frame: pd.DataFrame, decimal: str, reading: Reading) -> tuple[np.ndar
     return values, marks
 
 
-def _as_cells(column: pd.Series) -> np.ndarray:
-    return column.array if column.dtype.name == "category" else column.to_numpy(object)
-
-
-def _limit_rows(body: Body, reading: Reading) -> list[int]:
+def _limit_rows(ids: np.ndarray, reading: Reading) -> list[int]:
     """An instrument's lines about each feature, such as its limit of detection."""
-    ids = body.ids
-    if ids is None or body.outline.id_column is None:  # A known format's rows are all data.
-        return []
     found = {row: ids[row] for row in edges(len(ids)) if vocabulary.names_limit(ids[row])}
     reading.offer(found.values(), "keep")
     return [row for row, name in found.items() if name not in reading.keep]
@@ -168,7 +168,7 @@ def _decimal(frame: pd.DataFrame, body: Body, reading: Reading) -> str:
 
 
 def _sort_words(
-    values: np.ndarray, is_word: np.ndarray, frame: pd.DataFrame, body: Body
+    values: np.ndarray, is_word: np.ndarray, frame: pd.DataFrame, body: Body, ids: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Mark the rows and the columns that are text throughout. Any other text is an error."""
     worded = np.flatnonzero(is_word.any(axis=0))
@@ -176,8 +176,8 @@ def _sort_words(
     is_text_row, is_text_column = (np.zeros(length, dtype=bool) for length in values.shape)
     if not worded.size:
         return is_text_row, is_text_column
-    names = [body.outline.column_name(column) for column in frame.columns[worded]]
-    cells, header = frame.iloc[:, worded].to_numpy(dtype=object), body.outline.header or ()
+    names = [body.heading(column) for column in frame.columns[worded]]
+    cells, header = frame.iloc[:, worded].to_numpy(dtype=object), body.header or ()
     n_numbers = (~np.isnan(values[:, worded])).sum(axis=0)
     is_text = n_numbers < _TEXT_COLUMN_SHARE * (n_numbers + is_word.sum(axis=0))
     if 2 * is_text.sum() >= max(4, values.shape[1]):  # Among categories, 2, 4 and "more" are one.
@@ -197,7 +197,7 @@ def _sort_words(
     for row in np.flatnonzero(stray.any(axis=1)).tolist():
         if not has_numbers[row] and stray[row].sum() > 1:
             is_header = list(map(as_text, cells[row])) == names
-            is_text_row[row] = is_header if is_between[row] else not _is_sample(body.ids, row)
+            is_text_row[row] = is_header if is_between[row] else not _is_sample(ids, row)
         if not is_text_row[row]:
             position = int(np.argmax(stray[row]))
             column, text = frame.columns[worded[position]], as_text(cells[row, position])
@@ -207,7 +207,7 @@ def _sort_words(
                 else "Correct the cell, pass it to --missing if it means a missing value, or leave "
                 f"the column out with --ignore {names[position]!r}."
             )
-            if column == 0 and body.ids is None:
+            if column == 0 and ids is None:
                 fix += " If the column holds sample IDs, pass --id-column 1."
             raise body.fault(row, column, f"{text[:60]!r} is not a number. {fix}")
     is_text_column[worded] = is_text

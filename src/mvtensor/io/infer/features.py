@@ -8,10 +8,11 @@ from scipy import sparse
 
 from mvtensor.core.data import MultiViewData
 from mvtensor.core.data.categories import source_columns
+from mvtensor.core.data.rows import select_columns, to_dense
 from mvtensor.core.data.vocabulary import outcome_columns
 from mvtensor.core.errors import name_some
 from mvtensor.core.types import View
-from mvtensor.io.contents import Contents, Labels, RawView, take_columns, to_dense
+from mvtensor.io.contents import Contents, Labels, RawView
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import from_one_hot, is_whole, looks_like_classes
 from mvtensor.io.infer.cells import typed_frame
@@ -24,7 +25,7 @@ _PROBED_ROWS, _MOST_CLASSES, _FEWEST_COUNTED = 100, 100, 10
 
 
 def separate_features(
-    matrix: RawView, headings: list[str], reading: Reading, *, has_labels: bool
+    matrix: RawView, headings: list[str], has_labels: bool, reading: Reading
 ) -> Contents:
     """The view without the columns that hold classes or text, and those columns.
 
@@ -100,8 +101,8 @@ def _without_one_hot(matrix: RawView) -> RawView:
         stems = names.str.rpartition("_", expand=False).str[0]
         groups = {stem: stems == stem for stem in stems[stems.duplicated()]} | groups
     for name in filter(vocabulary.names_classes, groups):
-        marks = to_dense(take_columns(matrix.values, np.flatnonzero(groups[name])))
-        if np.isin(marks, (0, 1)).all() and (classes := from_one_hot(marks)) is not None:
+        marks = to_dense(select_columns(matrix.values, np.flatnonzero(groups[name])))
+        if (classes := from_one_hot(marks)) is not None:
             if names is not None:
                 classes = np.asarray(names[groups[name]].str.removeprefix(f"{name}_")[classes])
             return matrix.setting_aside({name: classes}, groups[name])
@@ -148,7 +149,7 @@ def without_copies_of_labels(
             headings = [s or name for s, name in zip(sources, names or (), strict=True)]
             headings = headings or [str(c + 1) for c in range(views[position].shape[1])]
             kept = np.flatnonzero(~np.isin(headings, copies))
-            views[position] = take_columns(views[position], kept)
+            views[position] = select_columns(views[position], kept)
             features[position] = names and [names[column] for column in kept]
     return replace(data, views=views, feature_names=features)
 
@@ -173,7 +174,7 @@ def _ends_like_classes(values: View) -> dict[int, np.ndarray]:
     return {
         column: cells
         for column in ends
-        if looks_like_classes(cells := to_dense(take_columns(values, np.array([column]))).ravel())
+        if looks_like_classes(cells := to_dense(select_columns(values, np.array([column]))).ravel())
         and len(np.unique(cells)) <= min(_MOST_CLASSES, n_rows // 4)
     }
 

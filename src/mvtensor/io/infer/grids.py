@@ -27,17 +27,14 @@ _SAMPLE_SHEET = re.compile(r"(?i)meta|sample|annot|design|coldata|label|class|tr
 
 def labels_in(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
     """The named column, or else the first after the IDs."""
-    header, body, id_column, has_header = _split(grid, ids, n_samples, reading)
-    width = len(header)
+    header, body, at, has_header = _split(grid, ids, n_samples, reading)
     reading.offer(header, "labels")
-
-    keys = [column for column in range(width - 1) if _is_key(body[:, column])]
-    start = 0 if id_column is None else id_column + 1
-    others = [column for column in [*range(start, width), *range(start)] if column != id_column]
-    others = [column for column in others if column not in keys] or others
+    last = len(header) - 1
+    others = sorted((c for c in range(len(header)) if c != at), key=lambda c: c < (at or 0))
+    others = [c for c in others if c == last or not _is_key(body[:, c])] or others
     if not reading.is_truth:
         others.sort(key=lambda column: vocabulary.names_sex(header[column]))
-    if start == width:
+    if at == last:
         others.sort(key=lambda column: -vocabulary.label_rank(header[column]))
     column = header.index(reading.labels) if reading.labels in header else others[0]
     values, name = body[:, column], header[column] if has_header else grid.name
@@ -47,9 +44,9 @@ def labels_in(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Rea
         _note_choice(grid.place, name, [header[other] for other in others[1:]], reading)
     if reading.labels in (grid.name, header[column]):
         name = reading.labels or name
-    own_ids = None if id_column is None else as_index(body[:, id_column])
+    own = None if at is None else as_index(body[:, at])
     rank = max(vocabulary.label_rank(name), vocabulary.label_rank(grid.name), 0)
-    return Labels(name, grid.place, values, own_ids, -1 if vocabulary.names_sex(name) else rank)
+    return Labels(name, grid.place, values, own, -1 if vocabulary.names_sex(name) else rank)
 
 
 def facts_in(
@@ -73,7 +70,13 @@ def _split(
     grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading
 ) -> tuple[list[str], np.ndarray, int | None, bool]:
     """The columns' names, the rows below them, the column of IDs, and whether there is a header."""
-    cells = _table(grid, ids, n_samples, reading)
+    cells = _trimmed(grid)
+    if len(cells) < 2 and cells.size < n_samples:
+        raise InputError(f"{grid.place} has a header but no rows of data.")
+    if cells.shape[1] > len(cells):
+        down, across = (max(_shares(each, ids, reading)) for each in (cells, cells.T))
+        is_across = len(cells) < n_samples and cells.shape[1] in (n_samples, n_samples + 1)
+        cells = cells.T if is_across or across > down else cells
     id_column = _find_ids(cells, ids, reading)
     if id_column is not None and ids is not None:
         own = respell([ids, as_index(cells[:, id_column])], ["the views", grid.place], reading)[1]
@@ -102,43 +105,31 @@ def has_classes(grid: TextGrid) -> bool:
     return any(looks_like_classes(cells[cells != ""][1:]) for cells in columns[:_MOST_ID_COLUMNS])
 
 
-def _table(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> np.ndarray:
-    """The cells without titles and empty lines, and with a sample in each row."""
-    is_filled = grid.cells != ""
-    n_filled = is_filled.sum(axis=1)
-    usual = int(np.median(n_filled[n_filled > 0])) if n_filled.any() else 0
-    if not usual:
+def _trimmed(grid: TextGrid) -> np.ndarray:
+    """The cells without titles and empty lines."""
+    if not (cells := grid.cells[(grid.cells != "").any(axis=1)]).size:
         raise InputError(f"{grid.place} is empty. Export or download it again.")
+    n_filled = (is_filled := cells != "").sum(axis=1)
+    usual = int(np.median(n_filled))
     # R and pandas leave the corner empty, where a title leaves the end empty.
     lacks_corner = (n_filled == usual - 1) & ~is_filled[:, is_filled.any(axis=0).argmax()]
-    is_full = (n_filled >= usual) | lacks_corner
-    start = int(np.argmax(is_full & (n_filled > 0)))
-    cells = grid.cells[start:][n_filled[start:] > 0][:, is_filled[start:].any(axis=0)]
-    if len(cells) == 1 and cells.shape[1] < n_samples:
-        raise InputError(f"{grid.place} has a header but no rows of data.")
-    if cells.shape[1] <= len(cells):
-        return cells
-    if len(cells) < n_samples and cells.shape[1] in (n_samples, n_samples + 1):
-        return cells.T
-    down, across = (max(_shares(each, ids, reading), default=0) for each in (cells, cells.T))
-    return cells.T if across > down else cells
+    start = int(np.argmax((n_filled >= usual) | lacks_corner))
+    return cells[start:, is_filled[start:].any(axis=0)]
 
 
 def _shares(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> list[float]:
     columns = map(as_index, cells.T[:_MOST_ID_COLUMNS]) if min(cells.shape) > 1 else ()
     varied = (own if 2 * own[:1000].nunique() >= len(own[:1000]) else None for own in columns)
-    return [overlap(own, ids, reading) for own in varied]
+    return [overlap(own, ids, reading) for own in varied] or [0]
 
 
 def _find_ids(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> int | None:
-    if ids is None or not (shares := _shares(cells, ids, reading)):
+    if ids is None or not max(shares := _shares(cells, ids, reading)):
         return None
-    best = int(np.argmax(shares))
-    own = list(cells[1:, best])
-    is_row_number = cells[0, best] == "" and vocabulary.is_counter(own) and own[0] != ids[0]
-    if is_row_number and vocabulary.is_counter(ids):
-        return None  # One counts from 0, and the other from 1.
-    return best if shares[best] else None
+    heading, *own = cells[:, best := int(np.argmax(shares))]
+    # Row numbers that count from 0 in one table, and from 1 in the other, are no IDs.
+    is_shifted = not heading and own[0] != ids[0] and all(map(vocabulary.is_counter, (own, ids)))
+    return None if is_shifted else best
 
 
 def _is_key(cells: np.ndarray) -> bool:
@@ -172,8 +163,7 @@ def choose(candidates: list[Labels], reading: Reading) -> Labels | None:
     if named := [labels for labels in candidates if labels.name == reading.labels]:
         return named[0]
     usable = [labels for labels in candidates if labels.rank >= 0 or reading.is_truth]
-    best = max(usable, key=lambda labels: labels.rank, default=None)
-    if best is None:
+    if not (best := max(usable, key=lambda labels: labels.rank, default=None)):
         return None
     others = {labels.name.rpartition(":")[2] for labels in usable} - {best.name.rpartition(":")[2]}
     if others or not reading.is_truth:

@@ -8,11 +8,11 @@ import pandas as pd
 from mvtensor.core.data import Table
 from mvtensor.core.data.columns import AUTO
 from mvtensor.core.data.pairwise import as_pairwise
-from mvtensor.core.data.rows import absent_rows
-from mvtensor.io.contents import RawView, to_dense
+from mvtensor.core.data.rows import absent_rows, to_dense
+from mvtensor.io.contents import RawView
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap, respell
-from mvtensor.io.names import shared_part, text_index
+from mvtensor.io.names import as_index, shared_part
 from mvtensor.io.options import AXES, NONE, Reading, quoted
 
 _MOST_COMPARED, _FEWEST_IDS = 2000, 10
@@ -77,7 +77,7 @@ def with_matching_ids(matrix: RawView, matrices: list[RawView], reading: Reading
     is_open = matrix.row_names is not None and matrix.text_columns and not reading.id_column
     if is_open and not any(overlap(matrix.row_names, ids, reading) for ids in others):
         heading = _text_column_among(matrix, others, reading)
-        if heading and text_index(matrix.text_columns[heading]).is_unique:
+        if heading and as_index(matrix.text_columns[heading]).is_unique:
             reason = f"the samples go by {heading!r}, since only that matches another table"
             reading.guess(matrix.place, "--id-column", heading, reason, undo="--id-column")
             return _with_ids(matrix, heading)
@@ -87,7 +87,7 @@ def with_matching_ids(matrix: RawView, matrices: list[RawView], reading: Reading
 def _text_column_among(matrix: RawView, known: list[pd.Index], reading: Reading) -> str | None:
     flagged = reading.no_features
     for heading, cells in matrix.text_columns.items() if known else ():
-        own = text_index(cells)
+        own = as_index(cells)
         is_free = heading not in flagged and not vocabulary.names_classes(heading)
         is_free = is_free and not own[0].isdecimal()
         if is_free and any(overlap(own, ids, reading) > 0.5 for ids in known):
@@ -99,7 +99,7 @@ def _with_ids(matrix: RawView, heading: str) -> RawView:
     rest = {name: cells for name, cells in matrix.text_columns.items() if name != heading}
     if matrix.row_names is not None:
         rest[matrix.corner or "id"] = matrix.row_names.to_numpy()
-    ids = text_index(matrix.text_columns[heading])
+    ids = as_index(matrix.text_columns[heading])
     return replace(matrix, row_names=ids, corner=heading, text_columns=rest)
 
 
@@ -114,7 +114,7 @@ def _whole_columns(
     fitted = {*reading.fitted_features, *reading.keep}
     start = to_dense(matrix.values[:_MOST_COMPARED])
     return {
-        column: text_index(matrix.column(column))
+        column: as_index(matrix.column(column))
         for column in sorted(columns)
         if (start[:, column] == np.rint(start[:, column])).all()
         and len(np.unique(start[:, column])) >= 0.95 * len(start)

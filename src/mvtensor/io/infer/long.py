@@ -13,7 +13,7 @@ from mvtensor.io.formats.single_cell import chosen_views
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import MOST_VIEWS, is_whole
 from mvtensor.io.infer.habits import overlap
-from mvtensor.io.names import as_text, text_index, tidied
+from mvtensor.io.names import as_index, as_text, tidied
 from mvtensor.io.options import NONE, Reading
 
 _MOST_COLUMNS, _MOST_NUMERIC = 12, 3
@@ -59,7 +59,7 @@ def _find_roles(
         return int(table.groupby(list(names), dropna=False, sort=False).ngroups)
 
     def likeness(name: str) -> float:
-        own = text_index(table[name].unique())
+        own = as_index(table[name].unique())
         shared = [overlap(own, m.row_names, reading) for m in others if m.values.shape[1] > 1]
         heading = vocabulary.names_samples(name) - vocabulary.names_features(name)
         return 30 * heading + 10 * max(shared, default=0) + vocabulary.sample_likeness(own)
@@ -121,7 +121,7 @@ def spread(
     for name, part in parts:
         rows, ids = pd.factorize(part[sample], use_na_sentinel=False)
         columns, features = pd.factorize(part[feature], use_na_sentinel=False)
-        limits.check_declared(raw.place, 8 * len(ids) * len(features), len(part))
+        limits.DECLARED.check(raw.place, 8 * len(ids) * len(features), len(part))
         values = np.full((len(ids), len(features)), absent)
         values[rows, columns] = part[value]
         if n_absent := values.size - len(part):
@@ -129,6 +129,6 @@ def spread(
             reading.note(f"{raw.place}: {n_absent:,} cells have no line, and count as {meaning}.")
         firsts = part.drop_duplicates(sample)
         facts = {key: firsts[key].to_numpy() for key in n_values.index[n_values == 1]}
-        wide = RawView(as_text(name), raw.place, values, text_index(ids), text_index(features))
+        wide = RawView(as_text(name), raw.place, values, as_index(ids), as_index(features))
         views.append(replace(wide, format="long", text_columns=facts))
     return chosen_views(views, reading)

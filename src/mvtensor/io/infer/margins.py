@@ -8,8 +8,9 @@ from itertools import permutations, product, takewhile
 import numpy as np
 import pandas as pd
 
+from mvtensor.core.data.rows import to_dense
 from mvtensor.core.errors import name_some
-from mvtensor.io.contents import RawView, to_dense
+from mvtensor.io.contents import RawView
 from mvtensor.io.formats.tools import Tool
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.outline import edges

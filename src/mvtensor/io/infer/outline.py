@@ -4,8 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from mvtensor.core.errors import InputError
 from mvtensor.io.formats.numbers import is_missing, is_number, parse_bound, parse_number
@@ -25,18 +25,13 @@ _ID_REASONS = {
 }
 
 
-@dataclass(frozen=True)
-class Outline:
+class Outline(NamedTuple):
     """Where things are: `first_row` starts the data, and `header` has `width` names."""
 
     first_row: int
     width: int
     header: list[str] | None
     id_column: int | None
-
-    def column_name(self, column: int) -> str:
-        """A column without a header goes by its number."""
-        return self.header[column] if self.header else str(column + 1)
 
 
 def edges(width: int) -> list[int]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from mvtensor.core.errors import InputError, name_some
+from mvtensor.io import limits
 from mvtensor.io.contents import Contents, RawView, TextGrid
 from mvtensor.io.formats import biom, files, hierarchies, numpy_files, packages, r, single_cell
 from mvtensor.io.formats.fcs import read_fcs
@@ -31,7 +32,6 @@ _MISTAKEN = {
     ),
 }
 _MISNAMED = {
-    rb"\x1f\x8b": "compressed with gzip. Add .gz to its name",
     rb"PK\x03\x04": "a zip archive or a workbook. End its name with .zip, .xlsx or .npz",
     rb"\$FL2@": "an SPSS file. End its name with .sav",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook. End its name with .xls",
@@ -44,7 +44,7 @@ def read_file(path: Path, reading: Reading) -> Contents:
     contents = _read(path, reading)
     if reading.is_truth:
         contents.grids += [TextGrid.of_facts(m) for m in contents.matrices if m.format]
-    matrices = [omics.without_pedigree(omics.without_counters(m)) for m in contents.matrices]
+    matrices = [omics.without_pedigree(omics.settled_by_tallies(m)) for m in contents.matrices]
     return replace(contents, matrices=matrices)
 
 
@@ -52,8 +52,8 @@ def _read(path: Path, reading: Reading) -> Contents:
     name = _folder_format(path) if path.is_dir() else _file_format(path)
     # The libraries read old and odd files well, but loudly.
     with files.failing_as(path, name), warnings.catch_warnings(action="ignore"):
-        if path.is_file():  # R stores in eight bytes the zero that takes two in text.
-            files.check_packing(path, 4 if name == "R" else 1)
+        if path.is_file():
+            files.check_packing(path, limits.UNPACKED_R if name == "R" else limits.UNPACKED)
         return _with_roles(_FORMATS[name].read(path, reading), path, reading)
 
 
@@ -65,10 +65,7 @@ def _with_roles(found: Any, path: Path, reading: Reading) -> Contents:
         case RawView():
             return Contents([found])
         case list():
-            contents = Contents()
-            for each in found:
-                contents.extend(_with_roles(each, path, reading))
-            return contents
+            return Contents.joined(_with_roles(each, path, reading) for each in found)
         case pd.DataFrame():
             contents = tables.from_frame(files.view_name(path), str(path), found, reading)
             # A statistics package has its cases in rows, unless it calls them genes or the like.
@@ -89,24 +86,23 @@ def _read_10x_folder(folder: Path, reading: Reading) -> list[Contents]:
 
 def _read_r(path: Path, reading: Reading) -> list[object]:
     """What has names is a table of its own, like a sheet. Bare arrays are sorted by shape."""
-    members, contents, bare = r.read_r(path, reading), Contents(), dict[str, object]()
+    members, parts, bare = r.read_r(path, reading), [], dict[str, object]()
     reading.offer(members, "labels")
     studies = {name: member for name, member in members.items() if isinstance(member, r.Study)}
     inside = [name for name, study in studies.items() if {*study.assays} & {*reading.views}]
     chosen = [*inside, *reading.chosen(members, inside or None), reading.labels]
-    for name, member in members.items():
+    for name in filter(chosen.__contains__, members):
         place = f"{path}, object {name!r}" if len(members) > 1 else str(path)
-        if name not in chosen:
-            continue
-        if isinstance(member, r.Study):
-            contents.extend(from_study(member, place, reading))
-        elif isinstance(member, RawView):
-            contents.matrices.append(replace(member, name=name, place=place))
-        elif isinstance(member, pd.DataFrame):
-            contents.extend(tables.from_frame(name, place, member, reading))
-        else:
-            bare[name] = member
-    for grid in contents.grids:  # A workspace holds all sorts of text.
+        match members[name]:
+            case r.Study() as study:
+                parts.append(from_study(study, place, reading))
+            case RawView() as matrix:
+                parts.append(Contents([replace(matrix, name=name, place=place)]))
+            case pd.DataFrame() as frame:
+                parts.append(tables.from_frame(name, place, frame, reading))
+            case array:
+                bare[name] = array
+    for grid in (contents := Contents.joined(parts)).grids:  # A workspace holds all sorts of text.
         grid.may_be_notes = bool(contents.matrices or bare) and grid.name != reading.labels
     return [contents, bare]
 

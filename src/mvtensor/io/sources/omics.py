@@ -1,8 +1,10 @@
 """The text files of omics tools. Each is known by its first lines, whatever it is called."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import islice, takewhile
+from functools import partial
+from itertools import islice, permutations, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,10 @@ from mvtensor.core.errors import InputError
 from mvtensor.io.contents import Contents, RawView, TextGrid
 from mvtensor.io.formats.files import open_text, view_name
 from mvtensor.io.formats.text import Lines, records
-from mvtensor.io.names import as_text, text_index
-from mvtensor.io.options import Reading
-from mvtensor.io.sources.reports import MOST_TITLES, Report, from_report
+from mvtensor.io.infer.cells import Body, to_matrix
+from mvtensor.io.names import as_index, as_text
+from mvtensor.io.options import AXES, Reading
+from mvtensor.io.sources.reports import MOST_TITLES, from_report
 
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _UNKNOWN = {"PAT": "0", "MAT": "0", "SEX": "0", "PHENOTYPE": "-9"}
@@ -30,43 +33,41 @@ def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None
     if head[0].startswith("!Series_") and (series := _read_series(path, specified)):
         return series
     n_comments = len(list(takewhile(lambda line: re.match('"?#', line), head[:-1])))
-    table, lines = _table_below(path, head[n_comments], n_comments + 1, reading)
-    if types := _attribute_types(head[:n_comments], table.header):
-        return _read_clinical(table, lines.texts(), types, specified)
-    if table.header[:6] == _PEDIGREE:
-        frame = table.read(list(range(len(_PEDIGREE))))
-        return Contents([table.view("", frame, None, replace(specified, facts=_PEDIGREE))])
+    header, lines = _table_below(path, head[n_comments], n_comments + 1, reading)
+    if types := _attribute_types(head[:n_comments], header):
+        return _read_clinical(header, lines, types, specified)
+    if header[:6] == _PEDIGREE:
+        body = _body(header, lines, range(len(_PEDIGREE)))
+        return Contents([to_matrix(body, None, replace(specified, facts=_PEDIGREE))])
     # A tool's header may be its last comment, or stand below a title.
     for n in range(max(0, n_comments - 1), min(n_comments + MOST_TITLES, len(head) - 1)):
         if not re.search("[A-Za-z]{3}.*[\t,;]", head[n][:200]):
             continue
-        table, lines = _table_below(path, head[n], n + 1, reading)
-        if not n and table.header[0] == "N_unmapped" and len(table.header) == len(_STAR):
-            table.header, lines.n_above = _STAR, 0
-        elif table.header[0].endswith(" REF") and len(set(table.header)) < len(table.header):
-            below, _ = _table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
-            names = map(" ".join, zip(table.header[1:], below.header[1:], strict=False))
-            table = replace(below, header=[table.header[0], *names])
-        if views := from_report(table, reading):
+        header, lines = _table_below(path, head[n], n + 1, reading)
+        if not n and header[0] == "N_unmapped" and len(header) == len(_STAR):
+            header, lines.n_above = _STAR, 0
+        elif header[0].endswith(" REF") and len(set(header)) < len(header):
+            units, lines = _table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
+            header = [header[0], *map(" ".join, zip(header[1:], units[1:], strict=False))]
+        if views := from_report(header, str(path), partial(_body, header, lines), reading):
             return Contents(views)
     return None
 
 
-def _table_below(path: Path, line: str, n_lines: int, reading: Reading) -> tuple[Report, Lines]:
+def _table_below(path: Path, line: str, n_lines: int, reading: Reading) -> tuple[list[str], Lines]:
     """The table whose header is `line`, which is the last of the file's first `n_lines`."""
-    separator = "\t" if "\t" in line else max(",;", key=line.count)
-    separator = separator if separator in line else " "
+    separator = "\t" if "\t" in line else max(" ,;", key=lambda c: (c != " ") * line.count(c))
     header = next(records([line.rstrip("\t,;\r\n")], separator, path), (0, []))[1]
-    lines = Lines(path, reading, separator, n_lines, len(header), is_width_sure=True)
+    return header, Lines(path, reading, separator, n_lines, len(header), is_width_sure=True)
 
-    def read(text: list[int]) -> pd.DataFrame:
-        converters = dict.fromkeys(text, str.strip)
-        frame = lines.parse(converters=converters, decimal=reading.decimal or ".")
-        unnamed = frame[frame[0].isna() | (frame[0] == "")]
-        blank = unnamed.index[unnamed.map(as_text).eq("").all(axis=1)]
-        return frame.drop(index=blank) if len(blank) else frame
 
-    return Report(view_name(path), str(path), header, read, lines.locate), lines
+def _body(header: list[str], lines: Lines, text: Iterable[int]) -> Body:
+    converters = dict.fromkeys(text, str.strip)
+    frame = lines.parse(converters=converters, decimal=lines.reading.decimal or ".")
+    unnamed = frame[frame[0].isna() | (frame[0] == "")]
+    blank = unnamed.index[unnamed.map(as_text).eq("").all(axis=1)]
+    frame = frame.drop(index=blank) if len(blank) else frame
+    return Body(view_name(lines.path), str(lines.path), header, frame, lines.locate)
 
 
 def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
@@ -75,20 +76,19 @@ def _read_gct(path: Path, head: list[str], reading: Reading) -> RawView:
     if len(sizes) != (2 if version == "1.2" else 4) or not all(map(str.isdecimal, sizes)):
         raise InputError(f"{path}, line 2 does not give the sizes that GCT {version} requires.")
     n_rows, n_samples, n_about_rows, n_about_samples = [*map(int, sizes), 1, 0][:4]
-    table, lines = _table_below(path, head[2], 3, reading)
-    with open_text(path, reading.codec, lines.n_above) as text:
-        about = [row for _, row in islice(records(text, lines.separator, path), n_about_samples)]
+    header, lines = _table_below(path, head[2], 3, reading)
+    about = [row for _, row in islice(lines.records(), n_about_samples)]
     lines.n_above += len(about)
-    frame, first = table.read([0]), 1 + n_about_rows
-    if (len(frame), len(table.header) - first) != (n_rows, n_samples):
+    body, first = _body(header, lines, [0]), 1 + n_about_rows
+    if (found := (len(body.frame), len(header) - first)) != (n_rows, n_samples):
         raise InputError(
             f"{path} declares {n_rows:,} rows and {n_samples:,} samples in line 2, but holds "
-            f"{len(frame):,} and {len(table.header) - first:,}. It is truncated or was edited: "
-            "download it again, or correct that line."
+            f"{found[0]:,} and {found[1]:,}. It is truncated or was edited: download it again, "
+            "or correct that line."
         )
-    view = table.view(f"GCT {version}", frame.iloc[:, first:], frame[0], reading)
+    body = replace(body, frame=body.frame.drop(columns=range(1, first)))
     facts = {row[0]: ["" if cell == "-666" else cell for cell in row[first:]] for row in about}
-    return _with_facts(view, table.header[first:], facts)
+    return _with_facts(to_matrix(body, 0, reading, f"GCT {version}"), header[first:], facts)
 
 
 def _with_facts(view: RawView, samples: list[str], facts: dict[str, list[str]]) -> RawView:
@@ -103,28 +103,27 @@ def _read_series(path: Path, reading: Reading) -> Contents | None:
     with open_text(path, reading.codec) as text:
         for n_above, line in enumerate(text, 2):
             if line.startswith("!series_matrix_table_begin"):
-                table, lines = _table_below(path, next(text, ""), n_above, reading)
+                header, lines = _table_below(path, next(text, ""), n_above, reading)
                 break
             if line.startswith("!Sample_"):
                 _add_field(facts, *next(records([line], "\t", path))[1])
         else:
             return None
         is_empty = next(text, "!").startswith("!")
-    samples = table.header[1:]
     if reading.is_truth:
-        rows = [table.header, *([name, *cells[: len(samples)]] for name, cells in facts.items())]
-        return Contents(grids=[TextGrid(table.name, table.place, np.array(rows, dtype=object).T)])
+        rows = [header, *([name, *cells][: len(header)] for name, cells in facts.items())]
+        return Contents(grids=[TextGrid(view_name(path), str(path), np.array(rows, object).T)])
     if is_empty:
         raise InputError(
-            f"{path} describes {len(samples):,} samples but holds no values, as is usual for "
+            f"{path} describes {len(header) - 1:,} samples but holds no values, as is usual for "
             "sequencing. Read the series' supplementary table, and give this to --annotations."
         )
-    frame = table.read([0])
-    is_end = frame[0] == "!series_matrix_table_end"
+    body = _body(header, lines, [0])
+    is_end = body.frame[0] == "!series_matrix_table_end"
     if not lines.remarks and not is_end.any():
         raise InputError(f"{path} is truncated: its table has no end marker. Download it again.")
-    view = table.view("GEO series matrix", frame.loc[~is_end, 1:], frame[0][~is_end], reading)
-    return Contents([_with_facts(view, samples, facts)])
+    view = to_matrix(replace(body, frame=body.frame[~is_end]), 0, reading, "GEO series matrix")
+    return Contents([_with_facts(view, header[1:], facts)])
 
 
 def _add_field(facts: dict[str, list[str]], field: str, *cells: str) -> None:
@@ -148,19 +147,16 @@ def _attribute_types(comments: list[str], header: list[str]) -> list[str] | None
     return types if is_typed and {"PATIENT_ID", "SAMPLE_ID"} & {*header} else None
 
 
-def _read_clinical(
-    table: Report, cells: np.ndarray, types: list[str], reading: Reading
-) -> Contents:
-    header, frame = table.header, pd.DataFrame(cells, dtype=object)
+def _read_clinical(header: list[str], lines: Lines, types: list[str], reading: Reading) -> Contents:
+    frame = pd.DataFrame(lines.texts(), dtype=object)
     frame = frame.replace(r"(?i)^\s*(\[.*\]|not available)\s*$", "", regex=True).astype(object)
+    body = Body(view_name(lines.path), str(lines.path), header, frame, lines.locate)
     ids = "SAMPLE_ID" if "SAMPLE_ID" in header else "PATIENT_ID"
-    aside = (ids, "PATIENT_ID", *reading.no_features)
-    numeric = [i for i, kind in enumerate(types) if kind == "NUMBER" and header[i] not in aside]
-    if reading.is_truth or not numeric:
-        return Contents(grids=[TextGrid.of_frame(table.name, table.place, header, frame)])
-    text = [name for column, name in enumerate(header) if column not in numeric]
-    names = frame.pop(header.index(ids))
-    view = table.view("cBioPortal clinical", frame, names, replace(reading, facts=text))
+    text = [name for name, kind in zip(header, types, strict=True) if kind != "NUMBER"]
+    text += [name for name in header if name in (ids, "PATIENT_ID", *reading.no_features)]
+    if reading.is_truth or {*text} == {*header}:
+        return Contents(grids=[body.as_grid()])
+    view = to_matrix(body, header.index(ids), replace(reading, facts=text), "cBioPortal clinical")
     return Contents([replace(view, samples_in="rows", corner=ids)])
 
 
@@ -176,7 +172,7 @@ def without_pedigree(matrix: RawView) -> RawView:
     numeric = [column for column, name in enumerate(start) if name in fields]
     beside |= {start[column]: matrix.column(column) for column in numeric}
     rest = matrix.keeping_columns(~np.isin(range(matrix.values.shape[1]), numeric))
-    texts = {fields.get(name, name): text_index(cells) for name, cells in beside.items() if name}
+    texts = {fields.get(name, name): as_index(cells) for name, cells in beside.items() if name}
     # An IID need only be unique within its family.
     ids = texts.pop("IID")
     ids = texts["FID"] + "_" + ids if "FID" in texts and not ids.is_unique else ids
@@ -185,17 +181,9 @@ def without_pedigree(matrix: RawView) -> RawView:
     return replace(rest, row_names=ids, corner="IID", text_columns=facts)
 
 
-def without_counters(matrix: RawView) -> RawView:
+def settled_by_tallies(matrix: RawView) -> RawView:
     """A table with HTSeq's tallies of unassigned reads has its genes on that side."""
-    for turned in (
-        (matrix, matrix.transposed()) if matrix.is_table or matrix.format == "STAR" else ()
-    ):
-        names = turned.column_names
-        if names is not None and (is_tally := tallies_in(names)).any():
-            rest = replace(
-                turned.features_aside(is_tally), samples_in="rows", format=turned.format or "HTSeq"
-            )
-            if turned is not matrix:
-                rest = replace(rest.transposed(), samples_in="columns", locate=matrix.locate)
-            return rest
+    for samples, genes in permutations(AXES) if matrix.is_table else ():
+        if (names := matrix.names_along(genes)) is not None and tallies_in(names).any():
+            return replace(matrix, samples_in=samples, format=matrix.format or "HTSeq")
     return matrix

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,6 @@ from mvtensor.io.formats.tools import TOOLS, Tool, positions
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, to_matrix
 from mvtensor.io.infer.long import spread
-from mvtensor.io.infer.outline import Outline
 from mvtensor.io.infer.single_samples import sample_name
 from mvtensor.io.names import as_index, tidied
 from mvtensor.io.options import Reading
@@ -21,96 +21,70 @@ from mvtensor.io.options import Reading
 # The lines that may stand above a header.
 MOST_TITLES = 4
 _NO_MATRIX = {
-    r"^Hugo_Symbol\t.*\tTumor_Sample_Barcode": "mutations one to a line (MAF)",
+    r"^Hugo_Symbol\t.*\tTumor_Sample_Barcode": "mutations one to a line (MAF), not samples",
     r"(?i)\tchrom.*\t(seg\.mean|Segment_Mean)\b": "segments that differ between samples (SEG)",
 }
 
 
-@dataclass
-class Report:
-    """`read` gives the cells below the header, and leaves the columns that it is given as text."""
-
-    name: str
-    place: str
-    header: list[str]
-    read: Callable[[list[int]], pd.DataFrame]
-    locate: Callable[[int], str] = RawView.locate
-
-    def view(
-        self, tool: str, frame: pd.DataFrame, names: pd.Series | None, reading: Reading
-    ) -> RawView:
-        """The columns of `frame` as samples, and its rows as features with these `names`."""
-        ids = None if names is None else names.to_numpy(object)
-        outline, lines = Outline(0, len(self.header), self.header, None), frame.index
-        body = Body(self.name, self.place, outline, frame, ids, lambda r: self.locate(lines[r]))
-        return replace(to_matrix(body, reading), samples_in="columns", format=tool, is_table=False)
-
-
-def from_report(report: Report, reading: Reading) -> list[RawView]:
-    """No view, unless the header has a tool's signature."""
-    header, line = report.header, "\t".join(report.header[:300])
+def from_report(
+    header: list[str], place: str, read: Callable[[list[int]], Body], reading: Reading
+) -> list[RawView]:
+    """No view, unless the header has a tool's signature. `read` keeps some columns as text."""
+    line = "\t".join(header[:300])
     for lines in (lines for signature, lines in _NO_MATRIX.items() if re.search(signature, line)):
-        raise InputError(
-            f"{report.place} lists {lines}, and is no table of samples. Make a table of genes by "
-            "samples from it."
-        )
-    has_roles = reading.long or reading.at_fit(report.place, "--long")
+        raise InputError(f"{place} lists {lines}. Make a table of genes by samples from it.")
+    has_roles = reading.long or reading.at_fit(place, "--long")
     for tool in (tool for tool in TOOLS if re.search(tool.signature, line, re.IGNORECASE)):
-        is_open = not tool.samples or (positions(tool.samples, header) and not has_roles)
-        if is_open and positions(tool.features, header) and tool.values_in(header):
-            return _read(tool, report, reading)
+        keys, sample = positions(tool.features, header), positions(tool.samples, header)[:1]
+        if keys and (not tool.samples or (sample and not has_roles)) and tool.values_in(header):
+            return _read(tool, header, read([*keys, *sample]), reading)
     return []
 
 
-def _read(tool: Tool, report: Report, reading: Reading) -> list[RawView]:
-    header, quantities = report.header, tool.values_in(report.header)
+def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[RawView]:
     keys, sample = positions(tool.features, header), positions(tool.samples, header)[:1]
-    frame = _without_marked(tool, report, report.read([*keys, *sample]), reading)
+    frame, quantities = _without_marked(tool, header, body, reading), tool.values_in(header)
     # A feature without the usual name goes by the next.
-    names = pd.DataFrame({key: tidied(frame[key].to_numpy(object)) for key in keys}, dtype=object)
+    names = pd.DataFrame(
+        {k: tidied(frame[k].to_numpy(object)) for k in keys}, frame.index, dtype=object
+    )
     for key, following in zip(keys[-2::-1], keys[::-1], strict=False):
         names[key] = names[key].where(names[key] != "", names[following])
-    filled = (
-        q for q, own in quantities.items() if frame[list(own)][:5000].fillna(0).any(axis=None)
-    )
-    quantity = reading.chosen_layer(report.place, quantities) or next(
-        filled, next(iter(quantities))
-    )
-    if quantity:
+    filled = (q for q, own in quantities.items() if frame[[*own]][:5000].fillna(0).any(axis=None))
+    if quantity := reading.chosen_layer(body.place, quantities) or next(chain(filled, quantities)):
         reason = f"the quantity {quantity!r} was read"
-        reading.guess(report.place, "--layer", quantity, reason)
+        reading.guess(body.place, "--layer", quantity, reason)
         others = name_some([other for other in quantities if other != quantity])
         reading.note(f"{tool.name}: {reason}." + f" --layer can name {others}." * bool(others))
     headings = [quantities[quantity].get(column) or name for column, name in enumerate(header)]
-    columns = [c for c in quantities[quantity] if c not in keys]
-    ids = None if sample else names[keys[0]]
-    matrix = replace(report, header=headings).view(tool.name, frame[columns], ids, reading)
+    cells, ids = frame[[c for c in quantities[quantity] if c not in keys]], keys[0]
+    values = replace(body, header=headings, frame=cells if sample else cells.join(names[ids]))
+    matrix = to_matrix(values, None if sample else ids, reading, tool.name)
     # Other tables borrow a tool's headings.
-    if not matrix.values.size or (ids is not None and 2 * len(set(ids)) <= len(ids)):
+    if not matrix.values.size or (not sample and 2 * names[ids].nunique() <= len(names)):
         return []
     if sample:
         features = max(keys, key=lambda key: names[key].nunique())
         table = frame.drop(columns=[*keys, *(c for own in quantities.values() for c in own)])
         table = table.rename(columns=header.__getitem__).loc[:, lambda t: ~t.columns.duplicated()]
         roles = [header[sample[0]], header[features], quantity]
-        cells = tidied(frame[sample[0]].to_numpy(object)), names[features].array, matrix.column(0)
-        table = table.assign(**dict(zip(roles, cells, strict=True)))
-        return _spread(tool, table, roles, replace(matrix, locate=report.locate), reading)
+        columns = tidied(frame[sample[0]].to_numpy(object)), names[features], matrix.column(0)
+        table = table.assign(**dict(zip(roles, columns, strict=True)))
+        return _spread(tool, table, roles, replace(matrix, locate=body.locate), reading)
     if not any(quantities[quantity].values()):
-        matrix.column_names = as_index([sample_name(Path(report.place))])
+        matrix.column_names = as_index([sample_name(Path(body.place))])
     return [replace(matrix, is_table=tool.is_often_edited)]
 
 
-def _without_marked(
-    tool: Tool, report: Report, frame: pd.DataFrame, reading: Reading
-) -> pd.DataFrame:
+def _without_marked(tool: Tool, header: list[str], body: Body, reading: Reading) -> pd.DataFrame:
+    frame = body.frame
     for heading, mark in tool.drop.items():
-        for column in positions([heading], report.header):
+        for column in positions([heading], header):
             cells = pd.Series(tidied(frame[column].to_numpy(object)), frame.index, object)
             is_marked = cells.isin([cell for cell in cells.unique() if re.fullmatch(mark, cell)])
-            if (name := report.header[column]) not in reading.keep and is_marked.any():
+            if (name := header[column]) not in reading.keep and is_marked.any():
                 reason = f"{is_marked.sum():,} lines marked in {name!r} were left out"
-                reading.tell(report.place, reason, f"--keep {name!r}", is_weak=False)
+                reading.tell(body.place, reason, f"--keep {name!r}")
                 frame = frame[~is_marked]
     return frame
 

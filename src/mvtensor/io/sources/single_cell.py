@@ -11,7 +11,7 @@ from mvtensor.io.formats.r import Study
 from mvtensor.io.formats.single_cell import AnnotatedMatrix, split_feature_types
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import looks_like_classes
-from mvtensor.io.names import made_unique, text_index
+from mvtensor.io.names import as_index, made_unique
 from mvtensor.io.options import NONE, Reading
 
 
@@ -23,15 +23,13 @@ def from_mudata(root: AnnotatedMatrix, reading: Reading) -> Contents:
     parts = {
         key: (name, key) for name, key in reversed(parts.values()) if key not in members
     } | parts
-    contents = Contents()
-    if "obs" in root.node:
-        contents = _from_obs([], root.obs, "", root.place, reading)
+    found = [_from_obs([], root.obs, "", root.place, reading)] if "obs" in root.node else []
     for view in dict.fromkeys([*chosen, *(name for name in _declared(reading) if name in parts)]):
         name, key = parts.get(view, (view, None))
         cells = members.get(name, root)
         matrix = _main_matrix(name, cells, reading) if key is None else cells.table(view, key)
-        contents.extend(_from_obs([matrix], cells.obs, name, root.place, reading))
-    return contents
+        found.append(_from_obs([matrix], cells.obs, name, root.place, reading))
+    return Contents.joined(found)
 
 
 def from_anndata(cells: AnnotatedMatrix, name: str, reading: Reading) -> Contents:
@@ -114,9 +112,7 @@ def _from_obs(
     """The annotations, and those that could be classes. Numbers need a name that says so."""
     reading.offer(map(str, obs.columns), "id_column")
     names = obs.get(reading.id_column, obs.index)
-    ids = (
-        None if reading.id_column == NONE or isinstance(names, pd.RangeIndex) else text_index(names)
-    )
+    ids = None if reading.id_column == NONE or isinstance(names, pd.RangeIndex) else as_index(names)
     found = []
     for column, cells in obs.items():
         plain = str(column).rpartition(":")[2]

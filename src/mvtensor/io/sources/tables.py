@@ -21,11 +21,11 @@ from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
 from mvtensor.io.infer.dialect import check_points, decimal_mark, find_decimal, split_head
 from mvtensor.io.infer.orientation import leaning_of
-from mvtensor.io.infer.outline import Outline, edges, find_id_column, find_outline, usual_width
+from mvtensor.io.infer.outline import edges, find_id_column, find_outline, usual_width
 from mvtensor.io.names import as_index, as_text, as_texts
 from mvtensor.io.options import NONE, Reading
 from mvtensor.io.sources.omics import read_omics
-from mvtensor.io.sources.reports import MOST_TITLES, Report, from_report
+from mvtensor.io.sources.reports import MOST_TITLES, from_report
 
 _HEAD_CELLS, _MOST_FACTS, _CLEAR = 50_000, 60, 3
 _DEFAULT_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.IGNORECASE)
@@ -33,7 +33,7 @@ _DEFAULT_SHEET = re.compile(r"(sheet|tabelle|feuil|hoja|foglio|blad) ?\d*", re.I
 
 def from_text(path: Path, reading: Reading) -> Contents:
     name, place = view_name(path), str(path)
-    limits.check_bytes(place, path.stat().st_size)
+    limits.check_memory(place, path.stat().st_size)
     top = first_lines(path, reading.codec, reading.header_row or 0)
     if known := read_omics(path, top, reading):
         return known
@@ -57,17 +57,17 @@ def from_text(path: Path, reading: Reading) -> Contents:
     sample = [cell for cells in starts for cell in cells]
     missing = sorted({*filter(is_missing, sample), *reading.missing})
     first_mark = reading.decimal or find_decimal(sample)
-    frame, ids = lines.cells(outline.id_column, first_mark or ".", missing)
-    later = [] if first_mark else unparsed_texts(frame)
+    frame = lines.cells(outline.id_column, first_mark or ".", missing)
+    later = [] if first_mark else unparsed_texts(frame, but=outline.id_column)
     decimal = decimal_mark([*later, *sample], place, separator, reading)
     if decimal == "," and not first_mark:
-        frame, ids = lines.cells(outline.id_column, decimal, missing)
+        frame = lines.cells(outline.id_column, decimal, missing)
     elif not (first_mark or reading.at_fit(place, "--decimal") or _has_fractions(frame)):
         check_points(starts, place)
     for _, row in lines.remarks[:1]:
         reading.note(f"{path}: the text below the table ({row[0][:40]!r}) was skipped.")
-    body = Body(name, place, outline, frame, ids, lines.locate, decimal)
-    return Contents([to_matrix(body, reading)])
+    body = Body(name, place, outline.header, frame, lines.locate, decimal)
+    return Contents([to_matrix(body, outline.id_column, reading)])
 
 
 def _has_fractions(frame: pd.DataFrame) -> bool:
@@ -132,10 +132,12 @@ def _describes(sheet: Sheet, view: RawView) -> bool:
 
 def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
     name, place, rows = sheet
-    for n, row in enumerate(rows[:MOST_TITLES], 1):
-        locate = partial(lambda above, row: f"row {above + row + 1}", n)
-        read = partial(lambda above, _: pd.DataFrame(rows[above:]), n)
-        for view in from_report(Report(name, place, [*as_texts(row)], read, locate), reading):
+
+    def body(start: int, end: int, header: list[str] | None, _: object = None) -> Body:
+        return Body(name, place, header, pd.DataFrame(rows[start:end], range(start, end)))
+
+    for n, header in enumerate(([*as_texts(row)] for row in rows[:MOST_TITLES]), 1):
+        for view in from_report(header, place, partial(body, n, len(rows), header), reading):
             return view
     if outlines.is_notes(rows) and name not in reading.views:
         return None
@@ -146,11 +148,7 @@ def _from_sheet(sheet: Sheet, reading: Reading) -> RawView | None:
     end = outlines.end_of_table(rows, outline.first_row)
     for note in [cell for row in rows[end:] for cell in row if cell != ""][:1]:
         reading.note(f"{place}: the text below the table ({str(note)[:40]!r}) was skipped.")
-    frame = pd.DataFrame(rows[outline.first_row : end])
-    ids = None if outline.id_column is None else as_texts(frame.pop(outline.id_column).tolist())
-    first = outline.first_row + 1
-    body = Body(name, place, outline, frame, ids, lambda row: f"row {first + row}")
-    return to_matrix(body, reading)
+    return to_matrix(body(outline.first_row, end, outline.header), outline.id_column, reading)
 
 
 def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> Contents:
@@ -159,37 +157,36 @@ def from_frame(name: str, place: str, frame: pd.DataFrame, reading: Reading) -> 
     if not isinstance(frame.index, pd.RangeIndex):
         frame = frame.reset_index(names="", allow_duplicates=True)
     header = list(as_texts(frame.columns))
-    frame = frame.set_axis(range(len(header)), axis=1).reset_index(drop=True)
-    if views := from_report(Report(name, place, header, lambda _: frame), reading):
+    body = Body(name, place, header, frame.set_axis(range(len(header)), axis=1))
+    if views := from_report(header, place, lambda _: body, reading):
         return Contents(views)
     is_classes = reading.is_truth or name == reading.labels
     if is_classes or frame.select_dtypes(["number", "bool"]).columns.empty:
-        return Contents(grids=[TextGrid.of_frame(name, place, header, frame)])
+        return Contents(grids=[body.as_grid()])
     head = [list(as_texts(row)) for row in frame[:100].to_numpy(dtype=object)]
-    outline = Outline(0, len(header), header, find_id_column(header, head, place, reading))
-    ids = None if outline.id_column is None else as_texts(frame.pop(outline.id_column))
-    return Contents([to_matrix(Body(name, place, outline, frame, ids, RawView.locate), reading)])
+    return Contents([to_matrix(body, find_id_column(header, head, place, reading), reading)])
 
 
 def from_parquet(path: Path, reading: Reading) -> Contents:
     table = ParquetTable(path)
     name, place, header, kinds = view_name(path), str(path), table.names, table.kinds
     flat = [column for column, kind in enumerate(kinds) if kind not in "vn"]
-    report = Report(name, place, header, lambda _: table.cells(flat).infer_objects())
-    if len(flat) == len(header) and (views := from_report(report, reading)):
+
+    def body(columns: list[int], id_column: int | None = None) -> Body:
+        return Body(name, place, header, table.cells(columns, id_column))
+
+    is_flat = len(flat) == len(header)
+    if is_flat and (views := from_report(header, place, lambda _: body(flat), reading)):
         return Contents(views)
     if reading.is_truth:
-        grid = TextGrid.of_frame(name, place, [header[c] for c in flat], table.cells(flat))
-        return Contents(grids=[grid])
-    outline = Outline(0, len(header), header, _parquet_ids(table, reading))
-    aside = {outline.id_column, *columns_set_aside(outline, reading)}
+        return Contents(grids=[body(flat).as_grid()])
+    id_column = _parquet_ids(table, reading)
+    aside = {id_column, *columns_set_aside(header, reading)}
     numeric = [c for c in flat if kinds[c] != "O" and c not in aside]
     vectors = [c for c, kind in enumerate(kinds) if kind == "v" and c not in aside]
     for column in [c for c, kind in enumerate(kinds) if kind == "n"]:
         reading.note(f"{place}: the nested column {header[column]!r} was left out.")
-    frame = table.cells(sorted(set(flat) - set(numeric)), outline.id_column)
-    ids = frame.pop(outline.id_column).to_numpy(object) if outline.id_column in frame else None
-    matrix = to_matrix(Body(name, place, outline, frame, ids, RawView.locate), reading)
+    matrix = to_matrix(body(sorted({*flat} - {*numeric}), id_column), id_column, reading)
     if numeric:
         ends = [c for c in (numeric[0], numeric[-1]) if kinds[c] == "i"]
         labels = [c for c in ends if vocabulary.label_rank(header[c]) == 2]
@@ -204,7 +201,7 @@ def from_parquet(path: Path, reading: Reading) -> Contents:
         view = RawView(own, place, table.numbers([column], [], reading), matrix.row_names)
         text = {} if matrices else matrix.text_columns
         matrices.append(replace(view, is_settled=True, text_columns=text))
-    return Contents(matrices) if matrices else from_parquet(path, reading.for_truth())
+    return Contents(matrices, grids=[] if matrices else [body(flat).as_grid()])
 
 
 def _parquet_ids(table: ParquetTable, reading: Reading) -> int | None:
@@ -212,7 +209,6 @@ def _parquet_ids(table: ParquetTable, reading: Reading) -> int | None:
     if (index := table.saved_index()) is not None and reading.id_column not in (NONE, *header):
         return index
     named = [c for c in edges(len(header)) if kinds[c] == "f" and vocabulary.names_ids(header[c])]
-    columns = [c for c in edges(len(header)) if kinds[c] in "iO" or c in named]
-    head = pd.DataFrame(table.head(columns) if columns else {}, dtype=object).map(as_text)
-    rows = head.reindex(columns=range(len(header)), fill_value="").to_numpy().tolist()
+    head = table.head([c for c in edges(len(header)) if kinds[c] in "iO" or c in named])
+    rows = [[as_text(row.get(name)) for name in header] for row in head]
     return find_id_column(header, rows, str(table.path), reading)

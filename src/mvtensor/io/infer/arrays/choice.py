@@ -1,16 +1,16 @@
 """Choosing the views among the matrices that have a side for each sample."""
 
-import math
+from functools import cache
 from string import digits
 
 import numpy as np
 from scipy import sparse
 
+from mvtensor.core.data.rows import to_dense
 from mvtensor.core.types import is_sparse
-from mvtensor.io.contents import to_dense
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays import masks
-from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, cells_of
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, cells_of, is_whole
 from mvtensor.io.names import in_numbered_order
 
 _NEARLY = 0.95
@@ -47,44 +47,42 @@ def choose_views(pool: list[Variable], variables: list[Variable], n_samples: int
 
 def _without_copies(views: list[Variable], n_samples: int) -> list[Variable]:
     """Drop a matrix that repeats an earlier one, or that joins all the others."""
+    turned = {v: v.values.T if v.sample_axis(n_samples) == "columns" else v.values for v in views}
 
+    @cache
     def start(view: Variable) -> np.ndarray:
-        values = view.values.T if view.sample_axis(n_samples) == "columns" else view.values
-        return to_dense((values.tocsr() if is_sparse(values) else values)[:20])
+        return to_dense((sparse.csr_array(rows) if is_sparse(rows := turned[view]) else rows)[:20])
 
-    widths = {view: math.prod(view.shape) // n_samples for view in views}
-    kept: list[Variable] = []
-    for view in views:
-        alike = [other for other in kept if widths[other] == widths[view]]
+    def is_copy(view: Variable, other: Variable) -> bool:
+        a, b = turned[view], turned[other]
+        if a.shape != b.shape or not np.array_equal(start(view), start(other), equal_nan=True):
+            return False
         # Links between the samples, turned, are other links. MATLAB drops their empty last lines.
-        if _NEARLY <= widths[view] / n_samples <= 1 and (start(view) == 0).mean() > 0.5:
-            alike = [other for other in alike if other.shape == view.shape]
-        if not any(_are_equal(view, other, start(view), start(other)) for other in alike):
-            kept.append(view)
-    for view in kept:
+        are_links = _NEARLY <= a.shape[1] / n_samples <= 1 and (start(view) == 0).mean() > 0.5
+        if are_links and view.shape != other.shape:
+            return False
+        if is_sparse(a) and is_sparse(b):
+            return bool((a != b).nnz == 0)
+        are_held = isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
+        return (
+            np.array_equal(a, b, equal_nan=True) if are_held else np.nan_to_num(start(view)).any()
+        )
+
+    kept = [view for i, view in enumerate(views) if not any(is_copy(view, o) for o in views[:i])]
+    for view in kept if len(kept) > 2 else ():
         others = [other for other in kept if other is not view]
-        if len(others) > 1 and widths[view] == sum(widths[other] for other in others):
+        if turned[view].shape[1] == sum(turned[other].shape[1] for other in others):
             joined = np.sort(np.hstack([start(other) for other in others]))
             if np.array_equal(joined, np.sort(start(view)), equal_nan=True):
                 return others
     return kept
 
 
-def _are_equal(a: Variable, b: Variable, start_of_a: np.ndarray, start_of_b: np.ndarray) -> bool:
-    if not np.array_equal(start_of_a, start_of_b, equal_nan=True):
-        return False
-    first, second = a.values, b.values if a.shape == b.shape else b.values.T
-    if sparse.issparse(first) and sparse.issparse(second):
-        return bool((first != second).nnz == 0)
-    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
-        return np.array_equal(first, second, equal_nan=True)
-    return bool(np.nan_to_num(start_of_a).any())
-
-
 def _without_bookkeeping(views: list[Variable], n_samples: int) -> list[Variable]:
     """Drop presence masks and tables of folds."""
     narrow = [v for v in views if min(v.shape) <= MOST_VIEWS and max(v.shape) == n_samples]
-    folds = [v for v in narrow if vocabulary.names_split(v.name) and v.holds_few_whole_numbers]
+    folds = [v for v in narrow if vocabulary.names_split(v.name) and is_whole(v.probe)]
+    folds = [view for view in folds if len(np.unique(view.probe)) <= MOST_VIEWS]
     views = [view for view in views if view not in folds] or views
     possible = masks.possible_masks(views, n_samples)
     real = [view for view in views if not any(view in mask.variables for mask in possible)]

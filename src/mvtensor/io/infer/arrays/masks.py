@@ -11,7 +11,7 @@ from mvtensor.core.data.rows import ABSENT, select_rows
 from mvtensor.core.errors import InputError
 from mvtensor.core.types import View
 from mvtensor.io.contents import RawView
-from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, cells_of, is_whole
+from mvtensor.io.infer.arrays.variables import MOST_VIEWS, Variable, cells_of, is_whole, named
 from mvtensor.io.options import NONE, Reading
 
 _BLOCK_CELLS = 2**22
@@ -90,8 +90,7 @@ def _placed(view: Variable, positions: np.ndarray, n_samples: int) -> Variable:
     values = view.values if view.shape[0] == len(positions) else view.values.T
     rows = np.full(n_samples, ABSENT)
     rows[positions] = np.arange(len(positions))
-    placed = select_rows(sparse.csr_array(values) if sparse.issparse(values) else values, rows)
-    return replace(view, values=placed)
+    return replace(view, values=select_rows(values, rows))
 
 
 def _presence(mask: Mask, blank: list[np.ndarray]) -> list[np.ndarray] | None:
@@ -116,46 +115,46 @@ def _blank_rows(values: View) -> np.ndarray:
 
 
 def apply_mask(
-    masks: list[Mask], views: list[RawView], place: str, reading: Reading
-) -> Mask | None:
-    """Mark the absent samples of each view, and give the mask that was used."""
-    named = [mask for mask in masks if mask.name == reading.mask]
-    if reading.mask == NONE or not (masks := named or masks):
-        return None
-    blank = [_blank_rows(v.values.T if v.samples_in == "columns" else v.values) for v in views]
-    for mask in masks:
-        present = _presence(mask, blank)
-        if present is None and named:
-            if mask.marks.shape[1] != len(views):
-                raise InputError(
-                    f"{place}: the mask {mask.name!r} has {mask.marks.shape[1]} columns, but "
-                    f"there are {len(views)} views. Name one view for each with --views."
-                )
-            present = list(mask.marks.T)
-        if present is not None:
+    beside: list[Variable], views: list[RawView], n_samples: int, place: str, reading: Reading
+) -> list[Variable]:
+    """Mark the absent samples of each view, and give the variables of the mask that was used."""
+    if reading.mask == NONE:
+        return []
+    masks = possible_masks([variable for variable in beside if variable.label_rank < 2], n_samples)
+    reading.offer([mask.name for mask in masks], "mask")
+    given = [mask for mask in masks if mask.name == reading.mask]
+    tables = [view.values.T if view.samples_in == "columns" else view.values for view in views]
+    blank = list(map(_blank_rows, tables)) if masks else []
+    is_named = bool(given or named(beside, [reading.mask]))
+    for mask in given if is_named else masks:
+        present = _presence(mask, blank) or list(mask.marks.T) * is_named
+        if len(present) == len(views):
             for view, rows in zip(views, present, strict=True):
                 view.present = rows
             reason = f"{mask.name!r} marks which views each sample has"
             reading.guess(place, "--mask", mask.name, reason, undo="--mask none")
-            return mask
+            return mask.variables
+    if is_named:
+        raise InputError(
+            f"{place}: {reading.mask!r} is no mask. One holds only 0 and 1, with a row for each "
+            f"of the {n_samples:,} samples and a column for each of the {len(views)} views."
+        )
     likely = [mask for mask in masks if len(mask.positions) == len(views) and mask.is_presence]
-    likely = [mask for mask in likely if mask.variables[0].classes is None]
-    if likely and not likely[0].marks.all():
-        reason = f"{likely[0].name!r} looks like a presence mask, but would hide data"
-        reading.guess(place, "--mask", NONE, reason, undo=f"--mask {likely[0].name}", is_weak=True)
-    return None
+    for mask in [m for m in likely if m.variables[0].classes is None and not m.marks.all()][:1]:
+        reason = f"{mask.name!r} looks like a presence mask, but would hide data"
+        reading.guess(place, "--mask", NONE, reason, undo=f"--mask {mask.name}", is_weak=True)
+    for view, values in zip(views, tables, strict=True):
+        _note_rows_of_zeros(view.place, values, reading)
+    return []
 
 
-def note_rows_of_zeros(views: list[RawView], reading: Reading) -> None:
+def _note_rows_of_zeros(place: str, values: View, reading: Reading) -> None:
     """Among measurements, a row of zeros is most often a missing sample."""
-    for view in views:
-        values = view.values.T if view.samples_in == "columns" else view.values
-        if isinstance(values, np.ndarray) and values.shape[1] >= _FEWEST_MEASURED:
-            start = values[:_MOST_PROBED, :_FEWEST_MEASURED]
-            is_zero = start == 0
-            blank = np.flatnonzero(is_zero.all(axis=1))
-            if len(blank) > 1 and is_zero.sum() == is_zero[blank].size and not values[blank].any():
-                reading.note(
-                    f"{view.place} is all zeros for some samples, such as number {blank[0] + 1}. "
-                    "They were kept as data; if they lack this view, save them as NaN."
-                )
+    if isinstance(values, np.ndarray) and values.shape[1] >= _FEWEST_MEASURED:
+        is_zero = values[:_MOST_PROBED, :_FEWEST_MEASURED] == 0
+        blank = np.flatnonzero(is_zero.all(axis=1))
+        if len(blank) > 1 and is_zero.sum() == is_zero[blank].size and not values[blank].any():
+            reading.note(
+                f"{place} is all zeros for some samples, such as number {blank[0] + 1}. They were "
+                "kept as data; if they lack this view, save them as NaN."
+            )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import View
@@ -14,8 +15,8 @@ from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays import masks
 from mvtensor.io.infer.arrays.choice import choose_views
 from mvtensor.io.infer.arrays.variables import Variable, expand_triplets, from_array, named
-from mvtensor.io.names import as_index, text_index
-from mvtensor.io.options import NONE, Reading
+from mvtensor.io.names import as_index
+from mvtensor.io.options import AXES, NONE, Reading
 
 
 def sort_variables(variables: list[Variable], place: str, reading: Reading) -> Contents:
@@ -24,7 +25,11 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     reading.offer(names, "views", "labels", "id_column", "ignore", "mask")
     variables = [v for v in variables if not set(v.names) & set(reading.ignore)]
     variables = masks.place_by_mask(expand_triplets(variables, place, reading), place, reading)
-    variables = _as_one_sample(variables, reading)
+    if all(variable.is_vector for variable in variables):  # Those of a single new sample.
+        rows = [
+            v for v in variables if v.shape[0] in reading.fitted("n_features_") and not v.is_text
+        ]
+        variables = [replace(v, values=v.values[None]) if v in rows else v for v in variables]
     named_labels = named(variables, [reading.labels])
     named_views = [v for v in named(variables, reading.views) if v not in named_labels]
     flagged = named(variables, [reading.labels, reading.mask, reading.id_column])
@@ -32,7 +37,7 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     pool = named_views or [v for v in variables if v not in flagged and _could_be_view(v, longest)]
     labels = named_labels or [v for v in variables if v not in pool and v.classes is not None]
     if not pool:
-        return Contents(labels=_as_labels(labels, place, reading))
+        return Contents(labels=_as_labels(labels, None, place, reading))
 
     n_samples, is_sure = _count_samples(pool, labels, reading)
     views = named_views or [v for v in choose_views(pool, variables, n_samples) if v not in flagged]
@@ -41,22 +46,16 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     labels = fitting or [variable for variable in labels if variable.label_rank == 2]
     if not named_views:
         views = _without_labels(views, labels)
-    _check_lengths(views, n_samples, place)
+    for view in (view for view in views if n_samples not in view.shape):
+        raise InputError(
+            f"{place}: the views differ in length. {view}, but there are {n_samples:,} samples. "
+            "Give each view a row for every sample, of NaN where it is missing, or pass --views."
+        )
     beside = [variable for variable in variables if variable not in views]
     matrices = _as_matrices(views, n_samples, is_sure, place)
     used = [*views, *_add_names(matrices, views, beside, n_samples, reading)]
 
-    possible = masks.possible_masks([v for v in beside if v.label_rank < 2], n_samples)
-    reading.offer([mask.name for mask in possible], "mask")
-    if named(variables, [reading.mask]) and reading.mask not in [m.name for m in possible]:
-        raise InputError(
-            f"{place}: {reading.mask!r} is no mask. One holds only 0 and 1, with a row for each "
-            f"of the {n_samples:,} samples and a column for each view."
-        )
-    if mask := masks.apply_mask(possible, matrices, place, reading):
-        used += mask.variables
-    elif reading.mask != NONE:
-        masks.note_rows_of_zeros(matrices, reading)
+    used += masks.apply_mask(beside, matrices, n_samples, place, reading)
     labels = [variable for variable in labels if variable not in used]
     if not named_views:
         rest = [v for v in variables if not v.is_vector or v.is_one_feature(n_samples)]
@@ -68,44 +67,34 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     for matrix in matrices if is_sure and not reading.samples_in else ():
         reason = "that side is as long as the labels"
         reading.guess(matrix.place, "--samples-in", matrix.samples_in, reason)
-    found = _as_labels(labels, place, reading)
-    for each in found:
-        each.ids = matrices[0].names_along(matrices[0].samples_in)
-    return Contents(matrices, found)
+    ids = matrices[0].names_along(matrices[0].samples_in)
+    return Contents(matrices, _as_labels(labels, ids, place, reading))
 
 
 def single_array(path: Path, values: View, reading: Reading) -> Contents:
     """A view, since the user named the file, unless it is plainly the labels."""
-    name = view_name(path)
-    variables = from_array(name, values)
-    if not variables:
-        raise InputError(
-            f"{path} holds no table of numbers: its array has the shape {tuple(values.shape)} "
-            f"and the type {values.dtype}."
-        )
+    name, place = view_name(path), str(path)
+    if not (variables := from_array(name, values)):
+        raise InputError(f"{path} holds no table of numbers: {values.dtype}, shape {values.shape}.")
     if len(variables) > 1:
-        return sort_variables(variables, str(path), reading)
-    (variable,) = variables
+        return sort_variables(variables, place, reading)
+    variable, is_given = variables[0], reading.is_truth or name == reading.labels
     reading.offer([name], "labels")
-    is_named = reading.is_truth or name == reading.labels or variable.label_rank > 0
-    if len(values.shape) == 1 or is_named:
-        is_given = variable.is_vector and (reading.is_truth or name == reading.labels)
-        classes = variable.values if is_given else variable.classes
-        if classes is not None and name not in reading.views:
-            return Contents(labels=[Labels(name, str(path), classes, rank=variable.label_rank)])
-    if variable.is_text or variable.values.dtype.kind == "c":
-        raise InputError(f"{path} holds {values.dtype} values, and features must be real numbers.")
-    table = variable.values[:, None] if variable.is_vector else variable.values
-    return Contents([RawView(name, str(path), table, column_names=variable.column_names)])
+    if (
+        len(values.shape) == 1 or is_given or variable.label_rank > 0
+    ) and name not in reading.views:
+        classes = variable.values if is_given and variable.is_vector else variable.classes
+        if classes is not None:
+            return Contents(labels=[Labels(name, place, classes, rank=variable.label_rank)])
+    return Contents([replace(_as_view(variable, place), name=name)])
 
 
-def _as_one_sample(variables: list[Variable], reading: Reading) -> list[Variable]:
-    """The views of a single new sample are vectors, as long as the model's views are wide."""
-    widths = reading.fitted("n_features_")
-    if not all(variable.is_vector for variable in variables):
-        return variables
-    views = [v for v in variables if len(v.values) in widths and not v.is_text]
-    return [replace(v, values=v.values[None]) if v in views else v for v in variables]
+def _as_view(variable: Variable, place: str) -> RawView:
+    if variable.values.dtype.kind not in "biuf":
+        kind = "text" if variable.is_text else "complex numbers"
+        raise InputError(f"{place} holds {kind}, and features must be real numbers. See --views.")
+    values = variable.values[:, None] if variable.is_vector else variable.values
+    return RawView(variable.name, place, values, variable.row_names, variable.column_names)
 
 
 def _could_be_view(variable: Variable, longest: int) -> bool:
@@ -120,7 +109,7 @@ def _count_samples(
     """The length that most matrices share, and whether labels bear it out."""
     labelled = {max(variable.shape) for variable in labels}
     by_name = {max(variable.shape) for variable in labels if variable.label_rank > 0}
-    axes = {("rows", "columns").index(axis) for axis in reading.samples_in} or {0, 1}
+    axes = {int(axis == "columns") for axis in reading.samples_in} or {0, 1}
     sides = {v: {v.shape[min(axis, len(v.shape) - 1)] for axis in axes} for v in pool}
 
     def evidence(length: int) -> tuple[int, ...]:
@@ -142,62 +131,31 @@ def _without_labels(views: list[Variable], labels: list[Variable]) -> list[Varia
     return [view for view in views if view not in (copies if outside else inside)]
 
 
-def _check_lengths(views: list[Variable], n_samples: int, place: str) -> None:
-    for view in views:
-        if view.is_text or view.values.dtype.kind == "c":
-            kind = "text" if view.is_text else "complex numbers"
-            raise InputError(
-                f"{place}: {view.name!r} holds {kind}, and features must be real numbers. "
-                "Name the views with --views."
-            )
-        if n_samples not in view.shape:
-            fitting = next(other for other in views if n_samples in other.shape)
-            raise InputError(
-                f"{place}: the views differ in length. {view.name!r} is {_size(view)}, but "
-                f"{fitting.name!r} is {_size(fitting)}, for {n_samples:,} samples. Give each view "
-                "a row for every sample, of NaN where it is missing, or choose some with --views."
-            )
-
-
-def _size(variable: Variable) -> str:
-    return " × ".join(f"{side:,}" for side in variable.shape)
-
-
 def _as_matrices(views: list[Variable], n_samples: int, is_sure: bool, place: str) -> list[RawView]:
     axes = [view.sample_axis(n_samples) for view in views]
-    is_mostly_columns = axes.count("columns") > axes.count("rows")
-    return [
-        RawView(
-            view.name,
-            f"{place}, variable {view.name!r}",
-            view.values[:, None] if view.is_vector else view.values,
-            view.row_names,
-            view.column_names,
-            samples_in=axis or ("columns" if is_mostly_columns else "rows"),
-            is_settled=is_sure or view.column_names is not None,
-        )
-        for view, axis in zip(views, axes, strict=True)
-    ]
+    matrices = [_as_view(view, f"{place}, variable {view.name!r}") for view in views]
+    for matrix, axis in zip(matrices, axes, strict=True):
+        matrix.samples_in = axis or max(AXES, key=axes.count)
+        matrix.is_settled = is_sure or matrix.column_names is not None
+    return matrices
 
 
 def _classes(variable: Variable, place: str) -> np.ndarray:
-    classes = variable.values if variable.is_vector else variable.classes
-    if classes is None:
-        raise InputError(
-            f"{place}: {variable.name!r} is {_size(variable)}, and does not give each sample one "
-            "class. Labels are a vector or a one-hot matrix."
-        )
+    if (classes := variable.values if variable.is_vector else variable.classes) is None:
+        raise InputError(f"{place}: {variable}, but labels are a vector or a one-hot matrix.")
     return np.asarray(classes)
 
 
-def _as_labels(variables: list[Variable], place: str, reading: Reading) -> list[Labels]:
+def _as_labels(
+    variables: list[Variable], ids: pd.Index | None, place: str, reading: Reading
+) -> list[Labels]:
     """The candidates, each once. Among equal names, more classes beat the two of a split."""
     found: list[Labels] = []
     for variable in sorted(variables, key=lambda variable: variable.is_binary):
         classes = _classes(variable, place)
         if not any(np.array_equal(classes, other.values) for other in found):
             name = reading.labels if reading.labels in variable.names else variable.name
-            found.append(Labels(name or "", place, classes, rank=variable.label_rank))
+            found.append(Labels(name or "", place, classes, ids, variable.label_rank))
     return found
 
 
@@ -212,9 +170,10 @@ def _add_names(
     vectors = [v for v in beside if v.is_vector and reading.labels not in v.names]
     per_sample = [v for v in vectors if v.shape == (n_samples,)]
     keys = [v for v in per_sample if v.is_text or vocabulary.names_ids(v.name)]
-    keys = [v for v in keys if len(set(v.values)) == n_samples and not v.is_shuffled_counter]
+    counts = {*range(n_samples)}, {*range(1, n_samples + 1)}
+    keys = [v for v in keys if len(own := {*v.values}) == n_samples and own not in counts]
     used = (named(per_sample, [reading.id_column]) or keys)[: reading.id_column != NONE]
-    ids = text_index(used[0].values) if used else None
+    ids = as_index(used[0].values) if used else None
     for key in used if reading.id_column is None else ():
         reading.guess(matrices[0].place, "--id-column", key.name, "it tells the samples apart")
     texts = [v for v in vectors if v.is_text and v not in per_sample]

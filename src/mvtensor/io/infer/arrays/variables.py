@@ -1,5 +1,6 @@
 """A file's arrays as one flat list, and what each looks like from its contents."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,13 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mvtensor.core.data.rows import is_stored
+from mvtensor.core.data.rows import is_stored, to_dense
 from mvtensor.core.types import Matrix, is_sparse
 from mvtensor.io import limits
-from mvtensor.io.contents import to_dense
 from mvtensor.io.formats.matlab import scalar
 from mvtensor.io.infer import vocabulary
-from mvtensor.io.names import as_texts, text_index
+from mvtensor.io.names import as_index, as_texts
 from mvtensor.io.options import Axis, Reading
 
 MOST_VIEWS = 32
@@ -37,29 +37,17 @@ class Variable:
     row_names: pd.Index | None = None
     column_names: pd.Index | None = None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.values.shape)
+    def __post_init__(self) -> None:
+        self.shape: tuple[int, ...] = tuple(self.values.shape)
+        self.is_vector, self.is_text = len(self.shape) == 1, bool(self.values.dtype == object)
+        outer = [self.name[: mark.start()] for mark in re.finditer("[./]", self.name)]
+        # What a flag can call it: its own name, its cell's, and those of the structs round it.
+        self.names = [self.name, *filter(None, [self.group]), *outer]
+        last = re.split("[./]", self.group or self.name)[-1]
+        self.label_rank = 2 if _LABEL_MATRIX.fullmatch(last) else vocabulary.label_rank(last)
 
-    @property
-    def is_vector(self) -> bool:
-        return len(self.shape) == 1
-
-    @property
-    def is_text(self) -> bool:
-        return bool(self.values.dtype == object)
-
-    @property
-    def names(self) -> list[str]:
-        """What a flag can call it: its own name, its cell's, and those of the structs round it."""
-        parts = self.name.replace("/", ".").split(".")
-        outer = [self.name[: len(".".join(parts[:end]))] for end in range(1, len(parts))]
-        return [self.name, *([self.group] if self.group else []), *outer]
-
-    @property
-    def label_rank(self) -> int:
-        name = (self.group or self.name).replace("/", ".").split(".")[-1]
-        return 2 if _LABEL_MATRIX.fullmatch(name) else vocabulary.label_rank(name)
+    def __str__(self) -> str:
+        return f"{self.name!r} is {' × '.join(f'{side:,}' for side in self.shape)}"
 
     def sample_axis(self, n_samples: int) -> Axis | None:
         """Where the samples are; None if it is square."""
@@ -68,7 +56,7 @@ class Variable:
         return "rows" if self.shape[0] == n_samples else "columns"
 
     @cached_property
-    def _probe(self) -> np.ndarray:
+    def probe(self) -> np.ndarray:
         """A corner, which spares most matrices a full pass."""
         if self.is_vector:
             return self.values[:_PROBE_CELLS]
@@ -86,7 +74,7 @@ class Variable:
         """The class of each sample, if this is a label vector, a table of them, or one-hot."""
         if self.is_vector:
             return self.values if looks_like_classes(self.values, self.label_rank) else None
-        if not self._is_narrow or not is_whole(self._probe):
+        if not self._is_narrow or not is_whole(self.probe):
             return None
         tall = self.tall
         if self.is_binary:
@@ -115,26 +103,16 @@ class Variable:
         """Whether it is a vector or a narrow matrix of only 0 and 1, or -1 and 1."""
         if self.is_vector:
             return not self.is_text and _is_binary(self.values)
-        return self._is_narrow and _is_binary(self._probe) and _is_binary(self.tall)
-
-    @property
-    def holds_few_whole_numbers(self) -> bool:
-        return is_whole(self._probe) and len(np.unique(self._probe)) <= MOST_VIEWS
-
-    @property
-    def is_shuffled_counter(self) -> bool:
-        """Whether a vector of distinct numbers only reorders 0, 1, 2... or 1, 2, 3..."""
-        values = self.values
-        return not self.is_text and values.min() in (0, 1) and np.ptp(values) == len(values) - 1
+        return self._is_narrow and _is_binary(self.probe) and _is_binary(self.tall)
 
     def is_one_feature(self, n_samples: int) -> bool:
         """Whether it is a fraction for each sample, and so neither classes nor IDs."""
         is_real = self.values.dtype.kind == "f"
-        return self.shape == (n_samples,) and is_real and not is_whole(self._probe)
+        return self.shape == (n_samples,) and is_real and not is_whole(self.probe)
 
     def is_index_table(self, n_samples: int) -> bool:
         """Whether a matrix lists sample numbers: random splits, or each sample's neighbours."""
-        if not isinstance(self.values, np.ndarray) or not is_whole(probe := self._probe):
+        if not isinstance(self.values, np.ndarray) or not is_whole(probe := self.probe):
             return False
         if not 0 <= probe.min() <= probe.max() <= n_samples:
             return False
@@ -182,18 +160,17 @@ def looks_like_classes(values: np.ndarray, label_rank: int = 0) -> bool:
 
 
 def from_one_hot(marks: np.ndarray) -> np.ndarray | None:
-    is_marked = marks == 1
-    return is_marked.argmax(axis=1) if (is_marked.sum(axis=1) == 1).all() else None
+    is_one_hot = np.isin(marks, (0, 1)).all() and (marks.sum(axis=1) == 1).all()
+    return marks.argmax(axis=1) if is_one_hot else None
 
 
 def from_array(name: str, values: Matrix, group: str | None = None) -> list[Variable]:
     """The variables in an array: none in a scalar, and one for each layer of a stack of views."""
-    shape = tuple(values.shape)
-    if 0 in shape or all(side == 1 for side in shape):
+    shape, sides = values.shape, [side for side in values.shape if side > 1]
+    if 0 in shape or not sides:
         return []
-    if isinstance(values, np.ndarray) and values.dtype.names:
+    if values.dtype.names:
         return from_frame(name, pd.DataFrame(values.ravel()))
-    sides = [side for side in shape if side > 1]
     if values.dtype.kind not in "biufc":
         is_text = values.dtype.kind in "OSUT" and len(sides) == 1
         return [Variable(name, as_texts(np.ravel(values)), group)] if is_text else []
@@ -206,17 +183,13 @@ def from_array(name: str, values: Matrix, group: str | None = None) -> list[Vari
         layers = values if sides[0] < sides[2] else np.moveaxis(values, 2, 0)
         is_square_tile = sides[1] in (sides[0], sides[2]) and sides[1] <= _MOST_STACKED
         are_few = len(layers) <= min(_MOST_STACKED, sides[1] - 1) and not is_square_tile
-        if are_few or _are_kernels(layers):
+        # Unlike a few square images, kernels are symmetric.
+        is_square = layers.shape[1] == layers.shape[2] > len(layers)
+        if are_few or (is_square and np.allclose(layers[0], layers[0].T, equal_nan=True)):
             return [Variable(f"{name}{i}", layer, name) for i, layer in enumerate(layers, 1)]
     # Images: the samples are at the longer end.
     flat = values.reshape(sides[0], -1) if sides[0] >= sides[-1] else values.reshape(-1, sides[-1])
     return [Variable(name, flat, group)]
-
-
-def _are_kernels(layers: np.ndarray) -> bool:
-    """Unlike a few square images, kernels are symmetric."""
-    n_layers, height, width = layers.shape
-    return height == width > n_layers and np.allclose(layers[0], layers[0].T, equal_nan=True)
 
 
 def from_frame(name: str, frame: pd.DataFrame, group: str | None = None) -> list[Variable]:
@@ -225,9 +198,9 @@ def from_frame(name: str, frame: pd.DataFrame, group: str | None = None) -> list
     is_feature = np.array([dtype.kind in "biuf" for dtype in frame.dtypes]) > is_label
     beside, numbers = frame.loc[:, ~is_feature].items(), frame.loc[:, is_feature]
     vectors = [v for key, cells in beside for v in from_array(f"{name}.{key}", cells.to_numpy())]
-    ids = None if isinstance(frame.index, pd.RangeIndex) else text_index(frame.index)
+    ids = None if isinstance(frame.index, pd.RangeIndex) else as_index(frame.index)
     values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
-    table = Variable(name, values, group, ids, text_index(numbers.columns))
+    table = Variable(name, values, group, ids, as_index(numbers.columns))
     return [table, *vectors] if is_feature.any() else vectors
 
 
@@ -240,47 +213,32 @@ def flatten(name: str, value: Any, group: str | None = None) -> list[Variable]:
     if not is_cell or all(isinstance(member, str | bytes | None) for member in value.flat):
         return from_array(name, value, group) if hasattr(value, "shape") else []
     members = list(value.ravel(order="F"))
-    shapes = {getattr(member, "shape", ()) for member in members}
-    if any(isinstance(member, dict) for member in members):
-        shapes = set()
-    elif all(np.prod(shape) <= 1 for shape in shapes):
-        return _from_scalars(name, value, group)
+    sizes = [np.inf if isinstance(m, dict) else math.prod(np.shape(m)) for m in members]
+    if max(sizes) <= 1:
+        cells = pd.Series(map(scalar, value.flat)).to_numpy()
+        return from_array(name, cells.reshape(value.shape), group)
+    are_rows = len(set(sizes)) == 1 and all(sizes[0] in np.shape(member) for member in members)
     if value.ndim == 2 and len(value) > MOST_VIEWS >= value.shape[1] > 1:
-        members, shapes = list(value.T), set()  # A row for each sample, a column for each view.
-    if len(members) > MOST_VIEWS and len(shapes) == 1 and np.prod(max(shapes)) == max(max(shapes)):
+        members = list(value.T)  # A row for each sample, and a column for each view.
+    elif len(members) > MOST_VIEWS and are_rows:
         return from_array(name, np.array([np.ravel(member) for member in members]), group)
     stem = name + "_" * name[-1].isdigit()
     return [v for i, member in enumerate(members, 1) for v in flatten(f"{stem}{i}", member, name)]
 
 
-def _from_scalars(name: str, cell: np.ndarray, group: str | None) -> list[Variable]:
-    """A cell with one number or string in each place is an array."""
-    scalars = list(map(scalar, cell.ravel()))
-    is_numeric = all(isinstance(each, float | np.number | np.bool_) for each in scalars)
-    if not is_numeric and not all(isinstance(each, str | float) for each in scalars):
-        return []
-    values = np.array(scalars, dtype=np.float64 if is_numeric else object)
-    return from_array(name, values.reshape(cell.shape), group)
-
-
 def expand_triplets(variables: list[Variable], place: str, reading: Reading) -> list[Variable]:
     """Make matrices of lists of (row, column, value), where another variable has their length."""
-    extents = {variable: _extents(variable) for variable in variables}
-    expanded = {}
+    extents, expanded = {variable: _extents(variable) for variable in variables}, {}
+    plain = {side for variable in variables if not extents[variable] for side in variable.shape}
     for variable, extent in extents.items():
-        others = [other for other in variables if other is not variable]
-        if extent is None or any(variable.shape[0] in o.shape for o in others if not extents[o]):
-            continue
-        lengths = {n for other in others for n in extents[other] or other.shape}
-        if lengths & set(extent):
+        sides = plain.union(*(each for v, each in extents.items() if each and v is not variable))
+        if extent and variable.shape[0] not in plain and sides & {*extent}:
             limits.check_sparse(f"{place}, variable {variable.name!r}", extent, variable.shape[0])
             cells = variable.values[:, :2].astype(np.int64)
-            cells -= min(1, cells.min())
-            matrix = sparse.csr_array((variable.values[:, 2], tuple(cells.T)), shape=extent)
+            matrix = sparse.csr_array((variable.values[:, 2], (*(cells - cells.min()).T,)), extent)
             if matrix.nnz == len(cells):
                 expanded[variable] = replace(variable, values=matrix)
-    if expanded:
-        names = ", ".join(variable.name for variable in expanded)
+    if names := ", ".join(variable.name for variable in expanded):
         reading.note(f"{place}: {names} were read as lists of (row, column, value).")
     return [expanded.get(variable, variable) for variable in variables]
 
