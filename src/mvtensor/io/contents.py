@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import chain
 
 import numpy as np
@@ -52,8 +53,11 @@ class RawView:
         return int(self.values.shape[axis == "columns"])
 
     def heading(self, column: int) -> str:
-        """A column without a header goes by its number."""
-        return str(column + 1) if self.column_names is None else self.column_names[column]
+        """A column without a header goes by its number in the file."""
+        if self.column_names is not None:
+            return self.column_names[column]
+        others = sorted(map(int, filter(str.isdecimal, [self.corner, *self.text_columns])))
+        return str(reduce(lambda number, other: number + (other <= number), others, column + 1))
 
     def column(self, position: int) -> np.ndarray:
         return to_dense(select_columns(self.values, np.array([position]))).ravel()
@@ -155,7 +159,7 @@ class Contents:
     def listed_samples(self) -> list[pd.Index]:
         """The lists among the labels that could be sample IDs."""
         listed = [labels.ids for labels in self.labels if labels.ids is not None]
-        for grid in self.grids:
+        for grid in (grid for grid in self.grids if not (grid.may_be_notes and self.labels)):
             lines = grid.cells.T if len(grid.cells) >= grid.cells.shape[1] else grid.cells
             listed += [as_index(line) for line in lines[: min(2, len(lines) - 1)]]
         return listed

@@ -25,7 +25,7 @@ _GROUPS = re.compile(
 
 _ENDPOINTS = (
     "os|pfs|dfs|dss|rfs|efs|pfi|dfi|dmfs|drfs|mfs|css|bcss|ttp|surv|survival|survived|death|dead|"
-    "died|deceased|alive|vital|censor|censored|censoring|cens|mortality|followup|follow|fu|"
+    "died|deceased|alive|vital|censors?|censored|censoring|cens|mortality|followup|follow|fu|"
     "relapse|relapsed|recurrence|recurred|progression|progressed|outcome|lastcontact|"
     "cnsr|tte|ttd"
 )

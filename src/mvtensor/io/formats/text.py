@@ -38,7 +38,7 @@ def first_lines(path: Path, codec: str, n_above: int = 0) -> list[str]:
                     f"{path}, line {len(lines) + 1} is too large: the limit for a line is "
                     f"{limits.MAX_LINE:,} characters. Check that it is a table."
                 )
-            if 3 * line.count("\0") > len(line):
+            if 3 * line.rstrip("\0").count("\0") > len(line):
                 raise wrong_encoding(path, codec)
             lines.append(line.replace("\0", ""))
             n_characters += len(line)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mvtensor.io.options import Axis
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -14,6 +16,7 @@ class Tool:
     `columns` matches the headings of the values, and captures the `sample` if they name one. Else
     the report is long, with a column among `samples`, or else its file is one sample. `drop` has
     the cells that mark a line as no data. With `omits_zeros`, a value of 0 needs no line.
+    With `samples_in` rows, `features` has the column that names them.
     """
 
     name: str = ""
@@ -24,6 +27,7 @@ class Tool:
     samples: Sequence[str] = ()
     drop: dict[str, str] = field(default_factory=dict)
     omits_zeros: bool = False
+    samples_in: Axis = "columns"
     is_often_edited: bool = False
 
     def values_in(self, header: Sequence[str]) -> dict[str, dict[int, str]]:

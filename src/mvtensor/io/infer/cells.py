@@ -9,6 +9,7 @@ import pandas as pd
 
 from mvtensor.core.data.rows import absent_rows
 from mvtensor.core.errors import InputError
+from mvtensor.core.types import Matrix
 from mvtensor.io.contents import RawView, TextGrid
 from mvtensor.io.formats.numbers import is_missing, is_number, parse_bound, parse_number
 from mvtensor.io.infer import vocabulary
@@ -54,7 +55,7 @@ def columns_set_aside(names: list[str], reading: Reading) -> set[int]:
     """The columns that are no features whatever they hold: those named by flags, and other IDs."""
     reading.offer(names, "labels", "ignore", "keep")
     flagged = {*reading.no_features, *reading.fitted_categories}
-    keys = [c for c in edges(len(names)) if vocabulary.words(names[c]).split()[-1:] == ["id"]]
+    keys = [column for column in edges(len(names)) if vocabulary.names_key(names[column])]
     aside = {column for column in keys if names[column] not in reading.keep}
     aside |= {column for column, name in enumerate(names) if name in flagged}
     return aside | {0} if names[0] in vocabulary.UNHEADED else aside
@@ -143,11 +144,15 @@ def _parse(frame: pd.DataFrame, decimal: str, reading: Reading) -> tuple[np.ndar
         values[:, is_unparsed] = parsed
     else:
         values = frame.to_numpy(np.float64, na_value=np.nan)
-    if numeric := [n for text in missing if (n := parse_number(text, ".")) is not None]:
-        values = np.where(np.isin(values, numeric), np.nan, values)
     marks = np.zeros(frame.shape, dtype=bool, order="F")
     marks[:, is_unparsed] = is_word
-    return values, marks
+    return without_missing_codes(values, reading), marks
+
+
+def without_missing_codes(values: Matrix, reading: Reading) -> Matrix:
+    """Such as -999. A view on disk is loaded for that."""
+    codes = [code for text in reading.missing if (code := parse_number(text, ".")) is not None]
+    return np.where(np.isin(cells := values[:], codes), np.nan, cells) if codes else values
 
 
 def _limit_rows(ids: np.ndarray, reading: Reading) -> list[int]:

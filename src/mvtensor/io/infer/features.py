@@ -17,6 +17,7 @@ from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.arrays.variables import from_one_hot, is_whole, looks_like_classes
 from mvtensor.io.infer.cells import typed_frame
 from mvtensor.io.infer.outline import edges
+from mvtensor.io.names import as_index
 from mvtensor.io.options import NONE, Reading, quoted
 
 # In a wide table, a column called "class" is a label at either end, and a word in between.
@@ -61,9 +62,20 @@ def separate_features(
     typed = typed_frame(facts, matrix.row_names, reading)
     # Whether the other text columns are features is decided as for a DataFrame.
     text = set() if matrix.format in ("BIOM", "Loom") else text
+    if len(text) > 1 and all(map(str.isdecimal, text)) and matrix.column_names is None:
+        matrix, text = _numbered(matrix, text, reading)
     is_open = typed.columns.isin(text - {*reading.no_features, *headings})
     matrix = replace(matrix, text_columns={n: typed[n].values for n in typed.columns[is_open]})
     return Contents([matrix], found, facts=[(matrix.name, typed)])
+
+
+def _numbered(matrix: RawView, text: set[str], reading: Reading) -> tuple[RawView, set[str]]:
+    """Categories are features only in a table with names. The last may be the classes."""
+    if _is_fitted(matrix, reading):
+        return matrix, text
+    names = as_index(map(matrix.heading, range(matrix.values.shape[1])))
+    last = max([*names, *text], key=int) if reading.labels is None else None
+    return replace(matrix, column_names=names), text - {last}
 
 
 def _without_named_classes(matrix: RawView, headings: list[str], reading: Reading) -> RawView:

@@ -28,7 +28,7 @@ _SAMPLE_SHEET = re.compile(r"(?i)meta|sample|annot|design|coldata|label|class|tr
 def labels_in(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
     """The named column, or else the first after the IDs."""
     header, body, at, has_header = _split(grid, ids, n_samples, reading)
-    reading.offer(header, "labels")
+    reading.offer([grid.name, *header], "labels")
     last = len(header) - 1
     others = sorted((c for c in range(len(header)) if c != at), key=lambda c: c < (at or 0))
     others = [c for c in others if c == last or not _is_key(body[:, c])] or others
@@ -209,6 +209,7 @@ def _as_view(grid: TextGrid, is_alone: bool, reading: Reading) -> RawView | None
     body = rows[int(has_header) :]
     view = RawView(grid.name, grid.place, np.empty((len(body), 0)), None, as_index([]))
     view.text_columns = grid.columns(header, body)
+    reading.offer(header, "keep")
     if not has_features(view, is_alone, reading):
         return None
     at = find_id_column(header if has_header else None, body[:300].tolist(), grid.place, reading)

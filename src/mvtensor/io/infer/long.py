@@ -27,9 +27,7 @@ def pivot(matrix: RawView, others: list[RawView], reading: Reading) -> list[RawV
     if not matrix.is_table or matrix.format or is_wide or reading.long == [NONE]:
         return [matrix]
     names = [*([] if ids is None else [matrix.corner]), *matrix.text_columns]
-    numbers = [str(n) for n in range(1, len(names) + width + 1) if str(n) not in names][:width]
-    numeric = numbers if matrix.column_names is None else list(matrix.column_names)
-    names += numeric
+    names += (numeric := list(map(matrix.heading, range(width))))
     reading.offer(names, "long")
     given = [list(reading.long), *(v.split(",") for v in reading.at_fit(matrix.place, "--long"))]
     roles = next((roles for roles in given if roles and {*roles} <= {*names}), None)

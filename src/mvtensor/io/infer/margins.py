@@ -62,6 +62,9 @@ def with_one_quantity(matrix: RawView, samples: list[pd.Index], reading: Reading
     for is_known, form in product((True, False), _WORD):
         words = _QUANTITIES if is_known else _unknown_words(ids, form, samples)
         found = Tool(quantities=words, columns=form).values_in([*ids]) if words else {}
+        named = ids.isin([sample for own in found.values() for sample in own.values()])
+        if is_known and named.any():  # Such as S1 beside S1_LFQ.
+            found = {"plain": {row: ids[row] for row in np.flatnonzero(named).tolist()}} | found
         if len(found) < 2 or len(set.intersection(*({*s.values()} for s in found.values()))) < 2:
             continue
         chosen, first = reading.chosen_layer(place, found), next(iter(found))

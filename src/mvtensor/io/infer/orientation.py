@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.infer import vocabulary
 from mvtensor.io.infer.habits import overlap
 from mvtensor.io.infer.outline import edges
+from mvtensor.io.names import as_index
 from mvtensor.io.options import AXES, Axis, Reading
 
 _FAIR_OVERLAP = 0.25
@@ -20,7 +21,7 @@ _FEWEST_BARE_IDS, _FEWEST_UNNAMED, _MOST_PROBED = 10, 50, 300
 _KEPT_VARIANCE = 0.56  # Of a normal distribution, when 15% at each end is drawn in.
 # Steps on the scale of `leaning_of`, and what a heading such as "gene" adds to it.
 _LIKELY, _SURE, _CORNER, _ACCESSIONS = 3, 5, 6, 9
-_SAMPLE_NUMBER = re.compile(r"(?i)(s|pt?|id)[\W_]?\d{1,4}")
+_SAMPLE_NUMBER = re.compile(r"(?i)(s|pt?|id)[\W_]?\d{1,4}|id\d+")
 _TIME = re.compile(
     r"\D{0,5}(19|20)\d\d(\D.*)?|\d\d?[/.:-]\d\d?([/.:-]\d+)?|(?i:t|h|day|week)\D?\d+"
 )
@@ -32,43 +33,53 @@ class _Choice(NamedTuple):
     is_weak: bool = False
 
 
+class _Looks(NamedTuple):
+    """What a table alone suggests: above 0 for samples in columns, and below for rows."""
+
+    names: int
+    levels: int
+    leaning: int
+
+
 def orient(contents: Contents, reading: Reading) -> None:
     """Settle each matrix: by the flag, the model, shared names, its own looks, or lengths."""
-    matrices = contents.matrices
+    matrices, made = contents.matrices, dict[RawView, _Choice]()
     if reading.samples_in:
         _follow_flag(matrices, reading)
         return
-    leanings = {matrix: leaning_of(matrix) for matrix in matrices if not matrix.is_settled}
-    made: dict[RawView, _Choice] = {}
+    looks = {matrix: looks_of(matrix) for matrix in matrices if not matrix.is_settled}
+    leanings = {matrix: own.leaning for matrix, own in looks.items()}
 
     def settle(matrix: RawView, choice: _Choice | None) -> None:
         if choice and not matrix.is_settled:
             matrix.samples_in, matrix.is_settled, made[matrix] = choice.axis, True, choice
 
-    for matrix in leanings:
+    for matrix in looks:
         settle(matrix, _by_model(matrix, matrices, reading))
-    for matrix in sorted(leanings, key=lambda matrix: -abs(leanings[matrix])):
+    for matrix in sorted(looks, key=lambda matrix: -abs(leanings[matrix])):
         if not matrix.is_settled:
             settle(matrix, _by_shared_names(matrix, contents, leanings, reading))
     needed = _SURE - (len(matrices) == 1 and not contents.grids)  # No lengths can speak then.
-    for matrix, leaning in leanings.items():
-        is_weak = not matrix.is_settled and _is_contradicted(matrix, needed)
+    for matrix, (names, levels, leaning) in looks.items():
+        # Where the levels speak plainly against the names, only accessions still decide.
+        is_against = (levels == _SURE and names < -1) or (levels == -_SURE and names >= needed + 2)
+        if is_against and abs(names) < _ACCESSIONS and not matrix.is_settled:
+            _ask(matrix, f"by their names the samples are in {AXES[names > 0]}, but those")
         is_headed = vocabulary.names_samples(matrix.corner) and leaning < _LIKELY
         if leaning >= needed or leaning <= -_LIKELY or is_headed:
-            settle(matrix, _by_leaning(leaning, needed, is_weak=is_weak or 0 <= leaning <= _SURE))
+            settle(matrix, _by_leaning(leaning, needed, is_against or 0 <= leaning <= _SURE))
     for matrix, choice in _by_lengths(contents).items():
         settle(matrix, choice)
-    if not (contents.labels or contents.grids or reading.model):
-        _check_numbered_rows(matrices, made)
+    if len(looks) == len(matrices) and not (contents.labels or contents.grids or reading.model):
+        _check_numbered_rows(matrices)
 
-    for choice in dict.fromkeys(made.values()):
-        places = [matrix.place for matrix in matrices if made.get(matrix) == choice]
-        reason = f"the samples are in {choice.axis}, since {choice.why}"
+    for axis, why, is_weak in dict.fromkeys(made.values()):
+        places = [matrix.place for matrix in looks if made[matrix] == (axis, why, is_weak)]
+        reason, undo = f"the samples are in {axis}, since {why}", AXES[axis == "rows"]
         for place in places:
-            reading.guess(place, "--samples-in", choice.axis, reason, is_weak=choice.is_weak)
-        if choice.is_weak or choice.axis == "columns":
-            undo = f"--samples-in {AXES[choice.axis == 'rows']}"
-            reading.tell(", ".join(places), reason, undo, is_weak=choice.is_weak)
+            reading.guess(place, "--samples-in", axis, reason, is_weak=is_weak)
+        if is_weak or axis == "columns":
+            reading.tell(", ".join(places), reason, f"--samples-in {undo}", is_weak=is_weak)
 
 
 def _follow_flag(matrices: list[RawView], reading: Reading) -> None:
@@ -85,24 +96,19 @@ def _follow_flag(matrices: list[RawView], reading: Reading) -> None:
         matrix.samples_in, matrix.is_settled = AXES[axis == "columns"], True
 
 
-def leaning_of(matrix: RawView) -> int:
-    """What a table alone suggests: above 0 for samples in columns, and below for rows."""
-    names, levels = _evidence(matrix)
+def looks_of(matrix: RawView) -> _Looks:
+    rows, names = matrix.row_names, _by_names(matrix)
+    levels = _by_levels(matrix, may_be_sure=_may_go_by_levels(matrix))
+    # Levels alone do not make features of rows such as S1 and S2, or of patients' numbers.
+    stem = "id" * vocabulary.names_samples(matrix.corner)
+    if levels == _SURE and rows is not None:
+        names -= 2 * all(_SAMPLE_NUMBER.fullmatch(stem * n.isdecimal() + n) for n in rows[:20])
     if levels == _SURE and names >= -1:
-        return max(names, _CORNER)
-    return names + (0 if matrix.row_names is None else int(np.clip(levels, -2, 1)))
+        return _Looks(names, levels, max(names, _CORNER))
+    return _Looks(names, levels, names + (0 if rows is None else int(np.clip(levels, -2, 1))))
 
 
-def _is_contradicted(matrix: RawView, needed: int) -> bool:
-    """Whether the levels speak plainly against the names. Only accessions then still decide."""
-    names, levels = _evidence(matrix)
-    is_against = (levels == _SURE and names < -1) or (levels == -_SURE and names >= needed + 2)
-    if is_against and abs(names) < _ACCESSIONS:
-        raise _conflict(matrix, f"by their names the samples are in {AXES[names > 0]}, but those")
-    return is_against
-
-
-def _check_numbered_rows(matrices: list[RawView], made: dict[RawView, _Choice]) -> None:
+def _check_numbered_rows(matrices: list[RawView]) -> None:
     """Numbered rows may be sensors' readings as well as genes, so the user is asked."""
     header = matrices[0].column_names
     if header is None or vocabulary.sample_likeness(header) != vocabulary.PATTERN:
@@ -113,38 +119,30 @@ def _check_numbered_rows(matrices: list[RawView], made: dict[RawView, _Choice]) 
     is_series = len({re.sub(r"\d+", "", name) for name in header}) == 1
     is_series &= not _SAMPLE_NUMBER.fullmatch(header[0])
     for matrix in matrices:
-        is_open = matrix in made and matrix.samples_in == "rows" and _has_bare_rows(matrix)
+        is_open = matrix.samples_in == "rows" and _has_bare_rows(matrix)
         is_open &= not (matrix.text_columns or vocabulary.names_samples(matrix.corner))
         if not (is_open and header.equals(matrix.column_names)) or _by_levels(matrix) != _SURE:
             return
         low, high = pd.DataFrame(matrix.values).abs().mean(axis=1).quantile([0.15, 0.85])
         if is_series and high < 10 * low:
             return
-    raise _conflict(matrices[0], f"{name_some(header, 2)} may be the samples, since the rows")
+    _ask(matrices[0], f"{name_some(header, 2)} may be the samples, since the rows")
 
 
-def _conflict(matrix: RawView, doubt: str) -> InputError:
-    return InputError(
-        f"{matrix.place}: {doubt} differ in level as features do. Pass --samples-in rows or "
-        "--samples-in columns."
-    )
-
-
-def _evidence(matrix: RawView) -> tuple[int, int]:
-    """Of names and of levels. Levels alone do not make features of rows such as S1 and S2."""
-    rows, levels = matrix.row_names, _by_levels(matrix, may_be_sure=_may_go_by_levels(matrix))
-    are_numbered = rows is not None and all(map(_SAMPLE_NUMBER.fullmatch, rows[:20]))
-    return _by_names(matrix) - 2 * (are_numbered and levels == _SURE), levels
+def _ask(matrix: RawView, doubt: str) -> NoReturn:
+    fix = "Pass --samples-in rows or --samples-in columns."
+    raise InputError(f"{matrix.place}: {doubt} differ in level as features do. {fix}")
 
 
 def _by_names(matrix: RawView) -> int:
     rows, columns = (vocabulary.sample_likeness(matrix.names_along(axis)) for axis in AXES)
     ends = [*matrix.text_columns, *map(matrix.heading, edges(matrix.values.shape[1]))]
     # Beside a series of columns, a position or a test's result describes a feature.
+    series = max(columns, vocabulary.sample_likeness(as_index(ends[-max(3, len(ends) // 3) :])))
     is_fact = vocabulary.names_position if rows == vocabulary.SYMBOLS else vocabulary.names_locus
     are_samples = rows == vocabulary.CODES or vocabulary.names_samples(matrix.corner)
-    if columns > 0 and not are_samples and any(map(is_fact, [matrix.corner, *ends])):
-        return columns - rows + _CORNER
+    if series > 0 and not are_samples and any(map(is_fact, [matrix.corner, *ends])):
+        return series - rows + _CORNER
     if matrix.row_names is None:
         return 0
     is_headed = matrix.corner not in vocabulary.UNHEADED
@@ -209,7 +207,7 @@ def _are_times(names: pd.Index) -> bool:
     return all(map(_TIME.fullmatch, names[:20]))
 
 
-def _by_leaning(leaning: int, needed: int, *, is_weak: bool) -> _Choice:
+def _by_leaning(leaning: int, needed: int, is_weak: bool) -> _Choice:
     if leaning >= needed:
         return _Choice("columns", "the rows look like features by their names or levels", is_weak)
     if leaning < 0:
@@ -268,8 +266,7 @@ def _shares(
     """How many names along each side recur elsewhere. Mere numbering is no evidence."""
     sides = [matrix.row_names, matrix.column_names]
     shares = [
-        0.0 if n is None or not len(n) or vocabulary.is_numbering(n) else _most(n, others, reading)
-        for n in sides
+        0 if n is None or vocabulary.is_numbering(n) else _most(n, others, reading) for n in sides
     ]
     if sides[0] is not None and vocabulary.is_counter(sides[0]) and leaning < _SURE:
         alike = [other for other in others if other is not None and len(other) == len(sides[0])]

@@ -152,11 +152,11 @@ def _numbers_are_names(row: Row, below: Sequence[Row], numeric: list[int]) -> bo
         return False
     if len(row) == len(following[0]) - 1 and not is_number(following[0][0]):
         return True
-    if len(row) <= numeric[-1] or len(set(row)) < len(row):
+    names = [row[column] for column in numeric if column < len(row)]
+    if len(row) <= numeric[-1] or len(set(names)) < len(names):
         return False
     if vocabulary.names_ids(row[0]) or (not row[0] and all(other[0] for other in following)):
         return bool(row[0]) or 0 not in numeric or _WHOLE.fullmatch(following[0][0]) is not None
-    names = [row[column] for column in numeric]
     columns = [[other[column] for column in numeric] for other in following]
     if all(name.isdecimal() for name in names):
         has_fractions = all(not any(map(str.isdecimal, cells)) for cells in columns)

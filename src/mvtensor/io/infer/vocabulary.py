@@ -15,6 +15,7 @@ _FEATURE = "gene|feature|probe|protein|transcript|peak|mirna|variable|marker|(hu
 _KEY = "ids?|names?|no|nr|number|code|barcode|symbol|key"
 _SAMPLE_CODE = re.compile(
     rf"(?i)({_SAMPLE}|gsm|srr)[\W_]*\d+|TCGA.\w\w.\w{{4}}.*|(.*_)?[ACGT]{{12,}}\b.*"
+    r"|.+\.(bam|cel|mzx?ml)\b.*"
 )
 _FEATURE_CODE = re.compile(
     rf"(?i:{_FEATURE})[\W_]*\d+|(ENS[A-Z]+|cg|rs|ILMN_)\d{{4}}.*|.+_at|hsa-.+|chr\w+[:_-]\d+.*"
@@ -39,6 +40,7 @@ names_ids = _spelt(
     rf"({_SAMPLE}|{_FEATURE}|row)s? ?({_KEY})?|(.* )?(uu?|i)?id|id ref|ids|names?|index|identifier"
     r"|file ?name|unnamed 0|index level 0"
 )
+names_key = _spelt(r"(.* )?id|index level \d")
 names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
 names_features = _spelt(rf"({_FEATURE}|metabolite|analyte|otu|asv|taxon)s?(id|\b.*)|id ref")
 names_samples = _spelt(rf"({_SAMPLE})s?\b.*")
@@ -48,12 +50,14 @@ names_split = _spelt(r".*(fold|split|\btrain|test|idx|index|indices|\bperm).*")
 names_mask = _spelt(r".*(mask|\bpresen|missing|observed|availab|indicator).*|ind")
 names_held_out = _spelt(r".*(test|\b(.?te|val|valid(ation)?|query)) ?\d*\b.*")
 _LOCUS = (
-    r"chr(om(osome)?)?|strand|entrez.*|(row )?m ?z(med)?|otu id|taxonomy|clade name"
+    r"chr(om(osome)?)?|strand|entrez.*|(row )?m ?z(med)?|otu id|taxonomy|clade name|mono ?mw"
     r"|(adj |residual )?[pq] ?(val(ue)?s?|adj)( after .*)?|fdr|log ?2? ?(fc|fold ?change)"
 )
 _LIMIT = r"(max |plate )?[lu]?lo[dq]|missing (data )?freq|lowest quantifiable level"
 names_locus = _spelt(_LOCUS)
-names_position = _spelt(rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|retention time|{_LIMIT}")
+names_position = _spelt(
+    rf"{_LOCUS}|start|end|(gene )?length|rt(med)?|(row )?retention time.*|{_LIMIT}"
+)
 names_limit = _spelt(_LIMIT)
 names_control = _spelt(r".*(control|ctrl|blank|pool).*|(qc|ipc|nc|sc)(\b|\d).*")
 names_condition = _spelt(
@@ -79,9 +83,11 @@ def is_like_others(name: str, names: Sequence[str]) -> bool:
 
 def is_numbering(names: pd.Index) -> bool:
     """Whether names are like ``V1``, ``V2``, which unrelated tables share by accident."""
-    ends = [*names[:3], names[-1]]
+    ends = [*names[:3], *names[-1:]]
     is_generated = all(_NUMBERING.fullmatch(n) or _FEATURE_CODE.fullmatch(n) for n in ends)
-    return is_counter(names) or (is_generated and not re.search(r"^X\d{3}", names[0]))
+    return is_counter(names) or (
+        is_generated and not any(re.match(r"X\d{3}", n) for n in names[:1])
+    )
 
 
 def sample_likeness(names: pd.Index | None) -> int:

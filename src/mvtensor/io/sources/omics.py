@@ -49,6 +49,8 @@ def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None
         elif header[0].endswith(" REF") and len(set(header)) < len(header):
             units, lines = _table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
             header = [header[0], *map(" ".join, zip(header[1:], units[1:], strict=False))]
+        elif len(_table_below(path, head[n + 1], 0, reading)[0]) == len(header) + 1:
+            header, lines.width = ["", *header], len(header) + 1  # R's row names have no heading.
         if views := from_report(header, str(path), partial(_body, header, lines), reading):
             return Contents(views)
     return None

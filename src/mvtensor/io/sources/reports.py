@@ -30,7 +30,7 @@ def from_report(
     header: list[str], place: str, read: Callable[[list[int]], Body], reading: Reading
 ) -> list[RawView]:
     """No view, unless the header has a tool's signature. `read` keeps some columns as text."""
-    line = "\t".join(header[:300])
+    line = "\t".join(header[:300]).removeprefix("\t")
     for lines in (lines for signature, lines in _NO_MATRIX.items() if re.search(signature, line)):
         raise InputError(f"{place} lists {lines}. Make a table of genes by samples from it.")
     has_roles = reading.long or reading.at_fit(place, "--long")
@@ -73,7 +73,7 @@ def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[R
         return _spread(tool, table, roles, replace(matrix, locate=body.locate), reading)
     if not any(quantities[quantity].values()):
         matrix.column_names = as_index([sample_name(Path(body.place))])
-    return [replace(matrix, is_table=tool.is_often_edited)]
+    return [replace(matrix, is_table=tool.is_often_edited, samples_in=tool.samples_in)]
 
 
 def _without_marked(tool: Tool, header: list[str], body: Body, reading: Reading) -> pd.DataFrame:

@@ -110,7 +110,7 @@ def _from_obs(
     matrices: list[RawView], obs: pd.DataFrame, modality: str, place: str, reading: Reading
 ) -> Contents:
     """The annotations, and those that could be classes. Numbers need a name that says so."""
-    reading.offer(map(str, obs.columns), "id_column")
+    reading.offer(map(str, obs.columns), "id_column", "ignore")
     names = obs.get(reading.id_column, obs.index)
     ids = None if reading.id_column == NONE or isinstance(names, pd.RangeIndex) else as_index(names)
     found = []

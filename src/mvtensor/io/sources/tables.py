@@ -16,11 +16,11 @@ from mvtensor.io.formats.files import view_name
 from mvtensor.io.formats.numbers import is_missing
 from mvtensor.io.formats.parquet import ParquetTable
 from mvtensor.io.formats.text import Lines, first_lines
+from mvtensor.io.infer import cells, vocabulary
 from mvtensor.io.infer import outline as outlines
-from mvtensor.io.infer import vocabulary
-from mvtensor.io.infer.cells import Body, columns_set_aside, to_matrix, unparsed_texts
+from mvtensor.io.infer.cells import Body, to_matrix
 from mvtensor.io.infer.dialect import check_points, decimal_mark, find_decimal, split_head
-from mvtensor.io.infer.orientation import leaning_of
+from mvtensor.io.infer.orientation import looks_of
 from mvtensor.io.infer.outline import edges, find_id_column, find_outline, usual_width
 from mvtensor.io.names import as_index, as_text, as_texts
 from mvtensor.io.options import NONE, Reading
@@ -46,19 +46,19 @@ def from_text(path: Path, reading: Reading) -> Contents:
         lengths = [len(row) for row in rows if any(row)]
         width = next(n for n in lengths if n == width or (n > width and lengths.count(n) > 1))
         start = next(i for i, row in enumerate(rows) if len(row) == width and any(row))
-        cells = Lines(path, reading, separator, ends[start], width).texts()
+        texts = Lines(path, reading, separator, ends[start], width).texts()
         if start and width > 1 and len(rows[start - 1]) == width - 1:
-            cells = np.vstack([np.array(["", *rows[start - 1]], dtype=object), cells])
-        return Contents(grids=[TextGrid(name, place, cells)])
+            texts = np.vstack([np.array(["", *rows[start - 1]], dtype=object), texts])
+        return Contents(grids=[TextGrid(name, place, texts)])
 
     lines = Lines(path, reading, separator, ends[outline.first_row], outline.width)
     columns = [column for column in edges(outline.width) if column != outline.id_column]
     starts = [[row[c] for row in rows[outline.first_row :][:50] if c < len(row)] for c in columns]
-    sample = [cell for cells in starts for cell in cells]
+    sample = [cell for start in starts for cell in start]
     missing = sorted({*filter(is_missing, sample), *reading.missing})
     first_mark = reading.decimal or find_decimal(sample)
     frame = lines.cells(outline.id_column, first_mark or ".", missing)
-    later = [] if first_mark else unparsed_texts(frame, but=outline.id_column)
+    later = [] if first_mark else cells.unparsed_texts(frame, but=outline.id_column)
     decimal = decimal_mark([*later, *sample], place, separator, reading)
     if decimal == "," and not first_mark:
         frame = lines.cells(outline.id_column, decimal, missing)
@@ -98,8 +98,8 @@ def from_workbook(path: Path, reading: Reading) -> Contents:
         elif matrix:
             contents.matrices.append(matrix)
         else:
-            cells = np.array([as_texts(row) for row in sheet.rows])
-            contents.grids.append(TextGrid(sheet.name, sheet.place, cells, not is_classes))
+            texts = np.array([as_texts(row) for row in sheet.rows])
+            contents.grids.append(TextGrid(sheet.name, sheet.place, texts, not is_classes))
     contents.grids.sort(key=lambda grid: grid.may_be_notes)
     if len(contents.matrices) == 1 and _DEFAULT_SHEET.fullmatch(contents.matrices[0].name):
         contents.matrices[0].name = view_name(path)
@@ -116,10 +116,11 @@ def _is_lesser(table: RawView | InputError | None, view: RawView) -> bool:
 
 def _describes(sheet: Sheet, view: RawView) -> bool:
     """Whether a sheet has a row for each of the view's features, and no column for its samples."""
-    leaning = _CLEAR * (view.samples_in == "columns" or -1) if view.is_settled else leaning_of(view)
+    known = _CLEAR if view.samples_in == "columns" else -_CLEAR
+    leaning = known if view.is_settled else looks_of(view).leaning
     top = [cell for row in sheet.rows[:MOST_TITLES] for cell in row if cell != ""]
     columns = zip(*(row[:MOST_TITLES] for row in sheet.rows), strict=True)
-    headings, *keys = (as_index(as_texts(cells)).str.lower() for cells in (top, *columns))
+    headings, *keys = (as_index(as_texts(line)).str.lower() for line in (top, *columns))
     sides = [n if n is None else n.str.lower() for n in (view.row_names, view.column_names)]
     for sign, (features, samples) in ((1, sides), (-1, sides[::-1])):
         is_clear = sign * leaning + _CLEAR * vocabulary.names_feature_sheet(sheet.name) >= _CLEAR
@@ -181,7 +182,7 @@ def from_parquet(path: Path, reading: Reading) -> Contents:
     if reading.is_truth:
         return Contents(grids=[body(flat).as_grid()])
     id_column = _parquet_ids(table, reading)
-    aside = {id_column, *columns_set_aside(header, reading)}
+    aside = {id_column, *cells.columns_set_aside(header, reading)}
     numeric = [c for c in flat if kinds[c] != "O" and c not in aside]
     vectors = [c for c, kind in enumerate(kinds) if kind == "v" and c not in aside]
     for column in [c for c, kind in enumerate(kinds) if kind == "n"]:
@@ -190,7 +191,7 @@ def from_parquet(path: Path, reading: Reading) -> Contents:
     if numeric:
         ends = [c for c in (numeric[0], numeric[-1]) if kinds[c] == "i"]
         labels = [c for c in ends if vocabulary.label_rank(header[c]) == 2]
-        values = table.numbers(numeric, labels, reading)
+        values = cells.without_missing_codes(table.numbers(numeric, labels, reading), reading)
         names = as_index(header[column] for column in numeric)
         if matrix.values.shape[1]:  # Numbers that were saved as text.
             values, names = np.hstack([values[:], matrix.values]), names.append(matrix.column_names)
