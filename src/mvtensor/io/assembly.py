@@ -14,7 +14,7 @@ from mvtensor.core.data.rows import ABSENT
 from mvtensor.core.data.vocabulary import names_tags
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.io import matching
-from mvtensor.io.contents import Contents, Labels, RawView
+from mvtensor.io.contents import Contents, RawView
 from mvtensor.io.infer import grids, identifiers
 from mvtensor.io.infer.features import separate_features, without_copies_of_labels, without_counter
 from mvtensor.io.infer.habits import overlap, respell
@@ -23,7 +23,7 @@ from mvtensor.io.infer.margins import with_one_quantity, without_margins
 from mvtensor.io.infer.orientation import orient
 from mvtensor.io.infer.single_samples import join_single_samples
 from mvtensor.io.options import NONE, Reading, quoted
-from mvtensor.io.stored import checked_csr, usable_dtype
+from mvtensor.io.stored import usable_dtype
 
 
 def no_views(place: str) -> InputError:
@@ -39,15 +39,11 @@ def assemble(
     source = truth or contents
     matrices = _with_samples_in_rows(contents.matrices, source, reading)
     headings = [name for grid in source.grids for name in grids.headings(grid)]
-    parts = (
-        separate_features(m, headings, bool(source.labels or source.grids), reading)
-        for m in matrices
-    )
-    separated = Contents.joined(parts)
-    is_alone = len(matrices) == 1
-    matrices = [m for m in separated.matrices if grids.has_features(m, is_alone, reading)]
+    has_labels, is_alone = bool(source.labels or source.grids), len(matrices) == 1
+    parts = Contents.joined(separate_features(m, headings, has_labels, reading) for m in matrices)
+    matrices = [m for m in parts.matrices if grids.has_features(m, is_alone, reading)]
     if not matrices:
-        raise no_views(", ".join(matrix.place for matrix in separated.matrices))
+        raise no_views(", ".join(matrix.place for matrix in parts.matrices))
     for matrix in matrices:
         matching.check_ids(matrix)
     reading.check_names_found("views", "id_column", "mask", "layer", "long")
@@ -62,13 +58,15 @@ def assemble(
     data.reading_options, data.kinds = reading.options(), dict(reading.kinds)
     # A category that is a feature is neither an annotation nor the true classes.
     encoded = {table.name: encoded_columns(table) for table in tables}
-    facts = [(name, own.drop(columns=encoded.get(name, []))) for name, own in separated.facts]
+    facts = [(name, own.drop(columns=encoded.get(name, []))) for name, own in parts.facts]
+    samples = data.annotations.index
     data.annotations = _annotations(annotations, [*contents.facts, *facts], data, reading)
     taken = {(m.place, name) for m in matrices for name in encoded[m.name]}
-    inner = [labels for labels in separated.labels if (labels.place, labels.name) not in taken]
+    inner = [labels for labels in parts.labels if (labels.place, labels.name) not in taken]
 
-    candidates = source.labels + ([] if truth else inner)
-    _add_labels(data, matrices, candidates, source, reading.for_truth() if truth else reading)
+    if reading.labels != NONE:
+        source = truth or replace(contents, labels=contents.labels + inner)
+        data.labels = _labels(source, samples, spelt, reading.for_truth() if truth else reading)
     reading.check_names_found("ignore", "keep")
     matrices = [matrix for matrix in matrices if matrix.name in data.view_names]
     return without_copies_of_labels(data, matrices, reading)
@@ -124,10 +122,11 @@ def _as_table(matrix: RawView) -> Table:
     values = matrix.values
     if not values.shape[0]:
         raise InputError(f"{matrix.place} has no rows of data.")
-    if isinstance(values, np.ndarray) or sparse.issparse(values):
+    if isinstance(values, np.ndarray):
         values = values.astype(usable_dtype(values.dtype), copy=False)
-    if sparse.issparse(values):
-        values = checked_csr(values, matrix.place)
+    elif sparse.issparse(values):
+        values = sparse.csr_array(values, dtype=usable_dtype(values.dtype))
+        values.sum_duplicates()
     if matrix.present is not None:
         values = select_rows(values, np.where(matrix.present, np.arange(values.shape[0]), ABSENT))
     features = None if matrix.column_names is None else matrix.column_names.tolist()
@@ -141,8 +140,7 @@ def _annotations(
 ) -> pd.DataFrame:
     """The user's table first, then what was `found` in the views' own files."""
     samples, shared = data.annotations.index, partial(overlap, reading=reading)
-    ids = None if data.sample_ids is None else samples
-    sources = [(g.place, grids.facts_in(g, ids, data.n_samples, reading)) for g in given.grids]
+    sources = [(grid.place, grids.facts_in(grid, samples, reading)) for grid in given.grids]
     found = [*found, ("the views", data.annotations)] if data.annotations.size else found
     kept = [(name, facts.drop(columns=reading.ignore, errors="ignore")) for name, facts in found]
     for name, facts in [*given.facts, *kept]:
@@ -154,29 +152,20 @@ def _annotations(
     return merge_annotations(sources, samples)
 
 
-def _add_labels(
-    data: MultiViewData,
-    matrices: list[RawView],
-    candidates: list[Labels],
-    source: Contents,
-    reading: Reading,
-) -> None:
-    if reading.labels == NONE:
-        return
-    named = [matrix.row_names for matrix in matrices if matrix.row_names is not None]
-    is_one_order = all(names.equals(named[0]) for names in named[1:])
-    ids = None if not named else named[0] if is_one_order else pd.Index(data.sample_ids)
-    unheard = replace(reading, notices=[])
+def _labels(
+    source: Contents, samples: pd.Index, orders: list[pd.Index], reading: Reading
+) -> np.ndarray | None:
+    candidates, is_one_order = [*source.labels], all(ids.equals(samples) for ids in orders)
     for grid in source.grids:
         try:
-            found = grids.labels_in(grid, ids, data.n_samples, reading)
+            found = grids.labels_in(grid, samples, reading)
             if grid.may_be_notes and found.name != reading.labels:
-                matching.line_up(found, data.n_samples, ids, is_one_order, unheard)
+                matching.line_up(found, samples, is_one_order, replace(reading, notices=[]))
             candidates.append(found)
         except InputError:
             if not grid.may_be_notes:
                 raise
             reading.note(f"{grid.place} holds neither numbers nor classes, and was left out.")
     reading.check_names_found("labels")
-    if chosen := grids.choose(candidates, reading):
-        data.labels = matching.line_up(chosen, data.n_samples, ids, is_one_order, reading)
+    chosen = grids.choose(candidates, reading)
+    return chosen and matching.line_up(chosen, samples, is_one_order, reading)

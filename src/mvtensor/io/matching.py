@@ -120,44 +120,36 @@ def _bare(ids: Iterable[str]) -> pd.Index:
     return pd.Index([re.sub(r"^x?0*(?=\d)|\.0$|[\W_]", "", name.casefold()) for name in ids])
 
 
-def line_up(
-    labels: Labels, n_samples: int, ids: pd.Index | None, is_one_order: bool, reading: Reading
-) -> np.ndarray:
+def has_ids(samples: pd.Index) -> bool:
+    return not isinstance(samples, pd.RangeIndex)
+
+
+def line_up(labels: Labels, samples: pd.Index, is_one_order: bool, reading: Reading) -> np.ndarray:
     """A class for each sample: whole numbers or text, with None where it is unknown."""
-    codes, classes = _encode(labels.values, reading)
-    if labels.ids is None or ids is None:
-        if len(codes) != n_samples:
-            raise InputError(
-                f"{labels.place} has {len(codes):,} labels, but the views have "
-                f"{n_samples:,} samples. Give a label for each, or IDs in every file."
-            )
-        if not is_one_order:
-            raise InputError(
-                f"{labels.place} has no sample IDs, and the views list their samples in "
-                "different orders, so its labels cannot be matched. Give it a column of IDs."
-            )
-        if ids is not None:
-            reading.note(f"{labels.place} has no sample IDs, so it is matched by position.")
-    else:
-        own = respell([ids, labels.ids], ["the views", labels.place], reading)[1]
-        if shared_part(own, ids) < max(reading.min_overlap, 1e-9):
-            raise mismatch(labels.place, own, ids)
+    place, (codes, classes) = labels.place, _encode(labels.values, reading)
+    if labels.ids is not None and has_ids(samples):
+        own = respell([samples, labels.ids], ["the views", place], reading)[1]
+        if shared_part(own, samples) < max(reading.min_overlap, 1e-9):
+            raise mismatch(place, own, samples)
         pairs = pd.DataFrame({"id": own, "code": codes})
-        pairs = (pairs if own.equals(ids) else pairs.drop_duplicates()).set_index("id")
-        codes = by_sample(pairs, ids, labels.place)["code"].fillna(-1).to_numpy(int)
-    if (codes < 0).all():
-        raise InputError(f"{labels.place}: {labels.name!r} is empty. Name another with --labels.")
-    if len(classes) == len(codes) > _FEW_SAMPLES:
-        raise InputError(
-            f"{labels.place}: {labels.name!r} differs for every sample, so it holds no classes. "
-            "Name their column with --labels."
-        )
+        pairs = (pairs if own.equals(samples) else pairs.drop_duplicates()).set_index("id")
+        codes = by_sample(pairs, samples, place)["code"].fillna(-1).to_numpy(int)
+    elif len(codes) != len(samples) or not is_one_order:
+        length = f"has {len(codes):,} labels, but the views have {len(samples):,} samples"
+        order = "has no sample IDs, and the views list their samples in different orders"
+        fix = "Give a label for each sample, or IDs in every file."
+        raise InputError(f"{place} {order if len(codes) == len(samples) else length}. {fix}")
+    elif has_ids(samples):
+        reading.note(f"{place} has no sample IDs, so it is matched by position.")
+    if (is_empty := (codes < 0).all()) or len(classes) == len(codes) > _FEW_SAMPLES:
+        cause = "is empty" if is_empty else "differs for every sample, so it holds no classes"
+        raise InputError(f"{place}: {labels.name!r} {cause}. Name another with --labels.")
     folded = pd.Index(as_texts(classes), object).str.normalize("NFKC").str.casefold()
     if alike := name_some(classes[folded.str.rstrip(".").duplicated(keep=False)]):
-        reading.note(f"{labels.place}: {alike} are spelt alike, but are separate classes.")
+        reading.note(f"{place}: {alike} are spelt alike, but are separate classes.")
     if (codes >= 0).all():
         return classes[codes]
-    reading.note(f"{labels.place} has no class for {(codes < 0).sum():,} of the samples.")
+    reading.note(f"{place} has no class for {(codes < 0).sum():,} of the samples.")
     return np.array([*classes.tolist(), None], dtype=object)[codes]
 
 

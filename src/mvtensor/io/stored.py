@@ -154,9 +154,3 @@ def usable_dtype(dtype: np.dtype) -> np.dtype:
     """In this machine's byte order, and with half precision widened, which BLAS lacks."""
     native = dtype.newbyteorder("=")
     return np.dtype(np.float32) if native == np.float16 else native
-
-
-def checked_csr(matrix: sparse.sparray, place: str) -> sparse.csr_array:
-    matrix = sparse.csr_array(limits.check_indices(matrix, place))
-    matrix.sum_duplicates()
-    return matrix

@@ -49,7 +49,7 @@ def read_npz(path: Path, reading: Reading) -> Matrix | dict[str, np.ndarray]:
         if not {"format", "shape", "data"} <= set(plain):
             return {name: arrays[name] for name in plain}
         limits.check_sparse(str(path), arrays["shape"], plain["data"][0])
-    return sparse.load_npz(path)
+    return limits.check_indices(sparse.load_npz(path), str(path))
 
 
 def read_matrix_market(path: Path) -> Matrix:

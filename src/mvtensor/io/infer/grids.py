@@ -15,19 +15,21 @@ from mvtensor.io.infer.arrays.variables import from_one_hot, looks_like_classes
 from mvtensor.io.infer.cells import typed_frame
 from mvtensor.io.infer.habits import overlap, respell
 from mvtensor.io.infer.outline import find_id_column
-from mvtensor.io.matching import mismatch
+from mvtensor.io.matching import has_ids, mismatch
 from mvtensor.io.names import as_index, shared_part
 from mvtensor.io.options import Reading
 
+# The columns' names, the rows below them, the column of IDs, and whether there is a header.
+_Layout = tuple[list[str], np.ndarray, int | None, bool]
 _MOST_ID_COLUMNS = 30
 # Beside other views, fewer columns of text are a sample sheet, which holds the classes.
 _FEWEST_QUESTIONS = 4
 _SAMPLE_SHEET = re.compile(r"(?i)meta|sample|annot|design|coldata|label|class|truth|group|info")
 
 
-def labels_in(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading) -> Labels:
+def labels_in(grid: TextGrid, samples: pd.Index, reading: Reading) -> Labels:
     """The named column, or else the first after the IDs."""
-    header, body, at, has_header = _split(grid, ids, n_samples, reading)
+    header, body, at, has_header = _split(grid, samples, reading)
     reading.offer([grid.name, *header], "labels")
     last = len(header) - 1
     others = sorted((c for c in range(len(header)) if c != at), key=lambda c: c < (at or 0))
@@ -49,55 +51,47 @@ def labels_in(grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Rea
     return Labels(name, grid.place, values, own, -1 if vocabulary.names_sex(name) else rank)
 
 
-def facts_in(
-    grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading
-) -> pd.DataFrame:
-    header, body, id_column, _ = _split(grid, ids, n_samples, reading)
-    if id_column is None or ids is None:
-        own = None
+def facts_in(grid: TextGrid, samples: pd.Index, reading: Reading) -> pd.DataFrame:
+    header, body, at, _ = _split(grid, samples, reading)
+    if (own := None if at is None else as_index(body[:, at])) is None:
         reading.note(f"{grid.place} or the views have no sample IDs, so rows match by position.")
-    elif shared_part(own := as_index(body[:, id_column]), ids) < reading.min_overlap:
-        raise mismatch(grid.place, own, ids)
+    elif shared_part(own, samples) < reading.min_overlap:
+        raise mismatch(grid.place, own, samples)
     else:  # A row of units must not make its columns text.
-        body, own = body[own.isin(ids)], own[own.isin(ids)]
-        if n_absent := int((~ids.isin(own)).sum()):
+        body, own = body[own.isin(samples)], own[own.isin(samples)]
+        if n_absent := int((~samples.isin(own)).sum()):
             reading.note(f"{grid.place} has no row for {n_absent:,} of the samples.")
-    kept = [column for column, name in enumerate(header) if column != id_column and name]
+    kept = [column for column, name in enumerate(header) if column != at and name]
     return typed_frame(grid.columns([header[c] for c in kept], body[:, kept]), own, reading)
 
 
-def _split(
-    grid: TextGrid, ids: pd.Index | None, n_samples: int, reading: Reading
-) -> tuple[list[str], np.ndarray, int | None, bool]:
-    """The columns' names, the rows below them, the column of IDs, and whether there is a header."""
-    cells = _trimmed(grid)
+def _split(grid: TextGrid, samples: pd.Index, reading: Reading) -> _Layout:
+    cells, n_samples = _trimmed(grid), len(samples)
     if len(cells) < 2 and cells.size < n_samples:
         raise InputError(f"{grid.place} has a header but no rows of data.")
     if cells.shape[1] > len(cells):
-        down, across = (max(_shares(each, ids, reading)) for each in (cells, cells.T))
+        down, across = (max(_shares(each, samples, reading)) for each in (cells, cells.T))
         is_across = len(cells) < n_samples and cells.shape[1] in (n_samples, n_samples + 1)
         cells = cells.T if is_across or across > down else cells
-    id_column = _find_ids(cells, ids, reading)
-    if id_column is not None and ids is not None:
-        own = respell([ids, as_index(cells[:, id_column])], ["the views", grid.place], reading)[1]
-        cells[:, id_column], has_header = own, own[0] not in ids
-    else:
+    if (at := _find_ids(cells, samples, reading)) is None:
         has_header = _starts_with_header(cells, n_samples)
-    header = list(cells[0]) if has_header else [str(i + 1) for i in range(cells.shape[1])]
-    body = cells[1:] if has_header else cells
-    if id_column is None and ids is not None and not vocabulary.is_counter(ids):
-        for own in filter(_is_key, body.T[:-1]):
-            if not vocabulary.is_counter(list(own)):
-                raise mismatch(grid.place, as_index(own), ids)
-    return header, body, id_column, has_header
+    else:
+        own = respell([samples, as_index(cells[:, at])], ["the views", grid.place], reading)[1]
+        cells[:, at], has_header = own, own[0] not in samples
+    body = cells[int(has_header) :]
+    if at is None and has_ids(samples) and not vocabulary.is_counter(samples):
+        for own in map(as_index, filter(_is_key, body.T[:-1])):
+            if not vocabulary.is_counter(own):
+                raise mismatch(grid.place, own, samples)
+    header = list(cells[0]) if has_header else [str(n + 1) for n in range(cells.shape[1])]
+    return header, body, at, has_header
 
 
 def headings(grid: TextGrid) -> list[str]:
     """The name that the classes have by default, which a view's column must not have."""
-    first = list(grid.cells[0, :2])
-    is_heading = len(grid.cells) > 2 and not (grid.cells[1:, len(first) - 1] == first[-1]).any()
-    is_own_name = first[-1] not in ("x", "V1", "V2") and whole_number(first[-1]) is None
-    return first[-1:] if is_heading and is_own_name and first[-1] else []
+    name, *below = grid.cells[:, :2][:, -1]
+    is_own_name = name not in ("", "x", "V1", "V2") and whole_number(name) is None
+    return [name] if is_own_name and len(below) > 1 and name not in below else []
 
 
 def has_classes(grid: TextGrid) -> bool:
@@ -117,14 +111,14 @@ def _trimmed(grid: TextGrid) -> np.ndarray:
     return cells[start:, is_filled[start:].any(axis=0)]
 
 
-def _shares(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> list[float]:
-    columns = map(as_index, cells.T[:_MOST_ID_COLUMNS]) if min(cells.shape) > 1 else ()
+def _shares(cells: np.ndarray, ids: pd.Index, reading: Reading) -> list[float]:
+    columns = map(as_index, cells.T[: _MOST_ID_COLUMNS * (has_ids(ids) and min(cells.shape) > 1)])
     varied = (own if 2 * own[:1000].nunique() >= len(own[:1000]) else None for own in columns)
     return [overlap(own, ids, reading) for own in varied] or [0]
 
 
-def _find_ids(cells: np.ndarray, ids: pd.Index | None, reading: Reading) -> int | None:
-    if ids is None or not max(shares := _shares(cells, ids, reading)):
+def _find_ids(cells: np.ndarray, ids: pd.Index, reading: Reading) -> int | None:
+    if not max(shares := _shares(cells, ids, reading)):
         return None
     heading, *own = cells[:, best := int(np.argmax(shares))]
     # Row numbers that count from 0 in one table, and from 1 in the other, are no IDs.
