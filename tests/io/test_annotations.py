@@ -139,3 +139,15 @@ def test_a_table_with_a_column_for_each_of_more_patients(rna, ids):
     rna[:20].to_csv("a.csv")
     pd.DataFrame({"age": range(30), "sex": "F"}, ids).T.to_csv("facts.csv")
     assert read_views("a.csv", annotations="facts.csv").annotations["age"].tolist() == [*range(20)]
+
+
+def test_without_ids_the_rows_match_by_position_and_with_others_not_at_all(rna, ids):
+    rna.to_csv("a.csv")
+    facts = pd.DataFrame({"age": range(20, 50), "sex": ["F", "M"] * 15})
+    facts[["sex", "age"]].to_csv("bare.csv", index=False)
+    data = read_views("a.csv", annotations="bare.csv")
+    assert data.annotations["age"].tolist() == facts["age"].tolist()
+    assert any("by position" in notice for notice in data.notices)
+    facts.set_axis([*ids[:3], *(f"Q{n}" for n in range(27))]).to_csv("others.csv")
+    with pytest.raises(InputError, match="shares only 3"):
+        read_views("a.csv", annotations="others.csv")

@@ -295,3 +295,43 @@ def test_more_parquet_parts_than_files_may_be_open(lazy):
         assert_allclose(read_views("parts", lazy=lazy).views[0][:], table)
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_shuffled_parquet_table_with_a_missing_code(lazy, rna):
+    table = rna.reset_index().sample(frac=1, random_state=0)
+    table.assign(MYC=table["MYC"].mask(table["MYC"] < 0, -999)).to_parquet("a.parquet")
+    data = read_views("a.parquet", missing="-999", lazy=lazy)
+    assert list(data.sample_ids) == list(table.pop("sample"))
+    assert_allclose(data.views[0][:], table.assign(MYC=table["MYC"].mask(table["MYC"] < 0)))
+
+
+def test_a_column_of_obs_can_be_ignored(cells):
+    cells.write_h5ad("cells.h5ad")
+    assert list(read_views("cells.h5ad", ignore="batch").annotations) == ["cell_type"]
+
+
+def test_a_structured_array_is_a_table(rna):
+    np.save("a.npy", rna.to_records(index=False))
+    data = read_views("a.npy")
+    assert data.feature_names == [list(rna)]
+    assert_allclose(data.views[0], rna)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("separator", "::"),
+        ("decimal", ";"),
+        ("samples_in", "cols"),
+        ("header_row", -1),
+        ("min_overlap", 25),
+        ("long", ["sample", "gene", "gene"]),
+        ("id_pattern", "("),
+        ("encoding", "ansi-x"),
+        ("lazy", "yes"),
+    ],
+)
+def test_a_bad_option_is_named_before_any_file_is_opened(option, value):
+    with pytest.raises(InputError, match=f"^(--)?{option.replace('_', '-')} "):
+        read_views("absent.csv", **{option: value})

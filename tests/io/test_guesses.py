@@ -259,3 +259,50 @@ def test_the_pattern_for_added_text_is_offered_and_not_applied(counts):
         read_views("a.csv", "b.csv")
     pattern = str(refusal.value).partition("under --id-pattern '")[2].partition("'")[0]
     assert list(read_views("a.csv", "b.csv", id_pattern=pattern).sample_ids) == list(counts)
+
+
+@pytest.mark.parametrize(
+    ("about", "form"),
+    [
+        ({"Symbol": "Pzp", "Chr": 6, "Length": np.arange(60) * 97 + 900}, "WT{}"),
+        ({"row m/z": np.arange(60) + 0.5, "row retention time": 1.25}, "run {0}{0}.mzML Peak area"),
+    ],
+)
+def test_facts_about_the_rows_may_outnumber_a_few_samples(about, form):
+    values = pd.DataFrame(np.random.default_rng(0).normal(17, 0.1, (60, 4)))
+    values = values.rename(columns=form.format)
+    table = pd.DataFrame({"EntrezID": range(11287, 11347), **about}).join(values)
+    table.to_csv("a.csv", index=False)
+    assert_allclose(read_views("a.csv").views[0], values.T)
+
+
+def test_a_header_of_numbers_may_repeat_a_word_between_them(counts):
+    table, calls = counts.iloc[:, :6], [f",{n + 1},call" for n in range(6)]
+    lines = [gene + "".join(f",{value},A" for value in row) for gene, row in table.iterrows()]
+    Path("a.csv").write_text("\n".join(["Gene Accession" + "".join(calls), *lines]))
+    data = read_views("a.csv")
+    assert list(data.sample_ids) == list("123456")
+    assert_allclose(data.views[0], table.T)
+
+
+def test_levels_alone_do_not_make_features_of_patients_numbers(counts):
+    table = counts.iloc[:, :5].set_axis(["TP53", "MYC", "EGFR", "KIT", "ALK"], axis=1)
+    table.set_axis(np.arange(60) * 37 + 1000).to_csv("a.csv", index_label="patient_id")
+    with pytest.raises(InputError, match="--samples-in"):
+        read_views("a.csv")
+
+
+def test_categories_without_a_header_are_features_and_the_last_the_classes(rna, classes):
+    answers = {"a": ["u", "v"] * 15, "b": ["x", "x", "y"] * 10, "c": np.array([*"_pqr"])[classes]}
+    rna.iloc[:, :2].assign(**answers).to_csv("a.csv", header=False, index=False)
+    data = read_views("a.csv")
+    assert data.feature_names == [["1", "2", "3=u", "3=v", "4=x", "4=y"]]
+    assert data.labels.tolist() == answers["c"].tolist()
+
+
+def test_answers_may_all_be_text_though_some_are_numbers():
+    levels = {"doors": ["2", "4", "more"], "size": ["small", "big"], "price": ["low", "high"]}
+    levels |= {"safety": ["poor", "fair", "good"], "colour": ["red", "blue"]}
+    rng = np.random.default_rng(0)
+    pd.DataFrame({n: rng.choice(own, 40) for n, own in levels.items()}).to_csv("a.csv", index=False)
+    assert "doors=more" in read_views("a.csv").feature_names[0]

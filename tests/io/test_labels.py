@@ -211,3 +211,9 @@ def test_classes_that_are_spelt_alike_are_pointed_out(slip, rna):
     data = read_views("a.csv")
     assert len(set(data.labels)) == 3
     assert any(f"{slip!r}, 'late' are spelt alike" in notice for notice in data.notices)
+
+
+def test_labels_may_name_their_file(subtypes):
+    subtypes.to_csv("pam.csv")
+    expected = read_views("rna.csv", truth="pam.csv").labels.tolist()
+    assert read_views("rna.csv", "pam.csv", labels="pam").labels.tolist() == expected

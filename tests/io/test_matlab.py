@@ -347,3 +347,10 @@ def test_a_vector_of_marks_for_each_view_places_the_rows_that_it_holds(arrays):
     savemat("a.mat", {"X": views} | {f"has{n}": rows * 1 for n, rows in enumerate(marks, 1)})
     for found, view, rows in zip(read_views("a.mat").views, arrays, marks, strict=True):
         assert_allclose(found, np.where(rows[:, None], view, np.nan))
+
+
+@pytest.mark.parametrize("marks", [np.ones((30, 2)), np.full((30, 3), 0.5)])
+def test_a_named_mask_needs_a_column_of_marks_for_each_view(marks, arrays):
+    savemat("set.mat", dict(zip("abc", arrays, strict=True), seen=marks))
+    with pytest.raises(InputError, match=r"'seen' is no mask.* 3 views"):
+        read_views("set.mat", mask="seen")

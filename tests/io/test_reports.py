@@ -68,6 +68,21 @@ REPORTS = {
     "cBioPortal long": lambda c: long(c, "Sample_Id", "Hugo_Symbol", "Value", Entrez_Gene_Id=""),
     "GISTIC": gistic,
     "any tool's quantities": lambda c: wide(c, "gene_id", ["{}_fpkm", "{}_count"]),
+    "a quantity beside the bare name": lambda c: wide(c, "gene_id", ["{}_LFQ", "{}"]),
+    "MSstats": lambda c: long(c, "Run", "PeptideSequence", "Intensity", BioReplicate=1),
+    "NanoString": lambda c: pd.concat(
+        wide(own, "Name", ["{}"], Accession="NM_1", CodeClass=kind)[
+            ["CodeClass", "Name", "Accession", *c]
+        ]
+        for own, kind in ((c, "Endogenous"), (c[:3], "Negative"))
+    ),
+    "MAGeCK": lambda c: wide(c, "sgRNA", ["{}"], Gene="A1CF"),
+    "mothur": lambda c: wide(c.T, "Group", ["{}"], label=0.03, numOtus=60)[
+        ["label", "Group", "numOtus", *c.index]
+    ],
+    "CIBERSORT": lambda c: wide(c.T, "Mixture", ["{}"]).assign(
+        **{"P-value": 0.01, "Correlation": 0.5, "RMSE": 0.9}
+    ),
     "a counter": lambda c: wide(c, "gene", ["{}"], S0=range(1, 61)),
 }
 SAVED_AS = {
@@ -84,6 +99,23 @@ def test_a_report_gives_one_quantity_of_each_sample(tool, name, counts):
     counts = counts.iloc[:, :6] + 0.25
     SAVED_AS[name](REPORTS[tool](counts), name)
     assert_holds(read_views(name), counts)
+
+
+@pytest.mark.parametrize("heading", [False, ""])
+@pytest.mark.parametrize("tool", ["FragPipe", "NanoString", "Olink"])
+def test_a_report_may_have_the_row_numbers_that_r_writes(tool, heading, counts):
+    table = REPORTS[tool](counts).reset_index(drop=True)
+    table.to_csv("a.txt", sep="\t", index_label=heading)
+    assert_holds(read_views("a.txt"), counts)
+
+
+def test_a_taxon_that_a_metaphlan_2_file_lacks_is_zero():
+    header = "#SampleID\tMetaphlan2_Analysis\n"
+    Path("gut.txt").write_text(f"{header}k__Bacteria\t90.5\nk__Archaea\t9.5\n")
+    Path("skin.txt").write_text(f"{header}k__Bacteria\t100.0\n")
+    data = read_views("gut.txt", "skin.txt")
+    assert list(data.sample_ids) == ["gut", "skin"]
+    assert_allclose(data.views[0], [[90.5, 9.5], [100, 0]])
 
 
 def test_the_quantity_is_named_and_can_be_chosen(counts):

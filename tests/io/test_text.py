@@ -322,3 +322,8 @@ def test_points_among_whole_numbers_may_mark_thousands(separator, protein):
 def test_a_download_may_be_packed_whatever_its_name_says(name, pack, rna):
     Path(name).write_bytes(pack(rna.to_csv().encode()))
     assert_allclose(read_views(name).views[0], rna)
+
+
+def test_a_file_may_be_padded_with_zero_bytes(rna):
+    Path("rna.csv").write_bytes(rna.to_csv().encode() + bytes(300))
+    assert_allclose(read_views("rna.csv").views[0], rna)

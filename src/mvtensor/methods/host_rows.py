@@ -59,9 +59,9 @@ def as_sparse(rows: Matrix) -> sparse.csr_array:
         rows.sum_duplicates()
         rows.eliminate_zeros()
         return sparse.csr_array(rows)
-    is_stored = (rows := to_host(rows)) != 0
-    is_stored[absent_rows(rows), 1:] = False
+    is_kept = (rows := to_host(rows)) != 0
+    is_kept[absent_rows(rows), 1:] = False
     # SciPy's own conversion takes several times as long.
-    cells = np.divmod(np.flatnonzero(is_stored), rows.shape[1])
+    cells = np.divmod(np.flatnonzero(is_kept), rows.shape[1])
     places = tuple(part.astype(np.int32) for part in cells)
     return sparse.csr_array((rows[places], places), rows.shape)

@@ -45,11 +45,9 @@ def _with_events_stacked(matrices: list[RawView], reading: Reading) -> list[RawV
         return matrices
     first, blocks = tubes[0], [pd.DataFrame(t.values, columns=t.column_names) for t in tubes]
     for tube, block in zip(tubes, blocks, strict=True):
-        if odd := {*block} ^ {*blocks[0]}:
-            raise InputError(
-                f"{tube.place} and {first.place} differ in the channels {name_some(sorted(odd))}. "
-                "Cluster each panel on its own."
-            )
+        if odd := name_some(sorted({*block} ^ {*blocks[0]})):
+            fix = "Cluster each panel on its own."
+            raise InputError(f"{tube.place} and {first.place} differ in the channels {odd}. {fix}")
     reading.note(f"The events of {len(tubes):,} files are one view. Their file is an annotation.")
     facts = pd.concat(
         pd.DataFrame({"file": [t.name] * len(t.values)} | t.text_columns) for t in tubes

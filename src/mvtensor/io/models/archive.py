@@ -90,7 +90,7 @@ def save(
         "written_by": __version__,
         "estimator": registered,
         "plug_in": registered not in BUILT_IN,
-        "settings": {k: _plain_setting(value) for k, value in model.get_params(deep=False).items()},
+        "settings": json.loads(json.dumps(model.get_params(deep=False), default=_plain_setting)),
         "state": state,
     }
     text = json.dumps(header)
@@ -183,21 +183,15 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _is_model(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return f"{_HEADER}.npy" in archive.namelist()
+    return zipfile.is_zipfile(path) and zipfile.Path(path, f"{_HEADER}.npy").exists()
 
 
 def _plain_setting(value: object) -> object:
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple | range):
-        return [_plain_setting(item) for item in value]
     # Anything else, such as a stage of the fit, is only described: predicting does not need it.
-    return value if isinstance(value, str | int | float | dict | None) else repr(value)
+    is_numeric = isinstance(value, np.ndarray | np.generic | range)
+    return np.asarray(value).tolist() if is_numeric else repr(value)
 
 
 def _not_a_model(path: Path) -> InputError:

@@ -35,7 +35,7 @@ def write_csv(path: Path, columns: Mapping[str, Column] | pd.DataFrame) -> None:
     Text that a spreadsheet would run as a formula gets a leading apostrophe. All other text, and
     every number, reads back unchanged. Missing values are empty, and an index is not written.
     """
-    arrays = [_from_pandas(column) for _, column in columns.items()]
+    arrays = [_as_array(c) if isinstance(c, pd.Series) else c for _, c in columns.items()]
     with path.open("wb") as file:
         file.write(b",".join(map(_text_cell, columns)) + b"\n")
         for block in _blocks(path, arrays, _BLOCK_CELLS):
@@ -50,12 +50,7 @@ def write_parquet(path: Path, columns: Mapping[str, Column]) -> None:
     schema = arrow.schema(zip(columns, types, strict=True))
     with parquet.ParquetWriter(path, schema, use_dictionary=False) as writer:
         for block in _blocks(path, arrays, _GROUP_CELLS):
-            cells = [
-                column
-                if column.dtype.kind in "biuf"
-                else [v if v is None else str(v) for v in column]
-                for column in block
-            ]
+            cells = [c if c.dtype.kind in "biuf" else pd.array(c, "string") for c in block]
             writer.write_table(arrow.table(cells, schema=schema))
 
 
@@ -71,17 +66,12 @@ def _blocks(path: Path, columns: Sequence[Column], n_cells: int) -> Iterator[lis
         report(f"Writing {path.name}", min(start + step, n_rows), n_rows)
 
 
-def _from_pandas(column: Column | pd.Series) -> Column:
-    if not isinstance(column, pd.Series):
-        return column
-    # Whole numbers with gaps would turn into floats.
-    return column.to_numpy(None if isinstance(column.dtype, np.dtype) else object)
-
-
 def _as_array(column: Column) -> np.ndarray:
     if isinstance(column, range):
         return np.arange(column.start, column.stop, column.step)
-    return column if isinstance(column, np.ndarray) else np.asarray(column, dtype=object)
+    # Whole numbers with gaps would turn into floats.
+    is_plain = isinstance(getattr(column, "dtype", None), np.dtype)
+    return np.asarray(column, dtype=None if is_plain else object)
 
 
 def _pieces(block: list[np.ndarray]) -> Iterator[list[bytes]]:

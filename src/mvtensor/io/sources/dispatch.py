@@ -42,10 +42,9 @@ _MOST_VIEW_FILES = 32
 
 def read_file(path: Path, reading: Reading) -> Contents:
     contents = _read(path, reading)
-    if reading.is_truth:
-        contents.grids += [TextGrid.of_facts(m) for m in contents.matrices if m.format]
     matrices = [omics.without_pedigree(omics.settled_by_tallies(m)) for m in contents.matrices]
-    return replace(contents, matrices=matrices)
+    facts = [TextGrid.of_facts(matrix) for matrix in matrices if matrix.format and reading.is_truth]
+    return replace(contents, matrices=matrices, grids=contents.grids + facts)
 
 
 def _read(path: Path, reading: Reading) -> Contents:

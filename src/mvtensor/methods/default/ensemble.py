@@ -75,6 +75,11 @@ class Ensemble:
         by_average = (Hierarchy.of(self.micro, distances) for distances in apart)
         return Trees(Hierarchy.of(self.micro, plain, "ward"), self.ward(self.linear), *by_average)
 
+    @cached_property
+    def for_rare(self) -> Hierarchy:
+        """By average linkage on the scores, whose long rows let a rare cluster stand out."""
+        return Hierarchy.of(self.micro, self.distances(self.scores))
+
     def ward(self, points: np.ndarray) -> Hierarchy:
         return Hierarchy.of(self.micro, self.distances(points), "ward")
 

@@ -33,6 +33,5 @@ def round_clusters(ensemble: Ensemble, n_clusters: int) -> RoundClusters:
     # Micro-clusters mix faint clusters, so steps of k-means sort them out before they are joined.
     centres = cuts.means(points, finer := lloyd(points, ensemble.trees.plain.cut(2 * n_clusters)))
     for_faint = Hierarchy.of(finer, cdist(centres, centres), "ward")
-    for_rare = Hierarchy.of(ensemble.micro, ensemble.distances(ensemble.scores))
-    found = [lloyd(points, tree.cut(n_clusters)) for tree in (for_rare, for_faint)]
+    found = [lloyd(points, tree.cut(n_clusters)) for tree in (ensemble.for_rare, for_faint)]
     return max((RoundClusters.of(ensemble, labels) for labels in found), key=lambda one: one.share)

@@ -25,10 +25,9 @@ def sort_variables(variables: list[Variable], place: str, reading: Reading) -> C
     reading.offer(names, "views", "labels", "id_column", "ignore", "mask")
     variables = [v for v in variables if not set(v.names) & set(reading.ignore)]
     variables = masks.place_by_mask(expand_triplets(variables, place, reading), place, reading)
-    if all(variable.is_vector for variable in variables):  # Those of a single new sample.
-        rows = [
-            v for v in variables if v.shape[0] in reading.fitted("n_features_") and not v.is_text
-        ]
+    # The views of a single new sample are vectors, as long as the model's views are wide.
+    if (widths := reading.fitted("n_features_")) and all(v.is_vector for v in variables):
+        rows = [v for v in variables if len(v.values) in widths and not v.is_text]
         variables = [replace(v, values=v.values[None]) if v in rows else v for v in variables]
     named_labels = named(variables, [reading.labels])
     named_views = [v for v in named(variables, reading.views) if v not in named_labels]
