@@ -151,3 +151,10 @@ def test_without_ids_the_rows_match_by_position_and_with_others_not_at_all(rna, 
     facts.set_axis([*ids[:3], *(f"Q{n}" for n in range(27))]).to_csv("others.csv")
     with pytest.raises(InputError, match="shares only 3"):
         read_views("a.csv", annotations="others.csv")
+
+
+def test_annotations_turn_a_table_that_shows_nothing_by_itself(rna):
+    names = ["ash", "beech", "cedar", "elm", "fir"]
+    rna.set_axis(names, axis=1).set_axis(np.arange(30) * 7 + 100).to_csv("a.csv")
+    pd.DataFrame({"height": range(5), "site": list("aabbb")}, names).to_csv("facts.csv")
+    assert list(read_views("a.csv", annotations="facts.csv").sample_ids) == names

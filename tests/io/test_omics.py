@@ -184,6 +184,13 @@ def test_a_pedigree_becomes_annotations(counts):
     assert data.labels is None
 
 
+def test_a_pedigree_can_annotate_another_view(counts):
+    Path("a.raw").write_text(plink(counts))
+    counts.to_csv("rna.csv")
+    facts = read_views("rna.csv", annotations="a.raw").annotations
+    assert_allclose(facts["PHENOTYPE"], [np.nan, 1, 2] * 10)
+
+
 @pytest.mark.parametrize("lazy", [False, True])
 @pytest.mark.parametrize("keys", [("Gene", "CellID"), ("var_names", "obs_names")])
 def test_loom(keys, lazy, counts):

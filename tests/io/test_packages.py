@@ -194,3 +194,13 @@ def test_links_that_are_other_links_turned_are_no_copy(form):
     io.savemat("a.mat", {name: form(v) for name, v in views.items()} | {"y": np.arange(200) % 7})
     data = read_views("a.mat")
     assert (data.view_names, data.n_samples) == (list(views), 200)
+
+
+def test_arff_keeps_to_what_it_declares():
+    lines = [f"{n}.5,{['F', 'M', '?'][n % 3]},{n % 4 or 'D'}" for n in range(30)]
+    header = "@relation r\n@attribute mass real\n@attribute sex {?,F,M}\n@attribute boat string"
+    Path("a.arff").write_text("\n".join([header, "@data", *lines]))
+    data = read_views("a.arff", kinds={"a": "measurements"})
+    assert data.feature_names == [["mass"]]
+    assert data.annotations["sex"].value_counts().to_dict() == {"F": 10, "M": 10}
+    assert list(data.annotations["boat"][:2]) == ["D", "1"]

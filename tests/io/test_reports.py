@@ -83,6 +83,22 @@ REPORTS = {
     "CIBERSORT": lambda c: wide(c.T, "Mixture", ["{}"]).assign(
         **{"P-value": 0.01, "Correlation": 0.5, "RMSE": 0.9}
     ),
+    "Proteome Discoverer": lambda c: wide(c, "Accession", ["Abundances_{}"], **{"# PSMs": 7}),
+    "PEAKS": lambda c: wide(c, "Peptide", ["{} Area"], **{"-10LgP": 60.5, "Avg. Area": 9.5}),
+    "QIIME": lambda c: wide(c, "#OTU ID", ["{}"], taxonomy="k__Bacteria"),
+    "MetaboLights": lambda c: wide(
+        c, "database_identifier", ["{}"], charge=1, metabolite_identification=c.index
+    ),
+    "Biocrates": lambda c: pd.concat(
+        pd.DataFrame(
+            {"Plate Bar Code": 1, "Sample Bar Code": 2, "Sample Type": kind}, own.index
+        ).join(wide(own, "Sample Identification", ["{}"], **{"Well Position": 70}))
+        for own, kind in ((c.T, "Sample"), (c.T[:2], "Blank"))
+    ),
+    "FragPipe contaminants": lambda c: pd.concat(
+        wide(own, "Protein", ["{} MaxLFQ Intensity"])
+        for own in (c, c[:3].rename("sp|Cont_{}".format))
+    ),
     "a counter": lambda c: wide(c, "gene", ["{}"], S0=range(1, 61)),
 }
 SAVED_AS = {
@@ -116,6 +132,34 @@ def test_a_taxon_that_a_metaphlan_2_file_lacks_is_zero():
     data = read_views("gut.txt", "skin.txt")
     assert list(data.sample_ids) == ["gut", "skin"]
     assert_allclose(data.views[0], [[90.5, 9.5], [100, 0]])
+
+
+def test_a_long_report_without_a_known_quantity_needs_its_columns_named(counts):
+    roles = ["R.Label", "FG.Id", "F.PeakArea"]
+    long(counts, *roles)[roles].to_csv("a.tsv", sep="\t", index=False)
+    with pytest.raises(InputError, match=r"fragments of each run.*--long"):
+        read_views("a.tsv")
+    assert_holds(read_views("a.tsv", long=roles), counts)
+
+
+def test_protein_groups_are_no_lineages(counts):
+    groups = [f"P{n};Q{n};R{n}" if 20 < n < 40 else f"P{n}" for n in range(59)]
+    table = wide(counts := counts.set_axis(["REV__P", *groups]), "Protein IDs", ["Intensity {}"])
+    table.to_csv("a.txt", sep="\t", index=False)
+    assert_holds(read_views("a.txt"), counts)
+
+
+def test_a_mark_on_every_line_drops_none(counts):
+    long(counts, *OLINK, Sample_Type="CONTROL", LOD=1.5).to_csv("a.csv", index=False)
+    assert_holds(read_views("a.csv"), counts)
+
+
+def test_files_of_exon_counts_are_one_view(counts):
+    counts = counts.iloc[:, :3].set_axis([f"FBgn{n:07d}:001" for n in range(60)])
+    for sample, column in counts.items():
+        tallies = "_ambiguous\t4\n_empty\t900\n"
+        Path(f"{sample}.txt").write_text(column.to_csv(sep="\t", header=False) + tallies)
+    assert_holds(read_views(*(f"{sample}.txt" for sample in counts)), counts)
 
 
 def test_the_quantity_is_named_and_can_be_chosen(counts):

@@ -37,7 +37,7 @@ def assemble(
     contents: Contents, truth: Contents | None, annotations: Contents, reading: Reading
 ) -> MultiViewData:
     source = truth or contents
-    matrices = _with_samples_in_rows(contents.matrices, source, reading)
+    matrices = _with_samples_in_rows(contents.matrices, source, annotations, reading)
     headings = [name for grid in source.grids for name in grids.headings(grid)]
     has_labels, is_alone = bool(source.labels or source.grids), len(matrices) == 1
     parts = Contents.joined(separate_features(m, headings, has_labels, reading) for m in matrices)
@@ -98,13 +98,15 @@ def _sorted_tables(matrices: list[RawView], annotations: Contents, reading: Read
     return tables
 
 
-def _with_samples_in_rows(raw: list[RawView], source: Contents, reading: Reading) -> list[RawView]:
+def _with_samples_in_rows(
+    raw: list[RawView], source: Contents, annotations: Contents, reading: Reading
+) -> list[RawView]:
     raw = [identifiers.with_one_axis(m, reading) for m in join_single_samples(raw, reading)]
     matrices = [view for m in raw for view in pivot(m, [o for o in raw if o is not m], reading)]
     matrices = identifiers.without_empty_rows(matrices, reading)
     listed = source.listed_samples()
     matrices = identifiers.with_shared_ids(matrices, listed, reading)
-    orient(Contents(matrices, source.labels, source.grids), reading)
+    orient(Contents(matrices, source.labels, source.grids), annotations.listed_samples(), reading)
     # Two tables with genes in their rows may both have a column of lengths.
     sure = [m for m in matrices if m.samples_in == "rows" or not m.is_table]
     listed += [ids for m in sure if (ids := m.names_along(m.samples_in)) is not None]
@@ -168,4 +170,4 @@ def _labels(
             reading.note(f"{grid.place} holds neither numbers nor classes, and was left out.")
     reading.check_names_found("labels")
     chosen = grids.choose(candidates, reading)
-    return chosen and matching.line_up(chosen, samples, is_one_order, reading)
+    return matching.line_up(chosen, samples, is_one_order, reading) if chosen else None

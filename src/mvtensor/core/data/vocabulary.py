@@ -75,20 +75,21 @@ _TAG_VIEW = re.compile(
 
 _MOST_ANTIBODIES = 2000
 
+_RANK = re.compile(r"([a-z]|D_\d)__")
 _LINEAGE = re.compile(
-    r"([a-z]|D_\d)__|.*;.*;|(?i:unassigned|unclassified|unknown|other|archaea|bacteria)"
+    rf"{_RANK.pattern}|.*;.*;|(?i:unassigned|unclassified|unknown|other|archaea|bacteria)"
 )
 _ACCESSION = re.compile(r"(?i)(ENS[A-Z]+|cg|rs|z?otu|asv)[\W_]?\d+|hsa\W|[\da-f]{32}$")
 # A genus or family by its Latin ending, with or without a species.
 _TAXON = re.compile(r"\[?[A-Z][a-z]{3,}(a|u[ms]|[ae]s|ter|ae|io|ix)\]?([ _.].*)?$")
 _DEMOGRAPHIC = re.compile(r"(host )?(age|sex|gender|bmi|weight|height|batch)\b.*")
-# HTSeq's, which had no underscores at first and get an X in R, and those of STAR.
+# HTSeq's, which had no underscores at first and get an X in R, and those of STAR and DEXSeq.
 _TALLIES = [
     start + name
     for start in ("", "__", "X__", "N_")
     for name in ("no_feature", "noFeature", "ambiguous", "too_low_aQual", "not_aligned")
 ] + ["alignment_not_unique", "__alignment_not_unique", "X__alignment_not_unique"]
-_TALLIES += ["N_unmapped", "N_multimapping"]
+_TALLIES += ["N_unmapped", "N_multimapping", "_ambiguous", "_empty", "_lowaqual", "_notaligned"]
 # Olink's checks of each sample.
 _QUALITY = re.compile(r"QC.Deviation.*|(Inc|Det|Ext|Amp).Ctrl.?\d?")
 _FEWEST_CODED, _CODED_SHARE = 10, 0.8
@@ -189,7 +190,7 @@ def metadata_columns(names: Sequence[str]) -> list[str]:
         # QIIME appends a study's whole metadata, which may outnumber the phyla.
         if sum(is_coded) >= (_FEWEST_CODED / 2 if code is _LINEAGE else _CODED_SHARE * len(probe)):
             ends = [*_before(code, names), *_before(code, names[::-1])[::-1]]
-            is_taxa = code is _LINEAGE and any("__" in name for name in probe)
+            is_taxa = code is _LINEAGE and any(map(_RANK.match, probe))
             return [name for name in ends if is_taxa or _DEMOGRAPHIC.fullmatch(words(name))]
     return []
 

@@ -79,11 +79,12 @@ def read_arff(path: Path, reading: Reading) -> pd.DataFrame:
     for row, values in zip(cells, found["data"], strict=True):
         row[list(values) if is_sparse else ...] = list(values.values()) if is_sparse else values
     for (name, kind), values in zip(found["attributes"], cells.T, strict=True):
-        columns[name] = values if kind == "STRING" else values.astype(np.float64)
+        columns[name] = pd.Categorical(values) if kind == "STRING" else values.astype(np.float64)
         # Words and tags are declared as {0,1}. The last attribute is the class by custom.
         if isinstance(kind, list) and (kind != ["0", "1"] or len(columns) == shape[1]):
             codes = np.nan_to_num(columns[name], nan=-1).astype(int)
-            columns[name] = pd.Categorical.from_codes(codes, kind)
+            levels = pd.Index([*kind, None], dtype=object)  # Some declare "?" as a level.
+            columns[name] = pd.Categorical(levels[codes], levels.dropna())
     return pd.DataFrame(columns)
 
 

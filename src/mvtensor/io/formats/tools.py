@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +16,8 @@ class Tool:
     `columns` matches the headings of the values, and captures the `sample` if they name one. Else
     the report is long, with a column among `samples`, or else its file is one sample. `drop` has
     the cells that mark a line as no data. With `omits_zeros`, a value of 0 needs no line.
-    With `samples_in` rows, `features` has the column that names them.
+    With `samples_in` rows, `features` has the column that names them. A `refusal` says what the
+    lines are, in a report that cannot be read.
     """
 
     name: str = ""
@@ -26,6 +27,7 @@ class Tool:
     columns: str = "{quantity}"
     samples: Sequence[str] = ()
     drop: dict[str, str] = field(default_factory=dict)
+    refusal: str = ""
     omits_zeros: bool = False
     samples_in: Axis = "columns"
     is_often_edited: bool = False
@@ -45,7 +47,7 @@ class Tool:
         return {quantity: _without_totals(quantity, own) for quantity, own in found.items() if own}
 
 
-def positions(names: Sequence[str], header: Sequence[str]) -> list[int]:
+def positions(names: Iterable[str], header: Sequence[str]) -> list[int]:
     """The columns of those `names` that there are, however R or a user has punctuated them."""
     found = {_bare(heading): column for column, heading in reversed(list(enumerate(header)))}
     return [found[key] for key in map(_bare, names) if key in found]

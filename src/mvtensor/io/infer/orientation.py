@@ -1,7 +1,7 @@
 """Whether each matrix has its samples in rows or in columns."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -41,8 +41,11 @@ class _Looks(NamedTuple):
     leaning: int
 
 
-def orient(contents: Contents, reading: Reading) -> None:
-    """Settle each matrix: by the flag, the model, shared names, its own looks, or lengths."""
+def orient(contents: Contents, annotated: list[pd.Index], reading: Reading) -> None:
+    """Settle each matrix: by the flag, the model, shared names, its own looks, or lengths.
+
+    The `annotated` names come after the looks, since a user may have annotated the features.
+    """
     matrices, made = contents.matrices, dict[RawView, _Choice]()
     if reading.samples_in:
         _follow_flag(matrices, reading)
@@ -68,6 +71,9 @@ def orient(contents: Contents, reading: Reading) -> None:
         is_headed = vocabulary.names_samples(matrix.corner) and leaning < _LIKELY
         if leaning >= needed or leaning <= -_LIKELY or is_headed:
             settle(matrix, _by_leaning(leaning, needed, is_against or 0 <= leaning <= _SURE))
+        rows, columns = _shares(matrix, annotated, leaning, reading)
+        if columns > rows + 0.5:
+            settle(matrix, _Choice("columns", "the annotations have the same names"))
     for matrix, choice in _by_lengths(contents).items():
         settle(matrix, choice)
     if len(looks) == len(matrices) and not (contents.labels or contents.grids or reading.model):
@@ -261,7 +267,7 @@ def _by_shared_names(
 
 
 def _shares(
-    matrix: RawView, others: list[pd.Index | None], leaning: int, reading: Reading
+    matrix: RawView, others: Sequence[pd.Index | None], leaning: int, reading: Reading
 ) -> list[float]:
     """How many names along each side recur elsewhere. Mere numbering is no evidence."""
     sides = [matrix.row_names, matrix.column_names]

@@ -17,7 +17,8 @@ from mvtensor.io.options import Reading
 
 _ENDINGS = re.compile(
     r"[._]?(rna_seq\..*|(mirbase21\.)?mirnas?\.quantification|ReadsPerGene\.out|RPPA_data|FPKM.*"
-    r"|gene_level_copy.*|methylation_array.*)$|(^|\.)(genes|isoforms)$|^(quant.*|abundance)$"
+    r"|gene_level_copy.*|methylation_array.*)$|(^|\.)(genes|isoforms)$"
+    r"|^(quant.*|abundance|protein|peptide)$"
 )
 
 

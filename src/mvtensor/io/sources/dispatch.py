@@ -26,13 +26,15 @@ from mvtensor.io.stored import Location
 _MISTAKEN = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Fetch it with git lfs pull",
     rb"<!DOCTYPE|<!doctype|<html": "a web page, not data. Download the raw file again",
+    rb"\^HEADER|!Checksum": "a SomaScan ADAT file. Save its table of samples by aptamers as CSV",
+    rb"#METABOLOMICS WORKBENCH": "in mwTab. Save its first block from DATA_START to DATA_END alone",
     rb"%PDF|\x89PNG|\xff\xd8\xff": "a document or picture, not a table of numbers",
     rb"\x80[\2-\5]": (
         "a pickle, which is never loaded since it can run code. Save it as .npz or Parquet"
     ),
 }
 _MISNAMED = {
-    rb"PK\x03\x04": "a zip archive or a workbook. End its name with .zip, .xlsx or .npz",
+    rb"PK\x03\x04": "an archive or a workbook. Unpack it, or end its name with .zip, .xlsx or .npz",
     rb"\$FL2@": "an SPSS file. End its name with .sav",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook. End its name with .xls",
 }

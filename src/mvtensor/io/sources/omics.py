@@ -158,7 +158,8 @@ def _read_clinical(header: list[str], lines: Lines, types: list[str], reading: R
     text += [name for name in header if name in (ids, "PATIENT_ID", *reading.no_features)]
     if reading.is_truth or {*text} == {*header}:
         return Contents(grids=[body.as_grid()])
-    view = to_matrix(body, header.index(ids), replace(reading, facts=text), "cBioPortal clinical")
+    typed = replace(reading, facts=text, missing=[*reading.missing, "UNKNOWN", "Unknown"])
+    view = to_matrix(body, header.index(ids), typed, "cBioPortal clinical")
     return Contents([replace(view, samples_in="rows", corner=ids)])
 
 

@@ -20,10 +20,6 @@ from mvtensor.io.options import Reading
 
 # The lines that may stand above a header.
 MOST_TITLES = 4
-_NO_MATRIX = {
-    r"^Hugo_Symbol\t.*\tTumor_Sample_Barcode": "mutations one to a line (MAF), not samples",
-    r"(?i)\tchrom.*\t(seg\.mean|Segment_Mean)\b": "segments that differ between samples (SEG)",
-}
 
 
 def from_report(
@@ -31,10 +27,10 @@ def from_report(
 ) -> list[RawView]:
     """No view, unless the header has a tool's signature. `read` keeps some columns as text."""
     line = "\t".join(header[:300]).removeprefix("\t")
-    for lines in (lines for signature, lines in _NO_MATRIX.items() if re.search(signature, line)):
-        raise InputError(f"{place} lists {lines}. Make a table of genes by samples from it.")
     has_roles = reading.long or reading.at_fit(place, "--long")
     for tool in (tool for tool in TOOLS if re.search(tool.signature, line, re.IGNORECASE)):
+        if tool.refusal and not has_roles:
+            raise InputError(f"{place} lists {tool.refusal}.")
         keys, sample = positions(tool.features, header), positions(tool.samples, header)[:1]
         if keys and (not tool.samples or (sample and not has_roles)) and tool.values_in(header):
             return _read(tool, header, read([*keys, *sample]), reading)
@@ -61,11 +57,13 @@ def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[R
     values = replace(body, header=headings, frame=cells if sample else cells.join(names[ids]))
     matrix = to_matrix(values, None if sample else ids, reading, tool.name)
     # Other tables borrow a tool's headings.
-    if not matrix.values.size or (not sample and 2 * names[ids].nunique() <= len(names)):
+    may_be_other = not sample and (tool.is_often_edited or cells.shape[1] == 1)
+    if not matrix.values.size or (may_be_other and 2 * names[ids].nunique() <= len(names)):
         return []
     if sample:
         features = max(keys, key=lambda key: names[key].nunique())
-        table = frame.drop(columns=[*keys, *(c for own in quantities.values() for c in own)])
+        used = chain(keys, positions(tool.drop, header), *quantities.values())
+        table = frame.drop(columns=list(used))
         table = table.rename(columns=header.__getitem__).loc[:, lambda t: ~t.columns.duplicated()]
         roles = [header[sample[0]], header[features], quantity]
         columns = tidied(frame[sample[0]].to_numpy(object)), names[features], matrix.column(0)
@@ -82,7 +80,7 @@ def _without_marked(tool: Tool, header: list[str], body: Body, reading: Reading)
         for column in positions([heading], header):
             cells = pd.Series(tidied(frame[column].to_numpy(object)), frame.index, object)
             is_marked = cells.isin([cell for cell in cells.unique() if re.fullmatch(mark, cell)])
-            if (name := header[column]) not in reading.keep and is_marked.any():
+            if (name := header[column]) not in reading.keep and 0 < is_marked.mean() < 1:
                 reason = f"{is_marked.sum():,} lines marked in {name!r} were left out"
                 reading.tell(body.place, reason, f"--keep {name!r}")
                 frame = frame[~is_marked]
