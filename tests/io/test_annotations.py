@@ -158,3 +158,12 @@ def test_annotations_turn_a_table_that_shows_nothing_by_itself(rna):
     rna.set_axis(names, axis=1).set_axis(np.arange(30) * 7 + 100).to_csv("a.csv")
     pd.DataFrame({"height": range(5), "site": list("aabbb")}, names).to_csv("facts.csv")
     assert list(read_views("a.csv", annotations="facts.csv").sample_ids) == names
+
+
+def test_comments_may_stand_below_the_header(rna, clinical):
+    for name, table in (("rna.csv", rna), ("clinical.csv", clinical)):
+        header, rows = table.to_csv().split("\n", 1)
+        Path(name).write_text(f"{header}\n#Mice of the second study\n#Fasted\n{rows}")
+    data = read_views("rna.csv", annotations="clinical.csv")
+    np.testing.assert_allclose(data.views[0], rna)
+    assert data.annotations["age"].tolist() == clinical["age"].tolist()

@@ -217,3 +217,9 @@ def test_labels_may_name_their_file(subtypes):
     subtypes.to_csv("pam.csv")
     expected = read_views("rna.csv", truth="pam.csv").labels.tolist()
     assert read_views("rna.csv", "pam.csv", labels="pam").labels.tolist() == expected
+
+
+def test_classes_beside_other_whole_numbers_without_a_header_are_pointed_out(rna, classes):
+    rna.assign(dose=np.arange(30) * 3, c=classes).to_csv("a.csv", header=False)
+    assert any("--labels 8" in notice for notice in read_views("a.csv").notices)
+    assert read_views("a.csv", labels="8").labels.tolist() == classes.tolist()

@@ -72,7 +72,7 @@ def _unclosed_quote(path: Path) -> InputError:
 
 @dataclass
 class Lines:
-    """The lines after the first `n_above`. Each has `width` cells, but for `remarks` at the end."""
+    """The lines after the first `n_above`. Each has `width` cells, but for the `remarks`."""
 
     path: Path
     reading: Reading
@@ -80,7 +80,7 @@ class Lines:
     n_above: int
     width: int
     is_width_sure: bool = False
-    remarks: list[Record] = field(default_factory=list)
+    remarks: dict[int, Record] = field(default_factory=dict)
 
     def parse(self, **arguments: object) -> pd.DataFrame:
         """The cells, in columns numbered from 0. `arguments` are those of `pandas.read_csv`."""
@@ -94,7 +94,7 @@ class Lines:
         # pandas fills a short row with missing values, and says nothing.
         elif frame.iloc[:, -1].replace("", None).isna().any() and not self._is_even(len(frame)):
             self._check_widths()
-        return frame.iloc[: -len(self.remarks)] if self.remarks else frame
+        return frame.drop(index=list(self.remarks)) if self.remarks else frame
 
     def texts(self) -> np.ndarray:
         cells = self.parse(dtype=object, na_filter=False).fillna("").to_numpy(dtype=object)
@@ -148,20 +148,22 @@ class Lines:
 
     def _check_widths(self) -> int:
         """The most cells in a line. Short lines are sound only where a tool has trimmed many."""
-        self.remarks, previous, lengths = [], self.n_above, Counter[int]()
+        self.remarks, previous, lengths = {}, self.n_above, Counter[int]()
         short: list[Record] = []
         widest, n_short, has_gaps, has_empty_ends = self.width, 0, False, False
-        for line, row in self.records():
-            widest = max(widest, len(row))
-            if not any(row) and not self.remarks:
+        for index, (line, row) in enumerate(self.records()):
+            widest, is_below = max(widest, len(row)), index - 1 in self.remarks
+            if not any(row) and not is_below:
                 continue
-            is_apart = self.remarks or line > previous + 1 or row[0].startswith(_REMARK_MARKS)
+            is_apart = is_below or line > previous + 1 or row[0].startswith(_REMARK_MARKS)
             previous = line
             if len(row) < self.width and is_apart and not any(map(is_number, row)):
-                self.remarks.append((line, row))
+                self.remarks[index] = line, row
                 continue
-            if self.remarks or any(row[self.width :]):
-                raise self._ragged(*(self.remarks[0] if self.remarks else (line, row)))
+            # Comments may stand anywhere, and other remarks only at the end.
+            odd = [each for each in self.remarks.values() if is_below and each[1][0][:1] != "#"]
+            if odd or any(row[self.width :]):
+                raise self._ragged(*(odd[0] if odd else (line, row)))
             lengths[len(row)] += 1
             has_gaps, has_empty_ends = has_gaps or "" in row, has_empty_ends or not row[-1]
             if len(row) < self.width:

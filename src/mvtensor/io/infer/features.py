@@ -144,8 +144,8 @@ def without_copies_of_labels(
             continue
         names, others = features[position], data.other_columns[matrix.name]
         sources = source_columns(names or (), others.columns)
-        ends = _ends_like_classes(views[position])
-        suspects = {names[c] if names else str(c + 1): cells for c, cells in ends.items()}
+        ends = _ends_like_classes(views[position], is_bare=matrix.is_table and not names)
+        suspects = {names[c] if names else matrix.heading(c): cells for c, cells in ends.items()}
         suspects |= {source: others[source].to_numpy() for source in sources if source}
         copies = []
         for heading in (heading for heading in suspects if heading not in reading.keep):
@@ -159,7 +159,7 @@ def without_copies_of_labels(
                 reading.guess(matrix.place, "--keep", heading, reason, undo=undo, is_weak=True)
         if copies:
             headings = [s or name for s, name in zip(sources, names or (), strict=True)]
-            headings = headings or [str(c + 1) for c in range(views[position].shape[1])]
+            headings = headings or list(map(matrix.heading, range(views[position].shape[1])))
             kept = np.flatnonzero(~np.isin(headings, copies))
             views[position] = select_columns(views[position], kept)
             features[position] = names and [names[column] for column in kept]
@@ -172,8 +172,11 @@ def _are_same_classes(numbers: np.ndarray, labels: np.ndarray | None) -> bool:
     return 1 < len(distinct) < len(pairs) // 2 and bool((distinct.nunique() == len(distinct)).all())
 
 
-def _ends_like_classes(values: View) -> dict[int, np.ndarray]:
-    """The first and last columns, where a few whole numbers stand out beside fractions."""
+def _ends_like_classes(values: View, is_bare: bool = False) -> dict[int, np.ndarray]:
+    """The first and last columns, where a few whole numbers stand out beside fractions.
+
+    In a table that `is_bare` of headings, other whole columns do not clear the last.
+    """
     n_rows, width = values.shape
     start = None if width <= _ENDS or sparse.issparse(values) else values[:_PROBED_ROWS]
     # One column spares most views of counts a look at all the others.
@@ -181,8 +184,8 @@ def _ends_like_classes(values: View) -> dict[int, np.ndarray]:
         return {}
     ends = [column for column in (0, width - 1) if is_whole(start[:, column])]
     inner = start[:, 1:-1]
-    if not ends or ((np.rint(inner) == inner) | np.isnan(inner)).all(axis=0).any():
-        return {}
+    if ends and (np.nan_to_num(inner) % 1 == 0).all(axis=0).any():
+        ends = [column for column in ends if column and is_bare]
     return {
         column: cells
         for column in ends

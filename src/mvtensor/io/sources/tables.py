@@ -64,8 +64,8 @@ def from_text(path: Path, reading: Reading) -> Contents:
         frame = lines.cells(outline.id_column, decimal, missing)
     elif not (first_mark or reading.at_fit(place, "--decimal") or _has_fractions(frame)):
         check_points(starts, place)
-    for _, row in lines.remarks[:1]:
-        reading.note(f"{path}: the text below the table ({row[0][:40]!r}) was skipped.")
+    for line, row in [*lines.remarks.values()][:1]:
+        reading.note(f"{path}: the text in line {line} ({row[0][:40]!r}) was skipped.")
     body = Body(name, place, outline.header, frame, lines.locate, decimal)
     return Contents([to_matrix(body, outline.id_column, reading)])
 
