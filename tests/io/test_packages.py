@@ -204,3 +204,16 @@ def test_arff_keeps_to_what_it_declares():
     assert data.feature_names == [["mass"]]
     assert data.annotations["sex"].value_counts().to_dict() == {"F": 10, "M": 10}
     assert list(data.annotations["boat"][:2]) == ["D", "1"]
+
+
+def test_a_transport_file_of_two_tables_is_refused(rna):
+    pyreadstat.write_xport(rna, "a.xpt")
+    one = Path("a.xpt").read_bytes()
+    Path("a.xpt").write_bytes(one + one[one.index(b"HEADER RECORD*******MEMB") :])
+    with pytest.raises(InputError, match="several tables"):
+        read_views("a.xpt")
+
+
+def test_fcs_may_list_channels_without_a_spillover_matrix(arrays):
+    save_fcs("a.fcs", arrays[2], ("FSC-A", "FL1-A", "FL2-A", "HDR-T"), spillover="2,FL1-A,FL2-A")
+    assert_allclose(read_views("a.fcs").views[0], arrays[2][:, :3], atol=1e-6)

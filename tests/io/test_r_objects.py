@@ -99,3 +99,14 @@ def test_the_order_of_levels_is_kept(is_parquet):
     facts = read("list", annotations=path).annotations
     assert facts["dose"].array.equals(DOSE)
     assert facts["pain"].max() == "burning"
+
+
+@pytest.mark.parametrize("name", ["edger", "phyloseq"])
+def test_the_table_of_samples_beside_a_matrix_is_no_view(name):
+    data = read(name)
+    assert_views(data, RNA)
+    assert data.annotations["dose"].array.equals(DOSE)
+
+
+def test_what_cannot_be_read_is_named():
+    assert any("'genotypes' (matrix of bytes)" in notice for notice in read("bytes").notices)

@@ -94,7 +94,8 @@ def mismatch(place: str, ids: pd.Index, other_ids: pd.Index, other_view: str = "
         cause = f" They match under --id-pattern {shlex.quote(pattern)}."
     fix = (
         "Check --samples-in and --id-column, or give the part of the IDs that the tables share to "
-        "--id-pattern. Only if they are truly other samples, pass --min-overlap 0."
+        "--id-pattern. If one is no view, name the others with --views. Only if they are truly "
+        "other samples, pass --min-overlap 0."
         if other_view
         else "Use the views' IDs, or --id-pattern."
     )

@@ -64,3 +64,12 @@ pattern <- as(flags, "nMatrix")
 flags[1, 1] <- NA
 kernel <- forceSymmetric(sparse(crossprod(rna)))
 save_small(list(flags = flags, pattern, kernel = kernel, subtype = rev(setNames(dose, cells))), "list")
+
+# edgeR's and phyloseq's objects, from their classes' definitions alone.
+setClass("DGEList", representation("list"))
+save_small(new("DGEList", list(counts = rna, samples = cbind(about, lib.size = colSums(rna)))), "edger")
+setClass("otu_table", representation(taxa_are_rows = "logical"), contains = "matrix")
+setClass("phyloseq", representation(otu_table = "otu_table", sam_data = "data.frame"))
+taxa <- new("otu_table", t(rna), taxa_are_rows = FALSE)
+save_small(new("phyloseq", otu_table = taxa, sam_data = about), "phyloseq")
+save_small(list(rna = t(rna), genotypes = matrix(as.raw(1:16), 8)), "bytes")

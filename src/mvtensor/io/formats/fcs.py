@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mvtensor.core.errors import import_extra
+from mvtensor.core.errors import InputError, import_extra
 from mvtensor.io.contents import RawView
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.names import as_index
@@ -14,7 +14,7 @@ from mvtensor.io.options import Reading
 # What the instrument and the gating programs record about an event.
 _NO_MARKER = re.compile(
     r"(?i)time|(event|cell).?(length|#|n(o|um(ber)?)|id|count)|cent(er|re)|offset|width|residual"
-    r"|bead.?dist|(sample|file).?(id|n(o|um(ber)?))|bc_separation_dist|mahalanobis_dist"
+    r"|(sample|file).?(id|n(o|um(ber)?))|(bead|bc_separation|mahalanobis).?dist|hdr-.+|doublet"
 )
 
 
@@ -23,6 +23,8 @@ def read_fcs(path: Path, reading: Reading) -> RawView:
     # Many instruments misstate where the events end, so their number is checked instead.
     lenient = {"ignore_offset_error": True, "ignore_offset_discrepancy": True}
     file = import_extra("flowio", "fcs").FlowData(path, nextdata_offset=0, **lenient)
+    if "24" in (file.text[f"p{n + 1}b"].strip() for n in range(file.channel_count)):
+        raise InputError(f"{path} has 24-bit numbers, which are not read. Export it as FCS 3.1.")
     values = file.as_array().reshape(file.event_count, file.channel_count)
     channels = as_index(file.pnn_labels)
     if int(file.text.get("nextdata", 0)):
@@ -30,7 +32,8 @@ def read_fcs(path: Path, reading: Reading) -> RawView:
     size, *cells = file.text.get("spillover", file.text.get("spill", "0")).split(",")
     columns = channels.get_indexer_for(cells[: int(size)])
     reading.offer(["compensated", "raw"], "layer")
-    if len(columns) and columns.min() >= 0 and reading.layer != "raw":
+    # Some instruments list the channels, but no matrix.
+    if 0 < len(columns) < len(cells) and columns.min() >= 0 and reading.layer != "raw":
         spillover = np.array(cells[len(columns) :], dtype=float).reshape(len(columns), -1)
         values[:, columns] = values[:, columns] @ np.linalg.inv(spillover)
         reason = "the channels were compensated by the file's spillover matrix"

@@ -33,12 +33,16 @@ def read_stata(path: Path, _: Reading) -> pd.DataFrame:
 def read_spss_or_sas(path: Path, _: Reading) -> pd.DataFrame:
     """Declared missing codes become NaN. SAS keeps its labels in a catalogue beside the table."""
     library = import_extra("pyreadstat", "spss-sas")
-    if path.suffix.lower() == ".xpt" and path.stat().st_size % 80:  # It states no number of rows.
-        raise InputError(f"{path} is truncated: it ends inside a record. Download it again.")
-    frame, about = getattr(library, f"read_{_READERS[path.suffix.lower()]}")(str(path))
+    if (suffix := path.suffix.lower()) == ".xpt":
+        # It states no number of rows, so the library would take a second table for more of them.
+        if path.read_bytes().count(b"HEADER RECORD*******MEMB") > 1:
+            raise InputError(f"{path} holds several tables. Export each to a file of its own.")
+        if path.stat().st_size % 80:
+            raise InputError(f"{path} is truncated: it ends inside a record. Download it again.")
+    frame, about = getattr(library, f"read_{_READERS[suffix]}")(str(path))
     labels, columns = about.value_labels, {}
     for catalogue in (path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat")):
-        if path.suffix.lower() == ".sas7bdat" and catalogue.exists():
+        if suffix == ".sas7bdat" and catalogue.exists():
             labels = labels | library.read_sas7bcat(str(catalogue))[1].value_labels
     for name, codes in frame.items():
         own = labels.get(about.variable_to_label.get(name), {})

@@ -76,6 +76,9 @@ def _members(name: str, value: RValue, around: tuple[str, ...]) -> Iterator[tupl
             value.kind != "STR" or len({*cells}) < len(cells)
         )
         yield name, pd.DataFrame({name: value.cells()}, ids.names()) if ids and is_named else cells
+    elif (value.kind == "S4" or value["dim"]) and not value.members():
+        kind = "".join(value["class"].texts()[:1]) or "matrix of bytes"
+        value.reading.note(f"{value.place}: {name!r} ({kind}) cannot be read, and was left out.")
     elif value.kind != "ENV" or "ENV" not in around:
         for number, (key, member) in enumerate(value.members(), 1):
             inner = f"{name}{number}" if not key else f"{name}.{key}" if around else key
@@ -90,7 +93,23 @@ def _as_study(name: str, value: RValue) -> Study | None:
     if value["phenoData"] and value["assayData"]:
         layers = sorted(value["assayData"].members(), key=lambda layer: layer[0] != "exprs")
         return Study(value["phenoData"]["data"].frame(), {name: _layers(name, layers)}, [])
+    if taxa := value["otu_table"]:
+        view = taxa.matrix(name)
+        is_across = taxa["taxa_are_rows"].cells()[0]
+        return _with_samples(view.transposed() if is_across else view, value["sam_data"])
+    if value.is_a("DGEList", "EList", "EListRaw"):
+        parts = dict(value.members())
+        view = (parts.get("counts") or parts["E"]).matrix(name).transposed()
+        return _with_samples(view, parts.get("samples") or parts.get("targets"))
     return _experiment(name, value) if value["colData"] and value["assays"] else None
+
+
+def _with_samples(view: RawView, table: RValue | None) -> Study:
+    """A table that does not name the matrix's samples lists them in the same order."""
+    samples = table.frame() if table else pd.DataFrame(index=range(view.values.shape[0]))
+    if view.row_names is not None and not view.row_names.isin(samples.index).all():
+        samples = samples.set_axis(view.row_names)
+    return Study(samples, {view.name: {"values": lambda: view}}, [])
 
 
 def _layers(name: str, members: list[tuple[str, RValue]], **sides: pd.Index | None) -> Layers:

@@ -58,5 +58,5 @@ class _Parser(ParserXDR):
             self._parse_vector_value(known)
             known.append(nothing)
         if flags & _HAS_ATTRIBUTES:
-            self.parse_R_object(known)
+            nothing.attributes = self.parse_R_object(known)
         return nothing

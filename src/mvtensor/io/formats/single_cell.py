@@ -63,16 +63,16 @@ class AnnotatedMatrix(Part):
         """A member of obsm, or else of obsp."""
         part = "obsm" if key in self.keys("obsm") else "obsp"
         table, place = self.node[part][key], f"{self.place}, {part}[{key!r}]"
+        if "column-order" in table.attrs:
+            numbers = read_frame(table).select_dtypes(["number", "bool"])
+            values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
+            return RawView(name, place, values, None, as_index(numbers.columns), is_settled=True)
         if is_array(table) or is_sparse_group(table):
             values = self.child(f"{part}/{key}", place).read()
-            if len(values.shape) != 2 or values.dtype.kind not in "biuf":
-                raise InputError(f"{place} is not a table of numbers. Choose others with --views.")
-            if part == "obsp":
-                return RawView(name, place, loaded(values), is_settled=True, is_pairwise=True)
-            return RawView(name, place, values, is_settled=True)
-        numbers = read_frame(table).select_dtypes(["number", "bool"])
-        values = numbers.to_numpy(dtype=np.float64, na_value=np.nan)
-        return RawView(name, place, values, None, as_index(numbers.columns), is_settled=True)
+            if len(values.shape) == 2 and values.dtype.kind in "biuf":
+                values = loaded(values) if part == "obsp" else values
+                return RawView(name, place, values, is_settled=True, is_pairwise=part == "obsp")
+        raise InputError(f"{place} is not a table of numbers. Choose others with --views.")
 
     def modalities(self) -> dict[str, "AnnotatedMatrix"]:
         """The members of a MuData, in its own order."""
