@@ -217,3 +217,9 @@ def test_a_transport_file_of_two_tables_is_refused(rna):
 def test_fcs_may_list_channels_without_a_spillover_matrix(arrays):
     save_fcs("a.fcs", arrays[2], ("FSC-A", "FL1-A", "FL2-A", "HDR-T"), spillover="2,FL1-A,FL2-A")
     assert_allclose(read_views("a.fcs").views[0], arrays[2][:, :3], atol=1e-6)
+
+
+def test_arff_levels_may_hold_spaces_without_quotes():
+    header = "@relation r\n@attribute mass real\n@attribute class {no cure,full cure}\n@data\n"
+    Path("a.arff").write_text(header + "1.5,no cure\n2.5,full cure\n" * 9)
+    assert read_views("a.arff").labels.tolist() == ["no cure", "full cure"] * 9

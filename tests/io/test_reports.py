@@ -99,6 +99,12 @@ REPORTS = {
         wide(own, "Protein", ["{} MaxLFQ Intensity"])
         for own in (c, c[:3].rename("sp|Cont_{}".format))
     ),
+    "MS-DIAL": lambda c: wide(
+        c, "Alignment ID", ["{}"], **{"Average Rt(min)": 1.5, "MS/MS spectrum": "50:1"}
+    ),
+    "GSEA": lambda c: wide(c, "NAME", ["{}"], DESCRIPTION="na"),
+    "HUMAnN": lambda c: wide(c, "# Gene Family", ["{}"]),
+    "Cuffdiff": lambda c: wide(c, "tracking_id", ["{}_conf_lo", "{}_FPKM"]).assign(x_status="OK"),
     "a counter": lambda c: wide(c, "gene", ["{}"], S0=range(1, 61)),
 }
 SAVED_AS = {
@@ -160,6 +166,39 @@ def test_files_of_exon_counts_are_one_view(counts):
         tallies = "_ambiguous\t4\n_empty\t900\n"
         Path(f"{sample}.txt").write_text(column.to_csv(sep="\t", header=False) + tallies)
     assert_holds(read_views(*(f"{sample}.txt" for sample in counts)), counts)
+
+
+def test_of_progenesis_blocks_the_first_is_read(counts):
+    about = {"Highest mean condition": "A", "Description": "a protein"}
+    table = pd.concat([wide(counts, "Accession", ["{}"], Mass=9.5, **about), counts * 2], axis=1)
+    Path("a.csv").write_text(",,,,Normalized abundance\n,,,,A\n" + table.to_csv(index=False))
+    assert_holds(data := read_views("a.csv"), counts)
+    assert told(data, "first block")
+
+
+def test_files_of_an_unknown_tool_with_a_sample_each_need_their_quantity(counts):
+    counts = counts.iloc[:, :4]
+    for sample, column in counts.items():
+        own = pd.DataFrame({"depth": column, "breadth": column / 900})
+        own.to_csv(f"{sample}.tsv", sep="\t", index_label="gene")
+    paths = [f"{sample}.tsv" for sample in counts]
+    with pytest.raises(InputError, match=r"one sample each.*--layer.*'depth', 'breadth'"):
+        read_views(*paths)
+    assert_holds(read_views(*paths, layer="depth"), counts)
+    assert len(read_views(*paths, samples_in="columns").views) == 4
+
+
+def test_the_results_of_a_test_are_no_samples(counts):
+    columns = ["baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj"]
+    counts.iloc[:, :6].set_axis(columns, axis=1).to_csv("a.csv")
+    with pytest.raises(InputError, match="no samples"):
+        read_views("a.csv")
+
+
+def test_a_header_of_samples_turns_rows_without_names():
+    table = pd.DataFrame(np.random.default_rng(0).poisson(9, (96, 9))).add_prefix("Sample")
+    table.to_csv("a.csv", index=False)
+    assert list(read_views("a.csv").sample_ids) == list(table)
 
 
 def test_the_quantity_is_named_and_can_be_chosen(counts):

@@ -17,6 +17,7 @@ from mvtensor.io.options import Reading
 _LABELLED_SHARE = 0.95
 _READERS = {".sav": "sav", ".zsav": "sav", ".por": "por", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _ATTRIBUTE = re.compile(r"""(?i)\s*@attribute\s+('.*?'|".*?"|[^\s{]+)\s*(.*?)\s*(%[^'"}]*)?$""")
+_SPACED = re.compile(r"(?<![^,{])[A-Za-z][\w.-]*( [\w.-]+)+(?=[,}]|$)")
 # Weka takes an integer for any number, and the library has no dates.
 _ARFF_TYPES = {"inte": "numeric", "date": "string", "nume": "numeric", "real": "numeric"}
 
@@ -93,7 +94,9 @@ def read_arff(path: Path, reading: Reading) -> pd.DataFrame:
 
 
 def _as_declared(line: str) -> str:
-    """The library is stricter than Weka about the spaces in a declaration."""
+    """The library is stricter than Weka about the spaces in a declaration, and in a level."""
+    if " " in line and not re.search("['\"]", line):
+        line = _SPACED.sub(r"'\g<0>'", line)
     if found := _ATTRIBUTE.match(line):
         return f"@attribute {found[1]} {_ARFF_TYPES.get(found[2][:4].lower(), found[2])}"
     return "@relation data" if line.lstrip()[:9].lower() == "@relation" else line

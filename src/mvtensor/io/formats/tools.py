@@ -14,10 +14,10 @@ class Tool:
     """`signature` is sought in the headings, joined by tabs. Lists are in order of preference.
 
     `columns` matches the headings of the values, and captures the `sample` if they name one. Else
-    the report is long, with a column among `samples`, or else its file is one sample. `drop` has
-    the cells that mark a line as no data. With `omits_zeros`, a value of 0 needs no line.
-    With `samples_in` rows, `features` has the column that names them. A `refusal` says what the
-    lines are, in a report that cannot be read.
+    the report is long, with a column among `samples`, or else its file is one sample. `features`
+    names the lines, which are the samples if `samples_in` is rows. With `after`, the values are the
+    first block beyond those headings. `drop` has the cells that mark a line as no data. With
+    `omits_zeros`, a value of 0 needs no line. A `refusal` says what an unreadable report lists.
     """
 
     name: str = ""
@@ -25,6 +25,7 @@ class Tool:
     features: Sequence[str] = ()
     quantities: Sequence[str] = ("",)
     columns: str = "{quantity}"
+    after: Sequence[str] = ()
     samples: Sequence[str] = ()
     drop: dict[str, str] = field(default_factory=dict)
     refusal: str = ""
@@ -38,10 +39,14 @@ class Tool:
         spelt = "|".join(map(_loosely, sorted(self.quantities, key=len, reverse=True)))
         pattern = re.compile(self.columns.replace("{quantity}", f"(?P<quantity>{spelt})"), re.I)
         found: dict[str, dict[int, str]] = {quantity: {} for quantity in self.quantities}
+        # Each further block repeats the samples' names, and means of groups have other names.
+        rest = header[max(positions(self.after, header), default=len(header)) + 1 :]
+        firsts = {header.index(name) for name in rest if rest.count(name) == rest.count(rest[0])}
         for column, match in enumerate(map(pattern.fullmatch, header)):
-            if match:
+            if match and (column in firsts or not self.after):
                 parts = match.groupdict()
-                found[known[_bare(parts.get("quantity", ""))]][column] = parts.get("sample", "")
+                quantity = known[_bare(parts.get("quantity", self.quantities[0]))]
+                found[quantity][column] = parts.get("sample", "")
         # A quantity that heads several columns is a line of units, below their samples.
         found = {quantity: own for quantity, own in found.items() if [*own.values()][1:2] != [""]}
         return {quantity: _without_totals(quantity, own) for quantity, own in found.items() if own}

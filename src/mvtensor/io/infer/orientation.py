@@ -111,7 +111,8 @@ def looks_of(matrix: RawView) -> _Looks:
         names -= 2 * all(_SAMPLE_NUMBER.fullmatch(stem * n.isdecimal() + n) for n in rows[:20])
     if levels == _SURE and names >= -1:
         return _Looks(names, levels, max(names, _CORNER))
-    return _Looks(names, levels, names + (0 if rows is None else int(np.clip(levels, -2, 1))))
+    nudge = int(np.clip(levels, -2, 1)) if names or rows is not None else 0
+    return _Looks(names, levels, names + nudge)
 
 
 def _check_numbered_rows(matrices: list[RawView]) -> None:
@@ -150,7 +151,7 @@ def _by_names(matrix: RawView) -> int:
     if series > 0 and not are_samples and any(map(is_fact, [matrix.corner, *ends])):
         return series - rows + _CORNER
     if matrix.row_names is None:
-        return 0
+        return _SURE * (columns == vocabulary.CODES)
     is_headed = matrix.corner not in vocabulary.UNHEADED
     corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
     has_groups = any(vocabulary.names_classes(name.removesuffix("s")) for name in matrix.text_rows)

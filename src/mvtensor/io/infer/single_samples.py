@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from mvtensor.io.infer import vocabulary
 from mvtensor.io.names import as_index
 from mvtensor.io.options import Reading
 
+_FEWEST_FILES, _MOST_QUANTITIES = 3, 10
 _ENDINGS = re.compile(
     r"[._]?(rna_seq\..*|(mirbase21\.)?mirnas?\.quantification|ReadsPerGene\.out|RPPA_data|FPKM.*"
     r"|gene_level_copy.*|methylation_array.*)$|(^|\.)(genes|isoforms)$"
@@ -28,7 +30,7 @@ def sample_name(path: Path) -> str:
 
 
 def join_single_samples(matrices: list[RawView], reading: Reading) -> list[RawView]:
-    matrices = _with_events_stacked(matrices, reading)
+    matrices = _with_one_column(_with_events_stacked(matrices, reading), reading)
     groups: dict[object, list[RawView]] = {}
     for matrix in matrices:
         groups.setdefault(_series_of(matrix) or matrix, []).append(matrix)
@@ -58,6 +60,28 @@ def _with_events_stacked(matrices: list[RawView], reading: Reading) -> list[RawV
     return [events, *(matrix for matrix in matrices if matrix not in tubes)]
 
 
+def _with_one_column(matrices: list[RawView], reading: Reading) -> list[RawView]:
+    """Where several files have the same few words above the same genes, those are quantities."""
+    files = {m: n for m in matrices if (n := m.column_names) is not None and _has_genes(m)}
+    files = {m: n for m, n in files.items() if 1 < len(n) <= _MOST_QUANTITIES and not m.is_settled}
+    if len(files) < _FEWEST_FILES or reading.samples_in or (reading.model and not reading.layer):
+        return matrices
+    place, shared = next(iter(files)).place, reduce(pd.Index.intersection, files.values())
+    if vocabulary.is_numbering(shared) or vocabulary.sample_likeness(shared) > 0 or shared.empty:
+        return matrices
+    if not (quantity := reading.chosen_layer(place, shared)):
+        raise InputError(
+            f"{len(files):,} files like {place} seem to hold one sample each. Name their quantity "
+            f"with --layer: they have {name_some(shared)}. If those are samples, pass --samples-in."
+        )
+    return [m.keeping_columns(files[m] == quantity) if m in files else m for m in matrices]
+
+
+def _has_genes(matrix: RawView) -> bool:
+    is_headed = vocabulary.names_features(matrix.corner)
+    return is_headed or vocabulary.sample_likeness(matrix.row_names) <= vocabulary.SYMBOLS
+
+
 def _series_of(matrix: RawView) -> str | None:
     """What the files of one view have in common. A lone column may also be a fact about samples."""
     names = matrix.row_names
@@ -65,10 +89,9 @@ def _series_of(matrix: RawView) -> str | None:
         return None
     if matrix.format or matrix.is_settled:
         return matrix.format if matrix.samples_in == "columns" else None
-    likeness = vocabulary.sample_likeness(names)
-    is_genes = likeness <= vocabulary.SYMBOLS or vocabulary.names_features(matrix.corner)
-    is_bare = likeness <= 0 and matrix.column_names is None and not names[0].isdecimal()
-    return min(names) if is_genes or is_bare else None
+    is_bare = matrix.column_names is None and not names[0].isdecimal()
+    is_bare = is_bare and vocabulary.sample_likeness(names) <= 0
+    return min(names) if is_bare or _has_genes(matrix) else None
 
 
 def _joined(singles: list[RawView], is_alone: bool, reading: Reading) -> RawView:

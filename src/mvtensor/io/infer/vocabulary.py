@@ -19,7 +19,7 @@ _SAMPLE_CODE = re.compile(
 )
 _FEATURE_CODE = re.compile(
     rf"(?i:{_FEATURE})[\W_]*\d+|(ENS[A-Z]+|cg|rs|ILMN_)\d{{4}}.*|.+_at|hsa-.+|chr\w+[:_-]\d+.*"
-    r"|[dk]__.+|HMDB\d+|(sp|tr)\|.+|(FBgn|WBGene|AT\dG|[NX][MRP]_)\d{5}.*"
+    r"|[dk]__.+|HMDB\d+|(sp|tr)\|.+|(FBgn|WBGene|AT\dG|[NX][MRP]_)\d{5}.*|[A-Y]{5,}[KR]"
 )
 _NUMBERING = re.compile(r"(?i)([vxfg]|feat|var|col(umn)?|dim|pc|attr|emb\D*|unnamed)[\W_]*\d+")
 ROW_NUMBERS = re.compile(
@@ -42,7 +42,9 @@ names_ids = _spelt(
 )
 names_key = _spelt(r"(.* )?id|index level \d")
 names_amount = _spelt(rf"({_FEATURE})s?|({_SAMPLE})s")
-names_features = _spelt(rf"({_FEATURE}|metabolite|analyte|otu|asv|taxon)s?(id|\b.*)|id ref")
+names_features = _spelt(
+    rf"({_FEATURE}|metabolite|analyte|otu|asv|taxon)s?(id|\b.*)|id ref|mutation types?"
+)
 names_samples = _spelt(rf"({_SAMPLE})s?\b.*")
 names_views = _spelt(r".*(view|modalit|omics|source|assay).*")
 names_sex = _spelt(r".*\b(sex|gender|is (fe)?male)\b.*")

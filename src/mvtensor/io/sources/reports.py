@@ -19,7 +19,7 @@ from mvtensor.io.names import as_index, tidied
 from mvtensor.io.options import Reading
 
 # The lines that may stand above a header.
-MOST_TITLES = 4
+MOST_TITLES = 5
 
 
 def from_report(
