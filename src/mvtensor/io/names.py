@@ -27,7 +27,7 @@ def as_text(cell: object) -> str:
 
 
 def as_texts(cells: Iterable[object]) -> np.ndarray:
-    return np.array(list(map(as_text, cells)), dtype=object)
+    return np.array([c.strip() if type(c) is str else as_text(c) for c in cells], dtype=object)
 
 
 def as_index(cells: Iterable[object]) -> pd.Index:

@@ -76,7 +76,8 @@ class ParquetTable:
         """Arrow is quicker to make text of a column of IDs. Numbers as categories stay numbers."""
         cells = {}
         for column, values in zip(columns, self._read(columns) if columns else (), strict=True):
-            own = (values.cast("string") if column == as_text else values).to_pandas()
+            values = values.cast("string").fill_null("") if column == as_text else values
+            own = values.to_pandas(deduplicate_objects=False)
             is_factor = own.dtype.name == "category" and not own.cat.ordered
             is_numbers = is_factor and all(map(is_number, as_texts(own.cat.categories)))
             cells[column] = own.astype(object) if is_numbers else own

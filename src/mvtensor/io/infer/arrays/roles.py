@@ -158,6 +158,10 @@ def _as_labels(
     return found
 
 
+def _is_shuffled_counter(distinct: np.ndarray) -> bool:
+    return bool(distinct.min() in (0, 1) and np.ptp(distinct) == len(distinct) - 1)
+
+
 def _add_names(
     matrices: list[RawView],
     views: list[Variable],
@@ -169,8 +173,8 @@ def _add_names(
     vectors = [v for v in beside if v.is_vector and reading.labels not in v.names]
     per_sample = [v for v in vectors if v.shape == (n_samples,)]
     keys = [v for v in per_sample if v.is_text or vocabulary.names_ids(v.name)]
-    counts = {*range(n_samples)}, {*range(1, n_samples + 1)}
-    keys = [v for v in keys if len(own := {*v.values}) == n_samples and own not in counts]
+    keys = [v for v in keys if len({*v.values}) == n_samples]
+    keys = [v for v in keys if v.is_text or not _is_shuffled_counter(v.values)]
     used = (named(per_sample, [reading.id_column]) or keys)[: reading.id_column != NONE]
     ids = as_index(used[0].values) if used else None
     for key in used if reading.id_column is None else ():
