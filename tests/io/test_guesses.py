@@ -306,3 +306,10 @@ def test_answers_may_all_be_text_though_some_are_numbers():
     rng = np.random.default_rng(0)
     pd.DataFrame({n: rng.choice(own, 40) for n, own in levels.items()}).to_csv("a.csv", index=False)
     assert "doors=more" in read_views("a.csv").feature_names[0]
+
+
+def test_one_fact_among_measurements_turns_no_table(ids):
+    names = ["age", "bmi", "chr", "crp", "ldl", "hdl", "il6", "il8", "il10"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(range(9), 1, (30, 9)), ids, names)
+    table.to_csv("a.csv", index_label="id")
+    assert_allclose(read_views("a.csv").views[0], table)

@@ -85,7 +85,7 @@ REPORTS = {
     ),
     "Proteome Discoverer": lambda c: wide(c, "Accession", ["Abundances_{}"], **{"# PSMs": 7}),
     "PEAKS": lambda c: wide(c, "Peptide", ["{} Area"], **{"-10LgP": 60.5, "Avg. Area": 9.5}),
-    "QIIME": lambda c: wide(c, "#OTU ID", ["{}"], taxonomy="k__Bacteria"),
+    "QIIME": lambda c: wide(c, "#OTU ID", ["{}"]).assign(taxonomy="k__Bacteria"),
     "MetaboLights": lambda c: wide(
         c, "database_identifier", ["{}"], charge=1, metabolite_identification=c.index
     ),
@@ -102,7 +102,9 @@ REPORTS = {
     "MS-DIAL": lambda c: wide(
         c, "Alignment ID", ["{}"], **{"Average Rt(min)": 1.5, "MS/MS spectrum": "50:1"}
     ),
-    "GSEA": lambda c: wide(c, "NAME", ["{}"], DESCRIPTION="na"),
+    "FragPipe plex": lambda c: wide(
+        c, "Protein", ["{}"], **{"Razor Intensity": 5, "#": 1, "Indistinguishable Proteins": ""}
+    ),
     "HUMAnN": lambda c: wide(c, "# Gene Family", ["{}"]),
     "Cuffdiff": lambda c: wide(c, "tracking_id", ["{}_conf_lo", "{}_FPKM"]).assign(x_status="OK"),
     "a counter": lambda c: wide(c, "gene", ["{}"], S0=range(1, 61)),
@@ -182,23 +184,25 @@ def test_files_of_an_unknown_tool_with_a_sample_each_need_their_quantity(counts)
         own = pd.DataFrame({"depth": column, "breadth": column / 900})
         own.to_csv(f"{sample}.tsv", sep="\t", index_label="gene")
     paths = [f"{sample}.tsv" for sample in counts]
-    with pytest.raises(InputError, match=r"one sample each.*--layer.*'depth', 'breadth'"):
+    with pytest.raises(InputError, match=r"one sample each.*'depth', 'breadth' with --layer"):
         read_views(*paths)
     assert_holds(read_views(*paths, layer="depth"), counts)
-    assert len(read_views(*paths, samples_in="columns").views) == 4
+    assert len(read_views(*paths, layer="none").views) == 4
+    assert read_views(paths[0], layer="depth").n_samples == 1
 
 
-def test_the_results_of_a_test_are_no_samples(counts):
-    columns = ["baseMean", "log2FoldChange", "lfcSE", "stat", "pvalue", "padj"]
-    counts.iloc[:, :6].set_axis(columns, axis=1).to_csv("a.csv")
-    with pytest.raises(InputError, match="no samples"):
-        read_views("a.csv")
+def test_a_note_in_a_last_column_without_a_heading_shifts_no_sample(counts):
+    table = REPORTS["MAGeCK"](counts).assign(sgRNA=range(1, 61), **{"": ["checked"] + [""] * 59})
+    table.to_csv("a.tsv", sep="\t", index=False)
+    with pytest.raises(InputError, match="line 2"):
+        read_views("a.tsv")
 
 
-def test_a_header_of_samples_turns_rows_without_names():
-    table = pd.DataFrame(np.random.default_rng(0).poisson(9, (96, 9))).add_prefix("Sample")
-    table.to_csv("a.csv", index=False)
-    assert list(read_views("a.csv").sample_ids) == list(table)
+def test_a_report_with_samples_in_rows_gives_up_the_columns_that_flags_name(counts, classes):
+    REPORTS["CIBERSORT"](counts).assign(label=classes).to_csv("a.csv", index=False)
+    data = read_views("a.csv", keep="RMSE")
+    assert data.feature_names == [[*counts.index, "RMSE"]]
+    assert data.labels.tolist() == classes.tolist()
 
 
 def test_the_quantity_is_named_and_can_be_chosen(counts):

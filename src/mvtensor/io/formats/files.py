@@ -15,7 +15,8 @@ from typing import IO, Any
 from mvtensor.core.errors import InputError, MvtensorError
 from mvtensor.io import limits
 
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7z": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
+_UNPACKERS |= dict.fromkeys([b"\xfd7z", b"]\0\0"], lzma.open)
 # A file whose first 8 MiB unpack like an ordinary table's is spared a second unpacking.
 _PROBED_BYTES, _ORDINARY_PACKING = 2**23, 50
 

@@ -107,8 +107,8 @@ def _as_study(name: str, value: RValue) -> Study | None:
 def _with_samples(view: RawView, table: RValue | None) -> Study:
     """A table that does not name the matrix's samples lists them in the same order."""
     samples = table.frame() if table else pd.DataFrame(index=range(view.values.shape[0]))
-    if view.row_names is not None and not view.row_names.isin(samples.index).all():
-        samples = samples.set_axis(view.row_names)
+    if (ids := view.row_names) is not None:
+        samples = samples.reindex(ids) if ids.isin(samples.index).any() else samples.set_axis(ids)
     return Study(samples, {view.name: {"values": lambda: view}}, [])
 
 

@@ -108,7 +108,8 @@ def to_matrix(body: Body, id_column: int | None, reading: Reading, tool: str = "
         locate=lambda row: locate(lines[row]),
     ).keeping_columns(is_feature)
     if ids is not None and matrix.values.shape[1]:
-        is_text_row |= absent_rows(matrix.values) & (ids == "")
+        empty = absent_rows(matrix.values)
+        is_text_row[empty] |= np.isin(ids[empty].astype("U1"), ["", "#"])
     return matrix.keeping_rows(~is_text_row)
 
 

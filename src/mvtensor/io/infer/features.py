@@ -75,7 +75,7 @@ def _numbered(matrix: RawView, text: set[str], reading: Reading) -> tuple[RawVie
         return matrix, text
     names = as_index(map(matrix.heading, range(matrix.values.shape[1])))
     last = max([*names, *text], key=int) if reading.labels is None else None
-    return replace(matrix, column_names=names), text - {last}
+    return replace(matrix, column_names=names), text - ({last} - reading.fitted_categories)
 
 
 def _without_named_classes(matrix: RawView, headings: list[str], reading: Reading) -> RawView:

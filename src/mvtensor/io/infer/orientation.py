@@ -19,7 +19,7 @@ from mvtensor.io.options import AXES, Axis, Reading
 _FAIR_OVERLAP = 0.25
 _FEWEST_BARE_IDS, _FEWEST_UNNAMED, _MOST_PROBED = 10, 50, 300
 _KEPT_VARIANCE = 0.56  # Of a normal distribution, when 15% at each end is drawn in.
-# Steps on the scale of `leaning_of`, and what a heading such as "gene" adds to it.
+# Steps on the scale of `_Looks`, and what a heading such as "gene" adds to it.
 _LIKELY, _SURE, _CORNER, _ACCESSIONS = 3, 5, 6, 9
 _SAMPLE_NUMBER = re.compile(r"(?i)(s|pt?|id)[\W_]?\d{1,4}|id\d+")
 _TIME = re.compile(
@@ -111,8 +111,7 @@ def looks_of(matrix: RawView) -> _Looks:
         names -= 2 * all(_SAMPLE_NUMBER.fullmatch(stem * n.isdecimal() + n) for n in rows[:20])
     if levels == _SURE and names >= -1:
         return _Looks(names, levels, max(names, _CORNER))
-    nudge = int(np.clip(levels, -2, 1)) if names or rows is not None else 0
-    return _Looks(names, levels, names + nudge)
+    return _Looks(names, levels, names + (0 if rows is None else int(np.clip(levels, -2, 1))))
 
 
 def _check_numbered_rows(matrices: list[RawView]) -> None:
@@ -144,14 +143,16 @@ def _ask(matrix: RawView, doubt: str) -> NoReturn:
 def _by_names(matrix: RawView) -> int:
     rows, columns = (vocabulary.sample_likeness(matrix.names_along(axis)) for axis in AXES)
     ends = [*matrix.text_columns, *map(matrix.heading, edges(matrix.values.shape[1]))]
-    # Beside a series of columns, a position or a test's result describes a feature.
-    series = max(columns, vocabulary.sample_likeness(as_index(ends[-max(3, len(ends) // 3) :])))
+    # Beside a series of columns, a position or a test's result describes a feature. Several such
+    # facts may leave only the last columns to the samples.
+    last = ends[-max(3, len(ends) // 3) :] * (sum(map(vocabulary.names_position, {*ends})) > 1)
+    series = max(columns, vocabulary.sample_likeness(as_index(last)))
     is_fact = vocabulary.names_position if rows == vocabulary.SYMBOLS else vocabulary.names_locus
     are_samples = rows == vocabulary.CODES or vocabulary.names_samples(matrix.corner)
     if series > 0 and not are_samples and any(map(is_fact, [matrix.corner, *ends])):
         return series - rows + _CORNER
     if matrix.row_names is None:
-        return _SURE * (columns == vocabulary.CODES)
+        return 0
     is_headed = matrix.corner not in vocabulary.UNHEADED
     corner = _CORNER if vocabulary.names_features(matrix.corner) else -is_headed
     has_groups = any(vocabulary.names_classes(name.removesuffix("s")) for name in matrix.text_rows)

@@ -13,8 +13,9 @@ from mvtensor.io.contents import RawView
 from mvtensor.io.formats.files import view_name
 from mvtensor.io.formats.tools import TOOLS
 from mvtensor.io.infer import vocabulary
+from mvtensor.io.infer.habits import overlap
 from mvtensor.io.names import as_index
-from mvtensor.io.options import Reading
+from mvtensor.io.options import NONE, Reading
 
 _FEWEST_FILES, _MOST_QUANTITIES = 3, 10
 _ENDINGS = re.compile(
@@ -64,15 +65,20 @@ def _with_one_column(matrices: list[RawView], reading: Reading) -> list[RawView]
     """Where several files have the same few words above the same genes, those are quantities."""
     files = {m: n for m in matrices if (n := m.column_names) is not None and _has_genes(m)}
     files = {m: n for m, n in files.items() if 1 < len(n) <= _MOST_QUANTITIES and not m.is_settled}
-    if len(files) < _FEWEST_FILES or reading.samples_in or (reading.model and not reading.layer):
+    if not files or reading.samples_in or reading.layer == NONE:
         return matrices
-    place, shared = next(iter(files)).place, reduce(pd.Index.intersection, files.values())
-    if vocabulary.is_numbering(shared) or vocabulary.sample_likeness(shared) > 0 or shared.empty:
-        return matrices
-    if not (quantity := reading.chosen_layer(place, shared)):
+    first, shared = next(iter(files)), reduce(pd.Index.intersection, files.values())
+    if not (quantity := reading.chosen_layer(first.place, shared)):
+        are_alike = all(
+            2 * len(shared) > len(names) and overlap(m.row_names, first.row_names, reading) > 0.5
+            for m, names in files.items()
+        )
+        are_words = not vocabulary.is_numbering(shared) and vocabulary.sample_likeness(shared) <= 0
+        if len(files) < _FEWEST_FILES or reading.model or not (are_alike and are_words):
+            return matrices
         raise InputError(
-            f"{len(files):,} files like {place} seem to hold one sample each. Name their quantity "
-            f"with --layer: they have {name_some(shared)}. If those are samples, pass --samples-in."
+            f"{len(files):,} files like {first.place} seem to hold one sample each. Name one of "
+            f"{name_some(shared)} with --layer, or pass --layer none if those are the samples."
         )
     return [m.keeping_columns(files[m] == quantity) if m in files else m for m in matrices]
 

@@ -19,7 +19,7 @@ _SAMPLE_CODE = re.compile(
 )
 _FEATURE_CODE = re.compile(
     rf"(?i:{_FEATURE})[\W_]*\d+|(ENS[A-Z]+|cg|rs|ILMN_)\d{{4}}.*|.+_at|hsa-.+|chr\w+[:_-]\d+.*"
-    r"|[dk]__.+|HMDB\d+|(sp|tr)\|.+|(FBgn|WBGene|AT\dG|[NX][MRP]_)\d{5}.*|[A-Y]{5,}[KR]"
+    r"|[dk]__.+|HMDB\d+|(sp|tr)\|.+|(FBgn|WBGene|AT\dG|[NX][MRP]_)\d{5}.*"
 )
 _NUMBERING = re.compile(r"(?i)([vxfg]|feat|var|col(umn)?|dim|pc|attr|emb\D*|unnamed)[\W_]*\d+")
 ROW_NUMBERS = re.compile(

@@ -34,6 +34,7 @@ _MISTAKEN = {
     ),
 }
 _MISNAMED = {
+    rb"\x1f\x8b": "compressed twice. Unpack it once",
     rb"PK\x03\x04": "an archive or a workbook. Unpack it, or end its name with .zip, .xlsx or .npz",
     rb"\$FL2@": "an SPSS file. End its name with .sav",
     rb"\xd0\xcf\x11\xe0": "an Excel workbook. End its name with .xls",

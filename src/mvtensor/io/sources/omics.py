@@ -49,8 +49,9 @@ def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None
         elif header[0].endswith(" REF") and len(set(header)) < len(header):
             units, lines = _table_below(path, head[n + 1], n + 2, reading)  # Firehose's quantities.
             header = [header[0], *map(" ".join, zip(header[1:], units[1:], strict=False))]
-        elif len(_table_below(path, head[n + 1], 0, reading)[0]) == len(header) + 1:
-            header, lines.width = ["", *header], len(header) + 1  # R's row names have no heading.
+        # R's write.table starts each line with its number, which has no heading.
+        elif re.match(r'"?\d+"?\W', head[n + 1]) and _is_one_wider(head[n : n + 2], lines):
+            header, lines.width = ["", *header], len(header) + 1
         if views := from_report(header, str(path), partial(_body, header, lines), reading):
             return Contents(views)
     return None
@@ -61,6 +62,11 @@ def _table_below(path: Path, line: str, n_lines: int, reading: Reading) -> tuple
     separator = "\t" if "\t" in line else max(" ,;", key=lambda c: (c != " ") * line.count(c))
     header = next(records([line.rstrip("\t,;\r\n")], separator, path), (0, []))[1]
     return header, Lines(path, reading, separator, n_lines, len(header), is_width_sure=True)
+
+
+def _is_one_wider(pair: list[str], lines: Lines) -> bool:
+    widths = [len(row) for _, row in records(pair, lines.separator, lines.path)]
+    return widths == [lines.width, lines.width + 1]
 
 
 def _body(header: list[str], lines: Lines, text: Iterable[int]) -> Body:

@@ -53,7 +53,9 @@ def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[R
         others = name_some([other for other in quantities if other != quantity])
         reading.note(f"{tool.name}: {reason}." + f" --layer can name {others}." * bool(others))
     headings = [quantities[quantity].get(column) or name for column, name in enumerate(header)]
-    cells, ids = frame[[c for c in quantities[quantity] if c not in keys]], keys[0]
+    asked = {*reading.keep, *reading.no_features, *reading.fitted_features}
+    more = [c for c, name in enumerate(header) if tool.samples_in == "rows" and name in asked]
+    cells, ids = frame[sorted({*quantities[quantity], *more} - {*keys})], keys[0]
     values = replace(body, header=headings, frame=cells if sample else cells.join(names[ids]))
     matrix = to_matrix(values, None if sample else ids, reading, tool.name)
     # Other tables borrow a tool's headings.
@@ -80,6 +82,7 @@ def _without_marked(tool: Tool, header: list[str], body: Body, reading: Reading)
         for column in positions([heading], header):
             cells = pd.Series(tidied(frame[column].to_numpy(object)), frame.index, object)
             is_marked = cells.isin([cell for cell in cells.unique() if re.fullmatch(mark, cell)])
+            is_marked &= ~frame[positions(tool.features, header)[0]].isin(reading.fitted_features)
             if (name := header[column]) not in reading.keep and 0 < is_marked.mean() < 1:
                 reason = f"{is_marked.sum():,} lines marked in {name!r} were left out"
                 reading.tell(body.place, reason, f"--keep {name!r}")
