@@ -107,6 +107,12 @@ REPORTS = {
     ),
     "HUMAnN": lambda c: wide(c, "# Gene Family", ["{}"]),
     "Cuffdiff": lambda c: wide(c, "tracking_id", ["{}_conf_lo", "{}_FPKM"]).assign(x_status="OK"),
+    "GISTIC arms": lambda c: wide(c, "Chromosome Arm", ["{}"]),
+    "regions": lambda c: wide(c, "chrom", ["{}"], start=9, end=99, name=c.index).assign(chrom="X"),
+    "Metabolon": lambda c: wide(c, "BIOCHEMICAL", ["{}"], SUPER_PATHWAY="Lipid", RI=9, MASS=1.5),
+    "Bracken": lambda c: wide(c, "name", ["{}_num"], taxonomy_id=9, taxonomy_lvl="S").join(
+        (c / 900).add_suffix("_frac")
+    ),
     "a counter": lambda c: wide(c, "gene", ["{}"], S0=range(1, 61)),
 }
 SAVED_AS = {
@@ -203,6 +209,15 @@ def test_a_report_with_samples_in_rows_gives_up_the_columns_that_flags_name(coun
     data = read_views("a.csv", keep="RMSE")
     assert data.feature_names == [[*counts.index, "RMSE"]]
     assert data.labels.tolist() == classes.tolist()
+
+
+def test_kraken_reports_give_their_species():
+    top = " 10.00\t10\t10\tU\t0\tunclassified\n 90.00\t90\t0\tG\t561\t  Escherichia\n"
+    Path("gut.txt").write_text(top + " 90.00\t90\t90\tS\t562\t    Escherichia coli\n")
+    Path("skin.txt").write_text(top + " 70.00\t70\t70\tS\t564\t    Escherichia fergusonii\n")
+    data = read_views("gut.txt", "skin.txt")
+    assert data.feature_names == [["Escherichia coli", "Escherichia fergusonii"]]
+    assert_allclose(data.views[0], [[90, 0], [0, 70]])
 
 
 def test_the_quantity_is_named_and_can_be_chosen(counts):

@@ -71,7 +71,8 @@ def select_columns(view: Any, columns: np.ndarray) -> View:
         return view.select_columns(columns)
     if sparse.issparse(view):
         absent = absent_rows(view)
-        reordered = sparse.csr_array(view)[:, columns].sorted_indices()
+        reordered = sparse.csr_array(view)[:, columns]
+        reordered.sort_indices()
         return select_rows(reordered, np.where(absent, ABSENT, np.arange(len(absent))))
     # NumPy's take would first copy the whole of an array that lies column by column.
     if array_api_compat.is_dask_array(view) or (type(view) is np.ndarray and np.isfortran(view)):

@@ -19,8 +19,8 @@ from mvtensor.io.options import NONE, Reading
 
 _FEWEST_FILES, _MOST_QUANTITIES = 3, 10
 _ENDINGS = re.compile(
-    r"[._]?(rna_seq\..*|(mirbase21\.)?mirnas?\.quantification|ReadsPerGene\.out|RPPA_data|FPKM.*"
-    r"|gene_level_copy.*|methylation_array.*)$|(^|\.)(genes|isoforms)$"
+    r"[._]?(rna_seq\..*|(mirbase21\.)?(mirna|isoform)s?\.quantification|ReadsPerGene\.out|RPPA_data"
+    r"|FPKM.*|gene_level_copy.*|methylation_array.*)$|(^|\.)(genes|isoforms)$"
     r"|^(quant.*|abundance|protein|peptide)$"
 )
 

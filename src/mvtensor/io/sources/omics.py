@@ -22,6 +22,7 @@ from mvtensor.io.sources.reports import MOST_TITLES, from_report
 
 _PEDIGREE = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _UNKNOWN = {"PAT": "0", "MAT": "0", "SEX": "0", "PHENOTYPE": "-9"}
+_KRAKEN = re.compile(r" *[\d.]+(\t\d+){2,4}\t[UR-]\t[01]\t(unclassified|root)\s*")
 _STAR = ["gene", "unstranded", "stranded_first", "stranded_second"]
 
 
@@ -32,6 +33,10 @@ def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None
         return Contents([_read_gct(path, head, specified)])
     if head[0].startswith("!Series_") and (series := _read_series(path, specified)):
         return series
+    if _KRAKEN.fullmatch(head[0]):
+        cells, lines = _table_below(path, head[0], 0, reading)
+        header = ["percent", "clade_reads", *[""] * (len(cells) - 5), "rank", "taxid", "taxon"]
+        return Contents(from_report(header, str(path), partial(_body, header, lines), reading))
     n_comments = len(list(takewhile(lambda line: re.match('"?#', line), head[:-1])))
     header, lines = _table_below(path, head[n_comments], n_comments + 1, reading)
     if types := _attribute_types(head[:n_comments], header):

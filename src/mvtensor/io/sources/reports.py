@@ -59,7 +59,7 @@ def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[R
     values = replace(body, header=headings, frame=cells if sample else cells.join(names[ids]))
     matrix = to_matrix(values, None if sample else ids, reading, tool.name)
     # Other tables borrow a tool's headings.
-    may_be_other = not sample and (tool.is_often_edited or cells.shape[1] == 1)
+    may_be_other = not sample and (tool.is_often_edited or not any(quantities[quantity].values()))
     if not matrix.values.size or (may_be_other and 2 * names[ids].nunique() <= len(names)):
         return []
     if sample:
