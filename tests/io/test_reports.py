@@ -467,3 +467,9 @@ def test_of_two_sheets_of_numbers_about_the_same_features_the_data_is_read(ids, 
         about.set_axis(counts.index).to_excel(book, sheet_name="More", index_label="metabolite")
         counts.to_excel(book, sheet_name="Data", index_label="metabolite")
     assert_holds(read_views("a.xlsx"), counts)
+
+
+def test_a_signature_at_the_end_of_a_wide_header_is_seen(counts):
+    counts = pd.concat([counts.add_suffix(f"x{n}") for n in range(11)], axis=1)
+    REPORTS["CIBERSORT"](counts.T).to_csv("a.csv", index=False)
+    assert_holds(read_views("a.csv"), counts.T)

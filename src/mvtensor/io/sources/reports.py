@@ -26,7 +26,7 @@ def from_report(
     header: list[str], place: str, read: Callable[[list[int]], Body], reading: Reading
 ) -> list[RawView]:
     """No view, unless the header has a tool's signature. `read` keeps some columns as text."""
-    line = "\t".join(header[:300]).removeprefix("\t")
+    line = "\t".join(header[:300] + header[300:][-5:]).removeprefix("\t")
     has_roles = reading.long or reading.at_fit(place, "--long")
     for tool in (tool for tool in TOOLS if re.search(tool.signature, line, re.IGNORECASE)):
         if tool.refusal and not has_roles:
