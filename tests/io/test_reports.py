@@ -473,3 +473,10 @@ def test_a_signature_at_the_end_of_a_wide_header_is_seen(counts):
     counts = pd.concat([counts.add_suffix(f"x{n}") for n in range(11)], axis=1)
     REPORTS["CIBERSORT"](counts.T).to_csv("a.csv", index=False)
     assert_holds(read_views("a.csv"), counts.T)
+
+
+def test_a_total_below_a_report_may_be_named_in_another_column(counts):
+    table = REPORTS["NanoString"](counts)
+    total = ",".join(["Total", "", "", *map(str, table[list(counts)].sum())])
+    Path("a.csv").write_text(table.to_csv(index=False) + total)
+    assert_holds(read_views("a.csv"), counts)

@@ -46,6 +46,8 @@ def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[R
     )
     for key, following in zip(keys[-2::-1], keys[::-1], strict=False):
         names[key] = names[key].where(names[key] != "", names[following])
+    if len(frame) and not names.iloc[-1, 0] and vocabulary.names_total(str(frame.iloc[-1, 0])):
+        names.iloc[-1, 0] = frame.iloc[-1, 0]  # A spreadsheet puts that word in the first column.
     filled = (q for q, own in quantities.items() if frame[[*own]][:5000].fillna(0).any(axis=None))
     if quantity := reading.chosen_layer(body.place, quantities) or next(chain(filled, quantities)):
         reason = f"the quantity {quantity!r} was read"
