@@ -67,7 +67,7 @@ def unparsed_texts(frame: pd.DataFrame, but: int | None = None) -> list[str]:
 
 
 def to_matrix(body: Body, id_column: int | None, reading: Reading, tool: str = "") -> RawView:
-    """The rows of a `tool`'s table are all features, and its columns are the samples."""
+    """The IDs are taken out of the body's frame. A `tool`'s table has features in all its rows."""
     frame, lines, locate = body.frame, body.frame.index, body.locate
     ids = None if id_column is None else as_texts(frame.pop(id_column).tolist())
     aside = columns_set_aside(body.header or [*map(body.heading, frame.columns)], reading)

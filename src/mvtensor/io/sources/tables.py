@@ -211,5 +211,5 @@ def _parquet_ids(table: ParquetTable, reading: Reading) -> int | None:
         return index
     named = [c for c in edges(len(header)) if kinds[c] == "f" and vocabulary.names_ids(header[c])]
     head = table.head([c for c in edges(len(header)) if kinds[c] in "iO" or c in named])
-    rows = [[as_text(row.get(name)) for name in header] for row in head]
+    rows = [[as_text(row[name]) if name in row else "" for name in header] for row in head]
     return find_id_column(header, rows, str(table.path), reading)

@@ -63,10 +63,9 @@ def _without_copies(views: list[Variable], n_samples: int) -> list[Variable]:
             return False
         if is_sparse(a) and is_sparse(b):
             return bool((a != b).nnz == 0)
-        are_held = isinstance(a, np.ndarray) and isinstance(b, np.ndarray)
-        return (
-            np.array_equal(a, b, equal_nan=True) if are_held else np.nan_to_num(start(view)).any()
-        )
+        if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+            return np.array_equal(a, b, equal_nan=True)
+        return bool(np.nan_to_num(start(view)).any())
 
     kept = [view for i, view in enumerate(views) if not any(is_copy(view, o) for o in views[:i])]
     for view in kept if len(kept) > 2 else ():
