@@ -7,7 +7,7 @@ from scipy import sparse
 from mvtensor.core.arrays import namespace, to_host
 from mvtensor.core.blocks.sources import reopenable
 from mvtensor.core.data import absent_rows, is_stored, select_rows
-from mvtensor.core.data.rows import densified, loaded, stacked
+from mvtensor.core.data.rows import loaded, stacked, to_dense
 from mvtensor.core.types import Matrix, View, is_sparse
 from mvtensor.ops.scaling.thresholds import SPARSE_DENSITY
 
@@ -41,8 +41,7 @@ def host_rows(view: View, rows: np.ndarray) -> Matrix:
 
 def dense_rows(view: View, rows: np.ndarray) -> np.ndarray:
     """With NaN for the samples that lack the view."""
-    picked = host_rows(view, rows)
-    return densified(picked) if is_sparse(picked) else picked
+    return to_dense(host_rows(view, rows))
 
 
 def compact(rows: Matrix) -> Matrix:

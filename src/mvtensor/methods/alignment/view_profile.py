@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from mvtensor.core.data.rows import densified
+from mvtensor.core.data.rows import to_dense
 from mvtensor.core.types import Matrix, View, is_sparse
 from mvtensor.methods.alignment.quantiles import (
     normal_scores,
@@ -158,7 +158,7 @@ def _measured_compactly(view: View, scaler: Scaler, rows: np.ndarray) -> tuple[M
         if not np.isnan(cells.data).any():
             # They are summed before they are centred, which float32 does not survive.
             return cells.astype(float), has
-    return densified(values) if is_sparse(values) else values, has
+    return to_dense(values), has
 
 
 def _profile(

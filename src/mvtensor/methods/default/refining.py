@@ -16,7 +16,7 @@ def lloyd(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
         closeness = points @ (centres := cuts.means(points, labels)).T
         closeness -= squared_row_norms(centres) / 2
         moved = closeness.argmax(axis=1)
-        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=len(centres)).all():
+        if cuts.should_stop(moved, labels):
             break
         labels = moved
     return labels
@@ -29,7 +29,7 @@ def mixture(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     for _ in range(REFINING_STEPS):
         memberships = TiedMixture.fit([points], memberships, scatters=scatters).score([points])[0]
         moved = memberships.argmax(axis=1)
-        if np.array_equal(moved, labels) or np.count_nonzero(np.bincount(moved)) <= labels.max():
+        if cuts.should_stop(moved, labels):
             break
         labels = moved
     return labels

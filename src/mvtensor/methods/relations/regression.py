@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from mvtensor.core.arrays import to_host
 from mvtensor.core.blocks import Compute, row_spans
 from mvtensor.core.blocks.sources import portable, read_rows, reopenable
 from mvtensor.core.data import is_stored
-from mvtensor.core.data.rows import densified
-from mvtensor.core.types import Matrix, View, is_sparse
+from mvtensor.core.data.rows import to_dense
+from mvtensor.core.types import Matrix, View
 from mvtensor.methods.relations.components import Components, ScaledRows, leading_components
 from mvtensor.methods.relations.covariates import Covariate
 from mvtensor.ops.linalg import dense
@@ -45,7 +44,7 @@ class Regression:
 
     def of_rows(self, rows: Matrix, design: np.ndarray) -> np.ndarray:
         """A filled cell never held the covariates' effect, so none is taken from it."""
-        rows = densified(rows) if is_sparse(rows) else to_host(rows)
+        rows = to_dense(rows)
         rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
         effects = self._effects(design, rows.dtype) * ~_gaps(self.scaler, rows)
         residuals = self.scaler.apply(rows) - effects

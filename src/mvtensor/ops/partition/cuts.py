@@ -76,6 +76,12 @@ def modularity(flow: np.ndarray) -> float:
     return float(np.trace(flow) - np.sum(flow.sum(axis=1) ** 2))
 
 
+def should_stop(moved: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a step of refinement changed nothing, or would empty a cluster."""
+    sizes = np.bincount(moved, minlength=labels.max() + 1)
+    return np.array_equal(moved, labels) or not sizes.all()
+
+
 def vote(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
     """Move each point to the cluster that its neighbours are in. No cluster is emptied."""
     degrees, labels = graph.sum(axis=1), consecutive(labels)
@@ -84,7 +90,7 @@ def vote(graph: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
         votes -= np.outer(degrees, _SIZE_DISCOUNT * volumes / (volumes.sum() + 1e-30))
         votes[np.arange(len(labels)), labels] += 1e-6
         moved = votes.argmax(axis=1)
-        if np.array_equal(moved, labels) or not np.bincount(moved, minlength=len(volumes)).all():
+        if should_stop(moved, labels):
             break
         labels = moved
     return labels

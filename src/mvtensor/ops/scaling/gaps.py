@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvtensor.core.arrays import namespace, to_host
+from mvtensor.core.arrays import namespace
 from mvtensor.core.blocks import Block, Gathered
 from mvtensor.core.data import MultiViewData, absent_rows
-from mvtensor.core.data.rows import densified
+from mvtensor.core.data.rows import to_dense
 from mvtensor.core.errors import InputError, name_some
 from mvtensor.core.types import Matrix, is_sparse
 
@@ -63,7 +63,7 @@ def _largest_usable(view: Matrix) -> float:
 def check_magnitudes(name: str, view: Matrix, extent: float, start: int) -> None:
     """`extent` is the largest absolute value of a block, and `start` its first row's number."""
     if extent > (limit := _largest_usable(view)):
-        values = densified(view) if is_sparse(view) else to_host(view)
+        values = to_dense(view)
         row, column = np.argwhere(np.abs(values) > limit)[0]
         value = values[row, column]
         what = "an infinite value" if np.isinf(value) else f"a value too large to use, {value:g},"
