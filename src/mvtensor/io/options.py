@@ -127,16 +127,23 @@ class Reading:
             self.notices.append(notice)
 
     def guess(
-        self, place: str, flag: str, value: object, why: str, undo: str = "", is_weak: bool = False
+        self,
+        place: str,
+        flag: str,
+        value: object,
+        reason: str,
+        *,
+        undo: str = "",
+        is_weak: bool = False,
     ) -> None:
         """Record a guess. With `undo`, the flag that reverses it, it is also a notice."""
-        guess = Guess(place, flag, ",".join(as_names(value)), why, is_weak)
+        guess = Guess(place, flag, ",".join(as_names(value)), reason, is_weak)
         outdated = [guess]
         if flag not in ("--ignore", "--keep", "--id-pattern"):  # Those add up.
             outdated = [old for old in self.guesses if (old.place, old.flag) == (place, flag)]
         self.guesses[:] = [old for old in self.guesses if old not in outdated] + [guess]
         if undo:
-            self.tell(place, why, undo, is_weak=is_weak)
+            self.tell(place, reason, undo, is_weak=is_weak)
 
     def leave_out(self, place: str, names: Sequence[str], reason: str) -> None:
         self.guess(place, "--ignore", names, reason, undo=f"--keep {quoted(names)}")

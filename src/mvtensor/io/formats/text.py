@@ -161,9 +161,11 @@ class Lines:
                 self.remarks[index] = line, row
                 continue
             # Comments may stand anywhere, and other remarks only at the end.
-            odd = [each for each in self.remarks.values() if is_below and each[1][0][:1] != "#"]
-            if odd or any(row[self.width :]):
-                raise self._ragged(*(odd[0] if odd else (line, row)))
+            for remark_line, remark in self.remarks.values() if is_below else ():
+                if not remark[0].startswith("#"):
+                    raise self._ragged(remark_line, remark)
+            if any(row[self.width :]):
+                raise self._ragged(line, row)
             lengths[len(row)] += 1
             has_gaps, has_empty_ends = has_gaps or "" in row, has_empty_ends or not row[-1]
             if len(row) < self.width:

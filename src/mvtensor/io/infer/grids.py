@@ -112,9 +112,11 @@ def _trimmed(grid: TextGrid) -> np.ndarray:
 
 
 def _shares(cells: np.ndarray, ids: pd.Index, reading: Reading) -> list[float]:
-    columns = map(as_index, cells.T[: _MOST_ID_COLUMNS * (has_ids(ids) and min(cells.shape) > 1)])
+    if not has_ids(ids) or min(cells.shape) < 2:
+        return [0]
+    columns = map(as_index, cells.T[:_MOST_ID_COLUMNS])
     varied = (own if 2 * own[:1000].nunique() >= len(own[:1000]) else None for own in columns)
-    return [overlap(own, ids, reading) for own in varied] or [0]
+    return [overlap(own, ids, reading) for own in varied]
 
 
 def _find_ids(cells: np.ndarray, ids: pd.Index, reading: Reading) -> int | None:

@@ -106,9 +106,10 @@ def looks_of(matrix: RawView) -> _Looks:
     rows, names = matrix.row_names, _by_names(matrix)
     levels = _by_levels(matrix, may_be_sure=_may_go_by_levels(matrix))
     # Levels alone do not make features of rows such as S1 and S2, or of patients' numbers.
-    stem = "id" * vocabulary.names_samples(matrix.corner)
     if levels == _SURE and rows is not None:
-        names -= 2 * all(_SAMPLE_NUMBER.fullmatch(stem * n.isdecimal() + n) for n in rows[:20])
+        is_headed = vocabulary.names_samples(matrix.corner)
+        if all(_SAMPLE_NUMBER.fullmatch(n) or (is_headed and n.isdecimal()) for n in rows[:20]):
+            names -= 2
     if levels == _SURE and names >= -1:
         return _Looks(names, levels, max(names, _CORNER))
     return _Looks(names, levels, names + (0 if rows is None else int(np.clip(levels, -2, 1))))
@@ -145,8 +146,10 @@ def _by_names(matrix: RawView) -> int:
     ends = [*matrix.text_columns, *map(matrix.heading, edges(matrix.values.shape[1]))]
     # Beside a series of columns, a position or a test's result describes a feature. Several such
     # facts may leave only the last columns to the samples.
-    last = ends[-max(3, len(ends) // 3) :] * (sum(map(vocabulary.names_position, {*ends})) > 1)
-    series = max(columns, vocabulary.sample_likeness(as_index(last)))
+    series = columns
+    if sum(map(vocabulary.names_position, {*ends})) > 1:
+        last = as_index(ends[-max(3, len(ends) // 3) :])
+        series = max(columns, vocabulary.sample_likeness(last))
     is_fact = vocabulary.names_position if rows == vocabulary.SYMBOLS else vocabulary.names_locus
     are_samples = rows == vocabulary.CODES or vocabulary.names_samples(matrix.corner)
     if series > 0 and not are_samples and any(map(is_fact, [matrix.corner, *ends])):

@@ -63,8 +63,8 @@ def _with_events_stacked(matrices: list[RawView], reading: Reading) -> list[RawV
 
 def _with_one_column(matrices: list[RawView], reading: Reading) -> list[RawView]:
     """Where several files have the same few words above the same genes, those are quantities."""
-    files = {m: n for m in matrices if (n := m.column_names) is not None and _has_genes(m)}
-    files = {m: n for m, n in files.items() if 1 < len(n) <= _MOST_QUANTITIES and not m.is_settled}
+    files = {m: n for m in matrices if (n := m.column_names) is not None and not m.is_settled}
+    files = {m: n for m, n in files.items() if 1 < len(n) <= _MOST_QUANTITIES and _has_genes(m)}
     if not files or reading.samples_in or reading.layer == NONE:
         return matrices
     first, shared = next(iter(files)), reduce(pd.Index.intersection, files.values())

@@ -87,9 +87,8 @@ def is_numbering(names: pd.Index) -> bool:
     """Whether names are like ``V1``, ``V2``, which unrelated tables share by accident."""
     ends = [*names[:3], *names[-1:]]
     is_generated = all(_NUMBERING.fullmatch(n) or _FEATURE_CODE.fullmatch(n) for n in ends)
-    return is_counter(names) or (
-        is_generated and not any(re.match(r"X\d{3}", n) for n in names[:1])
-    )
+    are_ids_from_r = any(re.match(r"X\d{3}", name) for name in names[:1])
+    return is_counter(names) or (is_generated and not are_ids_from_r)
 
 
 def sample_likeness(names: pd.Index | None) -> int:

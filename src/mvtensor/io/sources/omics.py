@@ -64,7 +64,8 @@ def read_omics(path: Path, head: list[str], reading: Reading) -> Contents | None
 
 def _table_below(path: Path, line: str, n_lines: int, reading: Reading) -> tuple[list[str], Lines]:
     """The table whose header is `line`, which is the last of the file's first `n_lines`."""
-    separator = "\t" if "\t" in line else max(" ,;", key=lambda c: (c != " ") * line.count(c))
+    separator = "\t" if "\t" in line else max(",;", key=line.count)
+    separator = separator if separator in line else " "
     header = next(records([line.rstrip("\t,;\r\n")], separator, path), (0, []))[1]
     return header, Lines(path, reading, separator, n_lines, len(header), is_width_sure=True)
 

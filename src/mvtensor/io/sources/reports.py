@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -22,6 +23,15 @@ from mvtensor.io.options import Reading
 MOST_TITLES = 5
 
 
+class _Columns(NamedTuple):
+    """Where a tool's parts stand in a `header`. Only a long report has a `sample` column."""
+
+    header: list[str]
+    keys: list[int]
+    sample: list[int]
+    quantities: dict[str, dict[int, str]]
+
+
 def from_report(
     header: list[str], place: str, read: Callable[[list[int]], Body], reading: Reading
 ) -> list[RawView]:
@@ -32,14 +42,16 @@ def from_report(
         if tool.refusal and not has_roles:
             raise InputError(f"{place} lists {tool.refusal}.")
         keys, sample = positions(tool.features, header), positions(tool.samples, header)[:1]
-        if keys and (not tool.samples or (sample and not has_roles)) and tool.values_in(header):
-            return _read(tool, header, read([*keys, *sample]), reading)
+        is_open = keys and (not tool.samples or (sample and not has_roles))
+        if is_open and (quantities := tool.values_in(header)):
+            columns = _Columns(header, keys, sample, quantities)
+            return _read(tool, columns, read([*keys, *sample]), reading)
     return []
 
 
-def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[RawView]:
-    keys, sample = positions(tool.features, header), positions(tool.samples, header)[:1]
-    frame, quantities = _without_marked(tool, header, body, reading), tool.values_in(header)
+def _read(tool: Tool, columns: _Columns, body: Body, reading: Reading) -> list[RawView]:
+    header, keys, sample, quantities = columns
+    frame = _without_marked(tool, columns, body, reading)
     # A feature without the usual name goes by the next.
     names = pd.DataFrame(
         {k: tidied(frame[k].to_numpy(object)) for k in keys}, frame.index, dtype=object
@@ -70,21 +82,21 @@ def _read(tool: Tool, header: list[str], body: Body, reading: Reading) -> list[R
         table = frame.drop(columns=list(used))
         table = table.rename(columns=header.__getitem__).loc[:, lambda t: ~t.columns.duplicated()]
         roles = [header[sample[0]], header[features], quantity]
-        columns = tidied(frame[sample[0]].to_numpy(object)), names[features], matrix.column(0)
-        table = table.assign(**dict(zip(roles, columns, strict=True)))
+        parts = tidied(frame[sample[0]].to_numpy(object)), names[features], matrix.column(0)
+        table = table.assign(**dict(zip(roles, parts, strict=True)))
         return _spread(tool, table, roles, replace(matrix, locate=body.locate), reading)
     if not any(quantities[quantity].values()):
         matrix.column_names = as_index([sample_name(Path(body.place))])
     return [replace(matrix, is_table=tool.is_often_edited, samples_in=tool.samples_in)]
 
 
-def _without_marked(tool: Tool, header: list[str], body: Body, reading: Reading) -> pd.DataFrame:
-    frame = body.frame
+def _without_marked(tool: Tool, columns: _Columns, body: Body, reading: Reading) -> pd.DataFrame:
+    frame, header, fitted = body.frame, columns.header, reading.fitted_features
     for heading, mark in tool.drop.items():
         for column in positions([heading], header):
             cells = pd.Series(tidied(frame[column].to_numpy(object)), frame.index, object)
             is_marked = cells.isin([cell for cell in cells.unique() if re.fullmatch(mark, cell)])
-            is_marked &= ~frame[positions(tool.features, header)[0]].isin(reading.fitted_features)
+            is_marked &= ~frame[columns.keys[0]].isin(fitted)
             if (name := header[column]) not in reading.keep and 0 < is_marked.mean() < 1:
                 reason = f"{is_marked.sum():,} lines marked in {name!r} were left out"
                 reading.tell(body.place, reason, f"--keep {name!r}")

@@ -127,7 +127,7 @@ def apply_mask(
     blank = list(map(_blank_rows, tables)) if masks else []
     is_named = bool(given or named(beside, [reading.mask]))
     for mask in given if is_named else masks:
-        present = _presence(mask, blank) or list(mask.marks.T) * is_named
+        present = _presence(mask, blank) or (list(mask.marks.T) if is_named else [])
         if len(present) == len(views):
             for view, rows in zip(views, present, strict=True):
                 view.present = rows

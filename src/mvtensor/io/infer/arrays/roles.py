@@ -79,9 +79,8 @@ def single_array(path: Path, values: View, reading: Reading) -> Contents:
         return sort_variables(variables, place, reading)
     variable, is_given = variables[0], reading.is_truth or name == reading.labels
     reading.offer([name], "labels")
-    if (
-        len(values.shape) == 1 or is_given or variable.label_rank > 0
-    ) and name not in reading.views:
+    may_be_labels = len(values.shape) == 1 or is_given or variable.label_rank > 0
+    if may_be_labels and name not in reading.views:
         classes = variable.values if is_given and variable.is_vector else variable.classes
         if classes is not None:
             return Contents(labels=[Labels(name, place, classes, rank=variable.label_rank)])
